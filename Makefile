@@ -1,0 +1,43 @@
+# Shortcuts around CMake. BUILD names the build folder.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+PREFIX ?= $(HOME)/.local
+export PATH := $(abspath $(BUILD))/tools/bin:$(PATH)
+export SONDE_BUILD := $(abspath $(BUILD))
+
+.PHONY: all demo test check bench dist install format clean
+
+all:
+	@scripts/setup build
+	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
+	cmake --build $(BUILD) -j $(JOBS) -- --no-print-directory
+
+demo: all
+	$(BUILD)/bin/sonde run -- $(BUILD)/examples/heat
+
+test:
+	@scripts/setup build test
+	@$(MAKE) --no-print-directory all CMAKE_FLAGS="-DSONDE_TESTS=ON $(CMAKE_FLAGS)"
+	cd $(BUILD) && ctest --output-on-failure
+	scripts/pytest tests/e2e $(PYTEST_FLAGS)
+
+check:
+	@scripts/setup build check
+	scripts/check $(BUILD)
+
+bench: all
+	@scripts/setup bench
+	python3 bench/run.py $(BENCH_FLAGS)
+
+dist: all
+	@scripts/setup dist
+	scripts/dist $(BUILD) dist
+
+install: all
+	cmake --install $(BUILD) --prefix "$(PREFIX)"
+
+format:
+	scripts/check $(BUILD) --fix
+
+clean:
+	rm -rf $(BUILD) dist

@@ -1,0 +1,25 @@
+# The libraries that the command uses. What runs inside a program uses none of them.
+function(sonde_require name header library debian_package fedora_package)
+  find_path(${name}_INCLUDE_DIR ${header})
+  find_library(${name}_LIBRARY ${library})
+  if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
+    message(FATAL_ERROR "lib${library} and ${header} are needed. Install ${debian_package} (apt) "
+                        "or ${fedora_package} (dnf), or add their prefix to CMAKE_PREFIX_PATH.")
+  endif()
+  add_library(dependency::${name} UNKNOWN IMPORTED GLOBAL)
+  set_target_properties(dependency::${name} PROPERTIES
+    IMPORTED_LOCATION "${${name}_LIBRARY}"
+    INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
+endfunction()
+
+sonde_require(elf gelf.h elf libelf-dev elfutils-libelf-devel)
+sonde_require(dw elfutils/libdw.h dw libdw-dev elfutils-devel)
+sonde_require(zstd zstd.h zstd libzstd-dev libzstd-devel)
+sonde_require(deflate libdeflate.h deflate libdeflate-dev libdeflate-devel)
+sonde_require(jansson jansson.h jansson libjansson-dev jansson-devel)
+
+# Distributions disagree on where libiberty's headers go.
+find_path(iberty_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty)
+sonde_require(iberty demangle.h iberty libiberty-dev binutils-devel)
+
+find_package(Threads REQUIRED)

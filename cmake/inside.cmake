@@ -1,0 +1,29 @@
+# What runs inside the profiled program. It links against glibc alone, and loads on glibc 2.28.
+function(sonde_inside_library target name folder)
+  add_library(${target} SHARED ${ARGN})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name}
+    LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/${folder}")
+  # Optimised in every build type: wrappers rely on tail calls, and the handler on small frames.
+  target_compile_options(${target} PRIVATE
+    -O2 -U_FORTIFY_SOURCE -fasynchronous-unwind-tables -fno-plt
+    -include "${PROJECT_SOURCE_DIR}/src/runtime/arch/x86_64/glibc_versions.h")
+  # Lazy binding would run the loader in a signal handler.
+  target_link_options(${target} PRIVATE -Wl,-z,now -Wl,-z,nodelete -Wl,--no-undefined)
+  # Before glibc 2.34, these two held functions that we use.
+  target_link_libraries(${target} PRIVATE -Wl,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0)
+endfunction()
+
+file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS src/runtime/*.c)
+file(GLOB cuda_sources CONFIGURE_DEPENDS src/plugins/cuda/*.c)
+
+sonde_inside_library(sonde_runtime sonde-runtime lib/sonde ${runtime_sources})
+sonde_inside_library(sonde_waits sonde-waits lib/sonde src/plugins/waits/waits.c)
+sonde_inside_library(sonde_cuda sonde-cuda lib/sonde ${cuda_sources})
+sonde_inside_library(sonde_api sonde lib src/plugins/api/libsonde.c)
+
+# Keeps the compiler from turning these loops into calls to themselves.
+set_source_files_properties(src/runtime/strings.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
+target_link_options(sonde_runtime PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/src/runtime/private.map")
+set_target_properties(sonde_api PROPERTIES VERSION 1.0.0 SOVERSION 1 EXPORT_NAME sonde)
+target_include_directories(sonde_api INTERFACE $<INSTALL_INTERFACE:include>)

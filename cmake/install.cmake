@@ -1,0 +1,16 @@
+# The layout is fixed, since the command finds its libraries in ../lib/sonde wherever it is moved.
+include(CMakePackageConfigHelpers)
+
+install(TARGETS sonde DESTINATION bin)
+install(TARGETS sonde_runtime sonde_waits sonde_cuda DESTINATION lib/sonde)
+install(TARGETS sonde_api EXPORT sonde DESTINATION lib)
+install(FILES include/sonde.h DESTINATION include)
+install(FILES LICENSE README.md DESTINATION share/doc/sonde)
+install(DIRECTORY docs DESTINATION share/doc/sonde)
+
+install(EXPORT sonde NAMESPACE sonde:: FILE sondeConfig.cmake DESTINATION lib/cmake/sonde)
+write_basic_package_version_file(sondeConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES "${PROJECT_BINARY_DIR}/sondeConfigVersion.cmake" DESTINATION lib/cmake/sonde)
+
+configure_file(cmake/sonde.pc.in sonde.pc @ONLY)
+install(FILES "${PROJECT_BINARY_DIR}/sonde.pc" DESTINATION lib/pkgconfig)

@@ -1,0 +1,21 @@
+# The command, and a library of all but its main for the unit tests.
+set(layers base format settings binary analysis export recorder cli)
+list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.c")
+file(GLOB core_sources CONFIGURE_DEPENDS ${layers})
+list(FILTER core_sources EXCLUDE REGEX "cli/main\\.c$")
+
+add_library(sonde_core STATIC ${core_sources}
+  src/runtime/environment.c src/runtime/executable.c src/runtime/unwind/eh_frame.c)
+target_link_libraries(sonde_core PUBLIC
+  dependency::dw dependency::elf dependency::iberty dependency::zstd dependency::deflate
+  dependency::jansson Threads::Threads ${CMAKE_DL_LIBS} m)
+if(SONDE_SANITIZE)
+  target_compile_options(sonde_core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_link_options(sonde_core PUBLIC -fsanitize=address,undefined)
+endif()
+
+add_executable(sonde src/cli/main.c)
+target_link_libraries(sonde PRIVATE sonde_core)
+set_target_properties(sonde PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin"
+  INSTALL_RPATH_USE_LINK_PATH ON)

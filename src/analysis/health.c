@@ -1,0 +1,105 @@
+#include "analysis/health.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+
+/* Below these, a difference between CPU time and sampled time is only the grain of sampling. */
+#define UNSAMPLED_SHARE 0.15
+#define UNSAMPLED_NS (250 * NS_PER_MS)
+
+static void note_count(struct run *run, uint64_t count, const char *one, const char *many,
+                       const char *why, const char *fix)
+{
+    char *what = must_format("%s %s", text_of_count(count).text, plural(count, one, many));
+
+    if (count)
+        run_add_note(run, true, what, why, fix);
+    free(what);
+}
+
+static void assess_file(struct run *run, const struct part *part)
+{
+    const uint64_t *totals = part->totals.fields;
+    const struct reader *reader = &part->reader;
+    uint64_t damaged = part->damaged_blocks + reader->blocks_corrupt + reader->blocks_missing;
+    char *why = NULL;
+
+    if (totals[TOTALS_WRITE_ERROR]) {
+        why = must_format("%s could not be written (%s)", basename(part->path),
+                          strerror((int)(totals[TOTALS_WRITE_ERROR] & 0xfff)));
+        run_add_note(run, true, "part of the recording", why,
+                     "free some space, or choose another folder with -o");
+    } else if (damaged) {
+        why = must_format("%s is cut or damaged in %s %s", basename(part->path),
+                          text_of_count(damaged).text, plural(damaged, "place", "places"));
+        run_add_note(run, true, "part of the recording", why,
+                     "copy the file again, if it is a copy");
+    } else if (!totals[TOTALS_FINISHED]) {
+        run_add_note(run, true, "the end of the recording",
+                     "the recorder was killed or is still running, or the file was cut",
+                     "all up to its last second is here; let the job end by itself for the rest");
+    }
+    free(why);
+}
+
+static void note_unsampled(struct run *run, uint64_t cpu_ns, uint64_t sampled_ns)
+{
+    uint64_t unsampled = cpu_ns - MIN(sampled_ns, cpu_ns);
+
+    if (!run->sample_period_ns || unsampled < UNSAMPLED_NS + 4 * run->sample_period_ns ||
+        (double)unsampled < UNSAMPLED_SHARE * (double)cpu_ns)
+        return;
+
+    char *what = must_format("stacks for %s of the CPU time",
+                             text_of_duration(seconds_of_ns(unsampled)).text);
+    run_add_note(
+        run, false, what,
+        "it went on starting and ending processes, in pauses, or where Sonde cannot follow",
+        "see the limits in docs/sampling.md");
+    free(what);
+}
+
+static void put_losses_first(struct run *run)
+{
+    for (size_t i = 0, losses = 0; i < run->notes.count; i++) {
+        struct note note = run->notes.items[i];
+
+        if (!note.is_loss)
+            continue;
+        memmove(&run->notes.items[losses + 1], &run->notes.items[losses],
+                (i - losses) * sizeof(note));
+        run->notes.items[losses++] = note;
+    }
+}
+
+void health_assess(struct health *health, struct run *run, uint64_t cpu_ns, uint64_t sampled_ns)
+{
+    uint64_t dropped = 0, cost_ns = 0;
+
+    vec_each (part, &run->parts) {
+        assess_file(run, part);
+        dropped += part->totals.fields[TOTALS_DROPPED];
+        cost_ns += part->totals.fields[TOTALS_COST_NS];
+        health->events_lost += part->events_missing;
+    }
+    health->events_lost += dropped;
+    note_count(run, dropped, "event", "events",
+               "the recorder fell behind, a signal handler recorded in the middle of another "
+               "event, or GPU work had not finished at the exit",
+               "raise --buffer-size, or write to a faster disk with -o");
+    note_count(run, health->regions_cut, "region's end", "regions' ends",
+               "a kill or a loss came while they were open", "read their times as lower bounds");
+    vec_each (launch, &run->launches)
+        if (!launch->has_ended && run->parts.items[launch->part].totals.fields[TOTALS_FINISHED])
+            run_add_note(run, true, "the exit status", "the launcher was killed",
+                         "end a job with SIGTERM, which Sonde passes on");
+    note_unsampled(run, cpu_ns, sampled_ns);
+    put_losses_first(run);
+
+    health->is_complete =
+        !health->events_lost && (!run->notes.count || !run->notes.items[0].is_loss);
+    cpu_ns = MAX(cpu_ns, sampled_ns);
+    health->overhead_percent = cpu_ns ? fmin(100 * (double)cost_ns / (double)cpu_ns, 100) : NAN;
+}

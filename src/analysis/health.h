@@ -1,0 +1,17 @@
+/* How far a run's numbers can be trusted. */
+#pragma once
+
+#include "analysis/run.h"
+
+struct health {
+    uint64_t samples, stacks_truncated, regions_cut;
+    bool is_complete;
+    uint64_t events_lost;
+    double overhead_percent; /* of the CPU time; NaN if that is unknown */
+};
+
+/*
+ * Call after a replay, with the first three filled in. Adds a note to the run for each kind of
+ * loss, and puts losses first. `cpu_ns` is 0 if it is unknown.
+ */
+void health_assess(struct health *health, struct run *run, uint64_t cpu_ns, uint64_t sampled_ns);

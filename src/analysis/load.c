@@ -1,0 +1,333 @@
+#include "analysis/load.h"
+
+#include "binary/symbols.h"
+
+struct module {
+    uint32_t path, build_id; /* strings of the run */
+    struct symbols *symbols;
+    bool was_opened;
+};
+
+struct symbol {
+    uint32_t name, file, line;
+};
+
+struct location {
+    uint32_t module;
+    uint64_t address;
+    VEC(struct symbol) symbols;
+};
+
+struct call {
+    uint32_t caller, location;
+};
+
+/* The tables that are needed only until the stacks have been resolved, by the part's ids. */
+struct loader {
+    struct run *run;
+    struct part *part;
+    id_vec strings, launches;
+    VEC(struct module) modules;
+    VEC(struct location) locations;
+    VEC(struct call) calls;
+    uint64_t final_dropped; /* plus one */
+};
+
+static uint32_t string_of(const struct loader *loader, uint64_t id)
+{
+    return part_lookup(&loader->strings, id);
+}
+
+static const char *text_of(const struct loader *loader, uint64_t id)
+{
+    return strset_text(&loader->run->strings, string_of(loader, id));
+}
+
+static void split_command(text_vec *words, const struct record *record)
+{
+    if (!record->text_size)
+        return;
+    text_vec_free(words);
+    for (size_t at = 0, size; at < record->text_size; at += size + 1) {
+        size = strnlen(record->text + at, record->text_size - at);
+        vec_push(words, must_memdup(record->text + at, size));
+    }
+}
+
+static void load_label(struct loader *loader, const uint64_t *fields)
+{
+    struct run *run = loader->run;
+    uint32_t name = string_of(loader, fields[LABEL_NAME]);
+    enum category category = (enum category)MIN(fields[LABEL_CATEGORY], CATEGORY_COUNT);
+    uint32_t label = map_get(&run->label_ids, map_pair(category, name));
+
+    if (!name && fields[LABEL_NAME])
+        return;
+    if (!label) {
+        label = (uint32_t)vec_push(&run->labels,
+                                   (struct label){strset_text(&run->strings, name),
+                                                  text_of(loader, fields[LABEL_UNIT]), category});
+        map_put(&run->label_ids, map_pair(category, name), label);
+    }
+    *vec_at(&loader->part->labels, fields[LABEL_ID]) = label;
+}
+
+static struct launch *launch_of(struct loader *loader, uint64_t id)
+{
+    struct run *run = loader->run;
+    uint32_t *link = vec_at(&loader->launches, id);
+
+    if (!*link)
+        *link = 1 + (uint32_t)vec_push(
+                        &run->launches,
+                        (struct launch){.rank = -1,
+                                        .code = -1,
+                                        .part = (uint32_t)(loader->part - run->parts.items)});
+    return &run->launches.items[*link - 1];
+}
+
+static void load_launch(struct loader *loader, const struct record *record)
+{
+    const uint64_t *fields = record->fields;
+    struct launch *launch = launch_of(loader, fields[LAUNCH_ID]);
+
+    if (record->kind == RECORD_LAUNCH) {
+        launch->start = fields[LAUNCH_TICK];
+        launch->rank = (int)(uint32_t)(fields[LAUNCH_RANK] - 1);
+        split_command(&launch->command, record);
+        return;
+    }
+    launch->has_ended = true;
+    launch->end = fields[LAUNCH_END_TICK];
+    launch->code = (int)(uint32_t)(fields[LAUNCH_END_CODE] - 1);
+    launch->signal = (int)(fields[LAUNCH_END_SIGNAL] & 0xff);
+    launch->user_ns = fields[LAUNCH_END_USER_NS];
+    launch->system_ns = fields[LAUNCH_END_SYSTEM_NS];
+}
+
+static void load_process(struct loader *loader, const struct record *record)
+{
+    uint32_t index = run_process_of(loader->run, loader->part, record->fields[PROCESS_ID]);
+    struct run_process *process = &loader->run->processes.items[index];
+
+    if (record->kind == RECORD_PROCESS_END) {
+        memcpy(process->usage, &record->fields[PROCESS_END_USAGE], sizeof(process->usage));
+        return;
+    }
+
+    uint32_t launch = part_lookup(&loader->launches, record->fields[PROCESS_LAUNCH]);
+    process->pid = (int)(record->fields[PROCESS_PID] & INT32_MAX);
+    process->rank = launch ? loader->run->launches.items[launch - 1].rank : -1;
+    split_command(&process->command, record);
+}
+
+static void load_track(struct loader *loader, const uint64_t *fields)
+{
+    struct run *run = loader->run;
+    uint32_t *link = vec_at(&loader->part->tracks, fields[TRACK_ID]);
+    struct track track = {(enum track_kind)MIN(fields[TRACK_KIND], INT32_MAX),
+                          run_process_of(run, loader->part, fields[TRACK_PROCESS]),
+                          (uint32_t)fields[TRACK_DEVICE], fields[TRACK_NUMBER],
+                          text_of(loader, fields[TRACK_NAME])};
+
+    if (*link) {
+        run->tracks.items[*link - 1].name = track.name;
+        return;
+    }
+    *link = 1 + (uint32_t)vec_push(&run->tracks, track);
+    run->processes.items[track.process].threads += track.kind == TRACK_THREAD;
+}
+
+static void load_fact(struct loader *loader, const struct record *record)
+{
+    const uint64_t *fields = record->fields;
+    struct part *part = loader->part;
+    struct run *run = loader->run;
+
+    switch (record->kind) {
+    case RECORD_NODE:
+        part->host =
+            strset_text(&run->strings, strset_add(&run->strings, record->text, record->text_size));
+        run->sample_period_ns = fields[NODE_SAMPLE_PERIOD_NS];
+        run->has_waits |= fields[NODE_SAMPLES_WAITS] != 0;
+        break;
+    case RECORD_ANCHOR:
+        if (!part->first_anchor.kind ||
+            fields[ANCHOR_TICK] < part->first_anchor.fields[ANCHOR_TICK])
+            part->first_anchor = *record;
+        if (fields[ANCHOR_TICK] >= part->last_anchor.fields[ANCHOR_TICK])
+            part->last_anchor = *record;
+        break;
+    case RECORD_NOTE:
+        if (*text_of(loader, fields[NOTE_WHAT]))
+            run_add_note(run, fields[NOTE_IS_LOSS], text_of(loader, fields[NOTE_WHAT]),
+                         text_of(loader, fields[NOTE_WHY]), text_of(loader, fields[NOTE_FIX]));
+        break;
+    case RECORD_TOTALS:
+        for (size_t i = 0; i < RECORDING_MAX_FIELDS; i++)
+            part->totals.fields[i] = MAX(part->totals.fields[i], fields[i]);
+        /* This one can fall: an end that was dropped counts as lost only until it is supplied. */
+        if (fields[TOTALS_FINISHED])
+            loader->final_dropped = fields[TOTALS_DROPPED] + 1;
+        break;
+    default:
+        break;
+    }
+}
+
+static void load_record(struct loader *loader, const struct record *record)
+{
+    const uint64_t *fields = record->fields;
+    uint64_t id = fields[0];
+
+    /* Every definition has its id first. */
+    if (record->kind < RECORD_STRING || record->kind > RECORD_TRACK) {
+        load_fact(loader, record);
+        return;
+    }
+    if (!id || id > loader->part->most_ids)
+        return;
+    switch (record->kind) {
+    case RECORD_STRING:
+        *vec_at(&loader->strings, id) =
+            strset_add(&loader->run->strings, record->text, record->text_size);
+        break;
+    case RECORD_LABEL:
+        load_label(loader, fields);
+        break;
+    case RECORD_MODULE:
+        *vec_at(&loader->modules, id) =
+            (struct module){.path = string_of(loader, fields[MODULE_PATH]),
+                            .build_id = string_of(loader, fields[MODULE_BUILD_ID])};
+        break;
+    case RECORD_LOCATION:
+        vec_at(&loader->locations, id)->module = (uint32_t)fields[LOCATION_MODULE];
+        vec_at(&loader->locations, id)->address = fields[LOCATION_ADDRESS];
+        break;
+    case RECORD_SYMBOL: {
+        struct location *location = vec_at(&loader->locations, id);
+        struct symbol symbol = {string_of(loader, fields[SYMBOL_NAME]),
+                                string_of(loader, fields[SYMBOL_FILE]),
+                                (uint32_t)fields[SYMBOL_LINE]};
+
+        if (fields[SYMBOL_DEPTH] == location->symbols.count && symbol.name)
+            vec_push(&location->symbols, symbol);
+        break;
+    }
+    case RECORD_STACK:
+        if (fields[STACK_CALLER] < id)
+            *vec_at(&loader->calls, id) =
+                (struct call){(uint32_t)fields[STACK_CALLER], (uint32_t)fields[STACK_LOCATION]};
+        break;
+    case RECORD_LAUNCH:
+    case RECORD_LAUNCH_END:
+        load_launch(loader, record);
+        break;
+    case RECORD_PROCESS:
+    case RECORD_PROCESS_END:
+        load_process(loader, record);
+        break;
+    default:
+        load_track(loader, fields);
+    }
+}
+
+static uint32_t add_string(struct run *run, const char *text)
+{
+    return text ? strset_add(&run->strings, text, strlen(text)) : 0;
+}
+
+/* The recorder was killed before it named this address. The file may still be here, and the same.
+ */
+static void name_late(struct run *run, struct module *module, struct location *location)
+{
+    const char *path = strset_text(&run->strings, module->path);
+
+    if (!module->was_opened && module->build_id)
+        symbols_open(&module->symbols, -1, path, strset_text(&run->strings, module->build_id),
+                     SYMBOLS_DEFAULT_DEBUG_FOLDERS);
+    module->was_opened = true;
+
+    source_frames frames = {0};
+    if (module->symbols)
+        frames = symbols_describe(module->symbols, location->address);
+    else
+        vec_push(&frames,
+                 (struct source_frame){.name = symbols_name_by_address(path, location->address)});
+    vec_each (frame, &frames)
+        vec_push(&location->symbols, (struct symbol){add_string(run, frame->name),
+                                                     add_string(run, frame->file), frame->line});
+    source_frames_free(&frames);
+}
+
+static uint32_t function_of(struct run *run, uint32_t name, uint32_t module)
+{
+    uint32_t function = map_get(&run->function_ids, map_pair(module, name));
+
+    if (!function) {
+        function = (uint32_t)vec_push(&run->functions,
+                                      (struct function){strset_text(&run->strings, name),
+                                                        strset_text(&run->strings, module)});
+        map_put(&run->function_ids, map_pair(module, name), function);
+    }
+    return function;
+}
+
+static struct stack resolve_call(struct loader *loader, struct call call)
+{
+    struct run *run = loader->run;
+    struct stack stack = {.file = ""};
+
+    if (call.caller)
+        stack.path = run->stacks.items[part_lookup(&loader->part->stacks, call.caller)].path;
+
+    struct location *location =
+        vec_at(&loader->locations, call.location < loader->locations.count ? call.location : 0);
+    struct module *module =
+        vec_at(&loader->modules, location->module < loader->modules.count ? location->module : 0);
+    if (!location->symbols.count && module->path)
+        name_late(run, module, location);
+    if (!location->symbols.count)
+        stack.path = run_extend_path(run, stack.path, 0);
+    vec_each (symbol, &location->symbols)
+        stack = (struct stack){
+            run_extend_path(run, stack.path, function_of(run, symbol->name, module->path)),
+            symbol->line, strset_text(&run->strings, symbol->file)};
+    return stack;
+}
+
+static void free_loader(struct loader *loader)
+{
+    vec_each (module, &loader->modules)
+        symbols_close(module->symbols);
+    vec_each (location, &loader->locations)
+        vec_free(&location->symbols);
+    vec_free(&loader->strings);
+    vec_free(&loader->launches);
+    vec_free(&loader->modules);
+    vec_free(&loader->locations);
+    vec_free(&loader->calls);
+}
+
+void load_part(struct run *run, struct part *part)
+{
+    struct loader loader = {.run = run, .part = part};
+    struct cursor payload;
+    struct record record;
+
+    while (reader_next_block(&part->reader, BLOCK_RECORDS, &payload))
+        while (reader_next_record(&payload, &record))
+            load_record(&loader, &record);
+    part->damaged_blocks = part->reader.blocks_corrupt;
+    if (loader.final_dropped)
+        part->totals.fields[TOTALS_DROPPED] = loader.final_dropped - 1;
+
+    for (size_t id = 1; id < loader.calls.count; id++) {
+        if (!loader.calls.items[id].location)
+            continue;
+
+        struct stack stack = resolve_call(&loader, loader.calls.items[id]);
+        *vec_at(&part->stacks, id) = (uint32_t)vec_push(&run->stacks, stack);
+    }
+    free_loader(&loader);
+}

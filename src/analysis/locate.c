@@ -1,0 +1,90 @@
+#include "analysis/locate.h"
+
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "format/reader.h"
+
+static text_vec recordings_in(const char *folder)
+{
+    text_vec paths = folder_list(folder), recordings = {0};
+    struct stat file;
+
+    /* macOS leaves ._NAME beside each file that it copies. */
+    vec_each (path, &paths)
+        if (text_ends_with(*path, RECORDING_SUFFIX) && !text_starts_with(basename(*path), "._") &&
+            !stat(*path, &file) && S_ISREG(file.st_mode))
+            vec_push(&recordings, must_strdup(*path));
+    text_vec_free(&paths);
+    return recordings;
+}
+
+/* By what the recording says, since copying changes a file's times. */
+static uint64_t start_of(const char *recording)
+{
+    struct reader reader;
+    struct cursor payload;
+    struct record node = {0};
+    struct stat file;
+
+    if (!reader_open(&reader, recording)) {
+        if (reader_next_block(&reader, BLOCK_RECORDS, &payload))
+            reader_next_record(&payload, &node);
+        reader_close(&reader);
+    }
+    if (node.kind == RECORD_NODE)
+        return node.fields[NODE_START_REALTIME_NS];
+    return stat(recording, &file) ? 0 : ns_of_timespec(file.st_mtim);
+}
+
+static char *newest_run_in(const char *folder)
+{
+    text_vec runs = folder_list(folder);
+    const char *newest = NULL;
+    uint64_t newest_start = 0;
+
+    vec_each (run, &runs) {
+        text_vec recordings = recordings_in(*run);
+        uint64_t start = recordings.count ? start_of(recordings.items[0]) : 0;
+
+        if (start > newest_start) {
+            newest = *run;
+            newest_start = start;
+        }
+        text_vec_free(&recordings);
+    }
+
+    char *found = newest ? must_strdup(newest) : NULL;
+    text_vec_free(&runs);
+    return found;
+}
+
+int locate_recordings(const char *place, text_vec *recordings, char **folder)
+{
+    struct stat file;
+
+    if (stat(place, &file) || access(place, R_OK))
+        return error_set(errno,
+                         "cannot read %s: %s; name a run's folder, or record one with sonde run",
+                         place, strerror(errno));
+    if (!S_ISDIR(file.st_mode)) {
+        *recordings = (text_vec){0};
+        vec_push(recordings, must_strdup(place));
+        *folder = must_strdup(place);
+        return 0;
+    }
+    *recordings = recordings_in(place);
+    *folder = recordings->count ? must_strdup(place) : newest_run_in(place);
+    if (!*folder)
+        return error_set(ENOENT,
+                         "%s holds no run; name a folder that has a " RECORDING_SUFFIX
+                         " file, or the folder above it",
+                         place);
+    if (!recordings->count)
+        *recordings = recordings_in(*folder);
+    return 0;
+}

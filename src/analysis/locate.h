@@ -1,0 +1,7 @@
+/* Finds the recordings that a place names. */
+#pragma once
+
+#include "base/vec.h"
+
+/* `place` is as for run_open. `folder` gets the run's folder. */
+int locate_recordings(const char *place, text_vec *recordings, char **folder);

@@ -1,0 +1,268 @@
+#include "analysis/profile.h"
+
+#include <math.h>
+
+#include "base/hash.h"
+
+struct stack_total {
+    uint64_t ns, wait_ns, samples;
+};
+
+/* While it is filled, the profile's lists are indexed by label or by function. */
+struct builder {
+    struct profile *profile;
+    struct stack_total *stacks;
+    uint64_t last_time;
+};
+
+static inline void add_call(struct region_total *total, uint64_t ns)
+{
+    if (unlikely(!total->calls++)) {
+        total->first_ns = (double)ns;
+        total->min_ns = ns;
+    }
+
+    double distance = (double)(int64_t)ns - total->first_ns;
+    total->sum += distance;
+    total->sum_of_squares += distance * distance;
+    total->min_ns = MIN(total->min_ns, ns);
+    total->max_ns = MAX(total->max_ns, ns);
+}
+
+static void on_end(void *context, const struct region *region)
+{
+    struct builder *builder = context;
+    struct region_total *total = &builder->profile->regions.items[region->label];
+    uint64_t ns = region->end - region->start;
+
+    add_call(total, ns);
+    total->total_ns += region->is_recursive ? 0 : ns;
+    total->self_ns += ns - region->nested_ns;
+    total->cut += region->how == REGION_CUT;
+    total->left_open += region->how == REGION_LEFT_OPEN;
+    builder->last_time = MAX(builder->last_time, region->end);
+}
+
+static void on_slice(void *context, const struct slice *slice)
+{
+    struct builder *builder = context;
+
+    on_end(context,
+           &(struct region){.label = slice->label, .start = slice->start, .end = slice->end});
+    builder->profile->regions.items[slice->label].bytes += slice->bytes;
+}
+
+static void on_sample(void *context, const struct sample *sample)
+{
+    struct builder *builder = context;
+    struct profile *profile = builder->profile;
+    struct stack_total *total = &builder->stacks[sample->stack];
+
+    total->ns += sample->weight_ns;
+    total->samples++;
+    if (sample->flags & SAMPLE_WAITING) {
+        total->wait_ns += sample->weight_ns;
+        profile->waited_ns += sample->weight_ns;
+    } else {
+        profile->sampled_cpu_ns += sample->weight_ns;
+    }
+    profile->health.samples++;
+    profile->health.stacks_truncated += (sample->flags & SAMPLE_TRUNCATED) != 0;
+    builder->last_time = MAX(builder->last_time, sample->time);
+}
+
+static void on_mark(void *context, const struct instant *mark)
+{
+    ((struct builder *)context)->profile->marks.items[mark->label].count++;
+}
+
+static void on_value(void *context, const struct instant *value)
+{
+    struct instant_total *total =
+        &((struct builder *)context)->profile->counters.items[value->label];
+
+    total->least = total->count ? fmin(total->least, value->value) : value->value;
+    total->most = total->count ? fmax(total->most, value->value) : value->value;
+    total->count++;
+    if (value->time >= total->last_time) {
+        total->last_time = value->time;
+        total->last = value->value;
+    }
+}
+
+static void find_hottest_lines(struct profile *profile, const struct stack_total *stacks)
+{
+    const struct run *run = profile->run;
+    uint64_t *hottest_ns = must_calloc(run->functions.count, sizeof(uint64_t));
+    VEC(uint64_t) line_ns = {0};
+    struct map lines = {0};
+
+    for (size_t i = 0; i < run->stacks.count; i++) {
+        const struct stack *stack = &run->stacks.items[i];
+        uint32_t function = run->paths.items[stack->path].function;
+        uint64_t key = hash_word((uintptr_t)stack->file) + map_pair(function, stack->line);
+
+        if (!stack->line || !stacks[i].ns)
+            continue;
+        if (!map_get(&lines, key))
+            map_put(&lines, key, 1 + (uint32_t)vec_push(&line_ns, 0));
+
+        uint64_t ns = *vec_at(&line_ns, map_get(&lines, key) - 1) += stacks[i].ns;
+        if (ns > hottest_ns[function]) {
+            hottest_ns[function] = ns;
+            profile->functions.items[function].hottest = stack;
+        }
+    }
+    free(hottest_ns);
+    vec_free(&line_ns);
+    map_free(&lines);
+}
+
+static void total_functions(struct profile *profile, const struct stack_total *stacks)
+{
+    const struct run *run = profile->run;
+    struct function_total *functions = profile->functions.items;
+    /* A function that recurs in one path gets that path's time once. */
+    uint32_t *last_path = must_calloc(run->functions.count, sizeof(uint32_t));
+
+    for (size_t i = 0; i < run->stacks.count; i++) {
+        uint32_t path = run->stacks.items[i].path;
+        struct function_total *leaf = &functions[run->paths.items[path].function];
+
+        profile->path_ns[path] += stacks[i].ns;
+        leaf->self_ns += stacks[i].ns;
+        leaf->wait_ns += stacks[i].wait_ns;
+        leaf->samples += stacks[i].samples;
+    }
+    for (uint32_t path = 1; path < run->paths.count; path++) {
+        for (uint32_t at = path; at && profile->path_ns[path]; at = run->paths.items[at].caller) {
+            uint32_t function = run->paths.items[at].function;
+
+            if (last_path[function] != path)
+                functions[function].total_ns += profile->path_ns[path];
+            last_path[function] = path;
+        }
+    }
+    free(last_path);
+    find_hottest_lines(profile, stacks);
+}
+
+static int compare_functions(const void *left, const void *right)
+{
+    const struct function_total *a = left, *b = right;
+
+    if (a->self_ns != b->self_ns)
+        return COMPARE(b->self_ns, a->self_ns);
+    return a->total_ns != b->total_ns ? COMPARE(b->total_ns, a->total_ns)
+                                      : strcmp(a->function->name, b->function->name);
+}
+
+static int compare_regions(const void *left, const void *right)
+{
+    const struct region_total *a = left, *b = right;
+
+    return a->total_ns != b->total_ns ? COMPARE(b->total_ns, a->total_ns)
+                                      : strcmp(a->label->name, b->label->name);
+}
+
+static int compare_instants(const void *left, const void *right)
+{
+    const struct instant_total *a = left, *b = right;
+
+    return a->count != b->count ? COMPARE(b->count, a->count)
+                                : strcmp(a->label->name, b->label->name);
+}
+
+#define KEEP_AND_SORT(list, is_wanted, compare) \
+    do { \
+        size_t kept = 0; \
+        vec_each (item, list) \
+            if (is_wanted) \
+                (list)->items[kept++] = *item; \
+        (list)->count = kept; \
+        vec_sort(list, compare); \
+    } while (0)
+
+/* A launcher sees processes that we could not profile; we see those that nobody waited for. */
+static void total_usage(struct profile *profile)
+{
+    const struct run *run = profile->run;
+    uint64_t by_launch[2] = {0}, by_process[2] = {0};
+    bool is_known = false;
+
+    vec_each (launch, &run->launches) {
+        if (!profile->outcome || (!profile->outcome->code && launch->code))
+            profile->outcome = launch;
+        profile->wall_ns = MAX(profile->wall_ns, launch->end);
+        is_known |= launch->user_ns && launch->system_ns;
+        by_launch[0] += launch->user_ns - !!launch->user_ns;
+        by_launch[1] += launch->system_ns - !!launch->system_ns;
+    }
+    vec_each (process, &run->processes) {
+        const uint64_t *usage = process->usage;
+
+        profile->threads += process->threads;
+        profile->peak_memory = MAX(profile->peak_memory, usage[USAGE_PEAK_MEMORY]);
+        is_known |= usage[USAGE_USER_NS] != 0;
+        by_process[0] += usage[USAGE_USER_NS] - !!usage[USAGE_USER_NS];
+        by_process[1] += usage[USAGE_SYSTEM_NS] - !!usage[USAGE_SYSTEM_NS];
+    }
+
+    const uint64_t *larger =
+        by_launch[0] + by_launch[1] > by_process[0] + by_process[1] ? by_launch : by_process;
+    profile->user_ns = is_known ? larger[0] + 1 : 0;
+    profile->system_ns = is_known ? larger[1] + 1 : 0;
+}
+
+void profile_build(struct profile *profile, struct run *run, const struct selection *selection)
+{
+    static const struct visitor visitor = {
+        .end = on_end, .slice = on_slice, .sample = on_sample, .mark = on_mark, .value = on_value};
+    struct builder builder = {profile, must_calloc(run->stacks.count, sizeof(struct stack_total)),
+                              0};
+
+    *profile = (struct profile){run, .path_ns = must_calloc(run->paths.count, sizeof(uint64_t))};
+    vec_each (function, &run->functions)
+        vec_push(&profile->functions, (struct function_total){.function = function});
+    vec_each (label, &run->labels) {
+        vec_push(&profile->regions, (struct region_total){.label = label});
+        vec_push(&profile->counters, (struct instant_total){.label = label});
+        vec_push(&profile->marks, (struct instant_total){.label = label});
+    }
+    replay(run, selection, &visitor, &builder, "reading the recording");
+    total_functions(profile, builder.stacks);
+    free(builder.stacks);
+
+    KEEP_AND_SORT(&profile->functions, item->total_ns, compare_functions);
+    KEEP_AND_SORT(&profile->regions, item->calls, compare_regions);
+    KEEP_AND_SORT(&profile->counters, item->count && item->label->category != CATEGORY_PROCESS,
+                  compare_instants);
+    KEEP_AND_SORT(&profile->marks, item->count, compare_instants);
+    if (!run->launches.count || !vec_last(&run->launches)->has_ended)
+        profile->wall_ns = builder.last_time;
+    total_usage(profile);
+    vec_each (region, &profile->regions)
+        profile->health.regions_cut += region->cut;
+    health_assess(&profile->health, run, profile_cpu_ns(profile), profile->sampled_cpu_ns);
+}
+
+void profile_free(struct profile *profile)
+{
+    vec_free(&profile->functions);
+    vec_free(&profile->regions);
+    vec_free(&profile->counters);
+    vec_free(&profile->marks);
+    free(profile->path_ns);
+}
+
+double region_mean_ns(const struct region_total *region)
+{
+    return region->first_ns + region->sum / (double)region->calls;
+}
+
+double region_stddev_ns(const struct region_total *region)
+{
+    double calls = (double)region->calls, mean = region->sum / calls;
+
+    return sqrt(fmax(region->sum_of_squares / calls - mean * mean, 0));
+}

@@ -1,0 +1,50 @@
+/* A run added up: by function, region, counter and mark, with its health. Lists are sorted. */
+#pragma once
+
+#include "analysis/health.h"
+#include "analysis/replay.h"
+
+struct function_total {
+    const struct function *function;
+    uint64_t self_ns, total_ns, wait_ns, samples; /* the last two are part of `self` */
+    const struct stack *hottest; /* the line with the most self time; NULL if none is known */
+};
+
+struct region_total {
+    const struct label *label;
+    uint64_t calls, total_ns, self_ns, min_ns, max_ns, bytes, cut, left_open;
+    /* Sums of the distance from the first call's time, which keeps the variance exact. */
+    double first_ns, sum, sum_of_squares;
+};
+
+struct instant_total {
+    const struct label *label;
+    uint64_t count, last_time;
+    double last, least, most;
+};
+
+struct profile {
+    struct run *run;
+    VEC(struct function_total) functions;
+    VEC(struct region_total) regions;
+    VEC(struct instant_total) counters, marks;
+    uint64_t *path_ns; /* self time of each of the run's paths */
+    uint64_t sampled_cpu_ns, waited_ns;
+    struct health health;
+    /* What the run used. Each is plus one; 0 if unknown. */
+    uint64_t user_ns, system_ns, peak_memory;
+    uint64_t wall_ns, threads;
+    const struct launch *outcome; /* the first launch that failed, or else the first; may be NULL */
+};
+
+void profile_build(struct profile *profile, struct run *run, const struct selection *selection);
+void profile_free(struct profile *profile);
+
+double region_mean_ns(const struct region_total *region);
+/* Of all the calls, not of a sample of them. */
+double region_stddev_ns(const struct region_total *region);
+
+static inline uint64_t profile_cpu_ns(const struct profile *profile)
+{
+    return profile->user_ns ? profile->user_ns + profile->system_ns - 2 : 0;
+}

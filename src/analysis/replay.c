@@ -1,0 +1,255 @@
+#include "analysis/replay.h"
+
+#include "base/progress.h"
+
+#define MAX_OPEN_REGIONS (1U << 21)
+
+struct lane {
+    VEC(struct region) open;
+    size_t announced;
+    uint64_t last_time;
+};
+
+struct player {
+    struct run *run;
+    struct part *part;
+    const struct selection *selection;
+    const struct visitor *visitor;
+    void *context;
+    VEC(struct lane) lanes;
+    struct lane *lane; /* NULL while the track is not selected */
+    uint32_t track;
+    uint32_t *open_by_label; /* on the present track */
+    int64_t events_unusable;
+};
+
+bool selection_has_process(const struct selection *selection, const struct run_process *process)
+{
+    vec_each (range, &selection->ranks)
+        if (process->rank >= range->first && process->rank <= range->last)
+            return true;
+    return !selection->ranks.count;
+}
+
+static inline bool is_in_window(const struct player *player, uint64_t time)
+{
+    return time >= player->selection->from && time <= player->selection->to;
+}
+
+/* A region that began before the window is announced once it is known to reach into it. */
+static inline void announce(struct player *player, struct lane *lane)
+{
+    for (; lane->announced < lane->open.count; lane->announced++) {
+        struct region *region = &lane->open.items[lane->announced];
+
+        if (region->start > player->selection->to)
+            break;
+        region->start = MAX(region->start, player->selection->from);
+        if (player->visitor->begin)
+            player->visitor->begin(player->context, region);
+    }
+}
+
+static inline void begin_region(struct player *player, uint32_t label, uint64_t flow)
+{
+    struct lane *lane = player->lane;
+
+    vec_reserve(&lane->open, lane->open.count + 1);
+    lane->open.items[lane->open.count++] =
+        (struct region){player->track, label, lane->last_time, flow,
+                        .is_recursive = player->open_by_label[label]++ > 0};
+    if (lane->last_time >= player->selection->from)
+        announce(player, lane);
+}
+
+static inline void end_region(struct player *player, enum region_end how)
+{
+    struct lane *lane = player->lane;
+
+    if (unlikely(!lane->open.count)) {
+        player->events_unusable++;
+        return;
+    }
+    if (unlikely(lane->announced < lane->open.count) && lane->last_time >= player->selection->from)
+        announce(player, lane);
+
+    struct region *region = &lane->open.items[--lane->open.count];
+    player->open_by_label[region->label]--;
+    if (lane->announced <= lane->open.count)
+        return;
+    lane->announced--;
+    region->end = MIN(lane->last_time, player->selection->to);
+    region->how = how;
+    if (lane->open.count)
+        region[-1].nested_ns += region->end - region->start;
+    if (player->visitor->end)
+        player->visitor->end(player->context, region);
+}
+
+static void leave_track(struct player *player)
+{
+    if (player->lane)
+        vec_each (region, &player->lane->open)
+            player->open_by_label[region->label]--;
+    player->lane = NULL;
+}
+
+static void enter_track(struct player *player, uint32_t track)
+{
+    const struct run *run = player->run;
+
+    leave_track(player);
+    if (!selection_has_process(player->selection,
+                               &run->processes.items[run->tracks.items[track].process]))
+        return;
+    player->track = track;
+    player->lane = vec_at(&player->lanes, track);
+    vec_each (region, &player->lane->open)
+        player->open_by_label[region->label]++;
+}
+
+/* Ends every open region at its track's last event, or at `time` if that is later. */
+static size_t cut_all(struct player *player, uint64_t time)
+{
+    size_t count = 0;
+
+    for (uint32_t track = 0; track < player->lanes.count; track++) {
+        if (!player->lanes.items[track].open.count)
+            continue;
+        enter_track(player, track);
+        player->lane->last_time = MAX(player->lane->last_time, time);
+        for (; player->lane->open.count; count++)
+            end_region(player, REGION_CUT);
+    }
+    leave_track(player);
+    return count;
+}
+
+static uint64_t flow_of(const struct player *player, uint64_t flow)
+{
+    /* A recording's flow ids are unique only within a process. */
+    return flow ? flow ^ (uint64_t)(player->run->tracks.items[player->track].process + 1) << 40 : 0;
+}
+
+static void play_slice(struct player *player, const struct event *event, uint64_t time)
+{
+    uint64_t end = part_time(player->part, event->tick + event->fields[SLICE_DURATION]);
+    const struct selection *selection = player->selection;
+    struct slice slice = {player->track,
+                          part_lookup(&player->part->labels, event->fields[SLICE_LABEL]),
+                          MAX(time, selection->from),
+                          MIN(end, selection->to),
+                          flow_of(player, event->fields[SLICE_FLOW]),
+                          event->fields[SLICE_BYTES]};
+
+    if (player->visitor->slice && slice.start <= slice.end)
+        player->visitor->slice(player->context, &slice);
+}
+
+static void play_point(struct player *player, const struct event *event, uint64_t time)
+{
+    const struct visitor *visitor = player->visitor;
+    const uint64_t *fields = event->fields;
+    struct instant instant = {player->track, part_lookup(&player->part->labels, fields[MARK_LABEL]),
+                              time, value_of_field(fields[VALUE_BITS])};
+
+    if (!is_in_window(player, time))
+        return;
+    /* Keeps a mark after the begins that come before it. */
+    announce(player, player->lane);
+    if (event->kind == EVENT_MARK && visitor->mark)
+        visitor->mark(player->context, &instant);
+    else if (event->kind == EVENT_VALUE && visitor->value)
+        visitor->value(player->context, &instant);
+    else if (event->kind == EVENT_SAMPLE && visitor->sample)
+        visitor->sample(player->context,
+                        &(struct sample){
+                            player->track, part_lookup(&player->part->stacks, fields[SAMPLE_STACK]),
+                            (uint32_t)fields[SAMPLE_FLAGS], time, fields[SAMPLE_WEIGHT_NS]});
+}
+
+static void play_block(struct player *player, struct cursor payload)
+{
+    struct part *part = player->part;
+    struct event event = {0};
+
+    leave_track(player);
+    while (reader_next_event(&payload, &event)) {
+        struct lane *lane = player->lane;
+
+        if (unlikely(event.kind == EVENT_TRACK)) {
+            enter_track(player, run_track_of(player->run, part, event.fields[SWITCH_TRACK]));
+            continue;
+        }
+        if (unlikely(!lane))
+            continue;
+
+        uint64_t time = part_time(part, event.tick);
+        if (likely(event.kind != EVENT_SLICE))
+            lane->last_time = MAX(lane->last_time, time);
+        if (event.kind == EVENT_END)
+            end_region(player, (enum region_end)MIN(event.fields[END_HOW], REGION_CUT));
+        else if (event.kind == EVENT_BEGIN && lane->open.count < MAX_OPEN_REGIONS)
+            begin_region(player, part_lookup(&part->labels, event.fields[BEGIN_LABEL]),
+                         flow_of(player, event.fields[BEGIN_FLOW]));
+        else if (event.kind == EVENT_SLICE)
+            play_slice(player, &event, time);
+        else
+            play_point(player, &event, time);
+    }
+}
+
+static void play_part(struct player *player, uint64_t bytes_before, uint64_t bytes_in_all)
+{
+    struct part *part = player->part;
+    struct reader *reader = &part->reader;
+    uint64_t missing = 0;
+    struct cursor payload;
+
+    player->events_unusable = 0;
+    reader_rewind(reader);
+    while (reader_next_block(reader, BLOCK_EVENTS, &payload)) {
+        /* Any open region may have ended in the gap. The ends that we supply are not lost. */
+        if (reader->events_missing > missing)
+            player->events_unusable -= (int64_t)cut_all(player, 0);
+        missing = reader->events_missing;
+        if (part->ns_per_tick > 0)
+            play_block(player, payload);
+        progress_update(bytes_before + (uint64_t)reader->offset, bytes_in_all);
+    }
+
+    uint64_t total = MAX(part->totals.fields[TOTALS_EVENTS], reader->next_event);
+    uint64_t lost =
+        part->ns_per_tick > 0 ? reader->events_missing + total - reader->next_event : total;
+    /* If the file just stops, what was open was still open when the recorder last wrote. */
+    if (lost > missing)
+        player->events_unusable -= (int64_t)cut_all(player, 0);
+    else
+        cut_all(player, reader->blocks_missing
+                            ? 0
+                            : part_time(part, part->last_anchor.fields[ANCHOR_TICK]));
+    part->events_missing = (uint64_t)MAX((int64_t)lost + player->events_unusable, 0);
+}
+
+void replay(struct run *run, const struct selection *selection, const struct visitor *visitor,
+            void *context, const char *activity)
+{
+    struct player player = {
+        run,     NULL,    selection,
+        visitor, context, .open_by_label = must_calloc(run->labels.count, sizeof(uint32_t))};
+    uint64_t bytes_before = 0, bytes_in_all = 0;
+
+    vec_each (part, &run->parts)
+        bytes_in_all += (uint64_t)part->reader.size;
+    progress_begin(activity);
+    vec_each (part, &run->parts) {
+        player.part = part;
+        play_part(&player, bytes_before, bytes_in_all);
+        bytes_before += (uint64_t)part->reader.size;
+    }
+    progress_end();
+    vec_each (lane, &player.lanes)
+        vec_free(&lane->open);
+    vec_free(&player.lanes);
+    free(player.open_by_label);
+}

@@ -1,0 +1,190 @@
+#include "analysis/run.h"
+
+#include "analysis/load.h"
+#include "analysis/locate.h"
+#include "base/error.h"
+
+#define LOST_NAME "[name lost]"
+
+const char *category_name(enum category category)
+{
+    static const char *const names[CATEGORY_COUNT] = {
+        [CATEGORY_USER] = "user",         [CATEGORY_PROCESS] = "process",
+        [CATEGORY_GPU_API] = "gpu_api",   [CATEGORY_GPU_KERNEL] = "gpu_kernel",
+        [CATEGORY_GPU_COPY] = "gpu_copy", [CATEGORY_PROGRESS] = "progress",
+    };
+
+    return category < CATEGORY_COUNT ? names[category] : "other";
+}
+
+const char *run_keep_text(struct run *run, const char *text)
+{
+    return strset_text(&run->strings, strset_add(&run->strings, text, strlen(text)));
+}
+
+void run_add_note(struct run *run, bool is_loss, const char *what, const char *why, const char *fix)
+{
+    struct note note = {run_keep_text(run, what), run_keep_text(run, why), run_keep_text(run, fix),
+                        is_loss};
+
+    vec_each (known, &run->notes)
+        if (known->what == note.what && known->why == note.why)
+            return;
+    vec_push(&run->notes, note);
+}
+
+uint32_t run_process_of(struct run *run, struct part *part, uint64_t id)
+{
+    uint32_t *link = vec_at(&part->processes, id <= part->most_ids ? id : 0);
+
+    if (!*link)
+        *link = 1 + (uint32_t)vec_push(&run->processes,
+                                       (struct run_process){.rank = -1, .host = part->host});
+    return *link - 1;
+}
+
+uint32_t run_track_of(struct run *run, struct part *part, uint64_t id)
+{
+    uint32_t *link = vec_at(&part->tracks, id <= part->most_ids ? id : 0);
+
+    if (!*link)
+        *link = 1 + (uint32_t)vec_push(&run->tracks,
+                                       (struct track){.kind = TRACK_THREAD,
+                                                      .process = run_process_of(run, part, 0),
+                                                      .name = LOST_NAME});
+    return *link - 1;
+}
+
+uint32_t run_extend_path(struct run *run, uint32_t caller, uint32_t function)
+{
+    uint32_t path = map_get(&run->path_ids, map_pair(caller, function));
+
+    if (!path) {
+        path = (uint32_t)vec_push(&run->paths, (struct path){caller, function});
+        map_put(&run->path_ids, map_pair(caller, function), path);
+    }
+    return path;
+}
+
+/* Nodes are put on one timeline by their real-time clocks. */
+static void align_clocks(struct run *run)
+{
+    run->start_realtime_ns = UINT64_MAX;
+    vec_each (part, &run->parts) {
+        const uint64_t *first = part->first_anchor.fields;
+        uint64_t rate = part->last_anchor.fields[ANCHOR_TICKS_PER_S];
+
+        part->ns_per_tick = rate ? 1e9 / (double)rate : 0;
+        if (rate && first[ANCHOR_REALTIME_NS] < run->start_realtime_ns) {
+            run->start_realtime_ns = first[ANCHOR_REALTIME_NS];
+            run->start_monotonic_ns = first[ANCHOR_MONOTONIC_NS];
+        }
+    }
+    vec_each (part, &run->parts)
+        if (part->ns_per_tick > 0)
+            part->anchor_ns =
+                (int64_t)(part->first_anchor.fields[ANCHOR_REALTIME_NS] - run->start_realtime_ns);
+}
+
+/* Turns launches' ticks into times, and makes the first launch time 0. */
+static void start_at_first_launch(struct run *run)
+{
+    uint64_t origin = run->launches.count ? UINT64_MAX : 0;
+
+    vec_each (launch, &run->launches) {
+        const struct part *part = &run->parts.items[launch->part];
+
+        launch->start = launch->start ? part_time(part, launch->start) : 0;
+        launch->end = part_time(part, launch->has_ended ? launch->end
+                                                        : part->last_anchor.fields[ANCHOR_TICK]);
+        launch->end = MAX(launch->end, launch->start);
+        origin = MIN(origin, launch->start);
+    }
+    vec_each (launch, &run->launches) {
+        launch->start -= origin;
+        launch->end -= origin;
+    }
+    vec_each (part, &run->parts)
+        part->anchor_ns -= (int64_t)origin;
+    run->start_realtime_ns += origin;
+    run->start_monotonic_ns += origin;
+}
+
+/* One node's file that is past reading must not hide the others'. */
+static int open_parts(struct run *run, const text_vec *recordings)
+{
+    int status = 0;
+
+    vec_each (path, recordings) {
+        struct part part = {.path = run_keep_text(run, *path), .host = ""};
+
+        status = reader_open(&part.reader, *path);
+        if (status == -ENOTSUP)
+            return status;
+        if (status) {
+            run_add_note(run, true, "one node's recording", error_message(), "copy it again");
+            continue;
+        }
+        /* Ids are dense, so a larger one than this is nonsense and must not size a table. */
+        part.most_ids = MIN(MIB + 8 * (uint64_t)part.reader.size, INT32_MAX);
+        vec_push(&run->parts, part);
+    }
+    return run->parts.count ? 0 : status;
+}
+
+int run_open(struct run *run, const char *place)
+{
+    text_vec recordings;
+    char *folder;
+    int status = locate_recordings(place, &recordings, &folder);
+
+    *run = (struct run){0};
+    if (status)
+        return status;
+    run->folder = run_keep_text(run, folder);
+    status = open_parts(run, &recordings);
+    text_vec_free(&recordings);
+    free(folder);
+    if (status) {
+        run_close(run);
+        return status;
+    }
+
+    vec_push(&run->labels, (struct label){LOST_NAME, "", CATEGORY_USER});
+    vec_push(&run->functions, (struct function){LOST_NAME, ""});
+    vec_push(&run->paths, (struct path){0, 0});
+    vec_push(&run->stacks, (struct stack){run_extend_path(run, 0, 0), 0, ""});
+    vec_each (part, &run->parts)
+        load_part(run, part);
+    align_clocks(run);
+    start_at_first_launch(run);
+    return 0;
+}
+
+void run_close(struct run *run)
+{
+    vec_each (part, &run->parts) {
+        reader_close(&part->reader);
+        vec_free(&part->labels);
+        vec_free(&part->stacks);
+        vec_free(&part->tracks);
+        vec_free(&part->processes);
+    }
+    vec_each (launch, &run->launches)
+        text_vec_free(&launch->command);
+    vec_each (process, &run->processes)
+        text_vec_free(&process->command);
+    vec_free(&run->parts);
+    vec_free(&run->labels);
+    vec_free(&run->functions);
+    vec_free(&run->paths);
+    vec_free(&run->stacks);
+    vec_free(&run->launches);
+    vec_free(&run->processes);
+    vec_free(&run->tracks);
+    vec_free(&run->notes);
+    map_free(&run->label_ids);
+    map_free(&run->function_ids);
+    map_free(&run->path_ids);
+    strset_free(&run->strings);
+}

@@ -1,0 +1,116 @@
+/*
+ * A run: everything that its recordings define, in one set of tables that knows no vendor. Events
+ * are not kept; replay.h streams them. Item 0 of the first four tables stands for what was lost.
+ */
+#pragma once
+
+#include "base/strset.h"
+#include "format/reader.h"
+
+struct label {
+    const char *name, *unit;
+    enum category category;
+};
+
+struct function {
+    const char *name;
+    const char *module; /* a path; "" for frames that are not code */
+};
+
+/* A chain of calls, inlined ones included. Path 0 is the empty one. */
+struct path {
+    uint32_t caller, function;
+};
+
+/* A sampled stack: its path, and where in the last function it was. */
+struct stack {
+    uint32_t path, line;
+    const char *file;
+};
+
+/* Times are nanoseconds since the run began. */
+struct launch {
+    text_vec command;
+    int rank, code, signal; /* the first two are -1 if there is none */
+    bool has_ended;
+    uint32_t part;
+    uint64_t start, end, user_ns, system_ns; /* the last two plus one; 0 if unknown */
+};
+
+struct run_process {
+    int pid, rank;
+    const char *host;
+    text_vec command;
+    uint32_t threads;
+    uint64_t usage[USAGE_COUNT];
+};
+
+struct track {
+    enum track_kind kind;
+    uint32_t process, device;
+    uint64_t number;
+    const char *name;
+};
+
+struct note {
+    const char *what, *why, *fix;
+    bool is_loss;
+};
+
+/* One recorder's file. Its ids are its own, and these lists turn them into the run's. */
+struct part {
+    const char *path, *host;
+    struct reader reader;
+    id_vec labels, stacks, tracks, processes; /* the last two hold the index plus one */
+    struct record first_anchor, last_anchor, totals;
+    double ns_per_tick;
+    int64_t anchor_ns; /* the run's time at the first anchor */
+    uint64_t damaged_blocks, events_missing, most_ids;
+};
+
+struct run {
+    const char *folder;
+    struct strset strings;
+    VEC(struct part) parts;
+    VEC(struct label) labels;
+    VEC(struct function) functions;
+    VEC(struct path) paths;
+    VEC(struct stack) stacks;
+    VEC(struct launch) launches;
+    VEC(struct run_process) processes;
+    VEC(struct track) tracks;
+    VEC(struct note) notes;
+    struct map label_ids, function_ids, path_ids;
+    uint64_t sample_period_ns, start_realtime_ns, start_monotonic_ns;
+    bool has_waits;
+};
+
+/* `place` is a recording, a run's folder, or a folder of runs, which means its newest. */
+int run_open(struct run *run, const char *place);
+void run_close(struct run *run);
+
+const char *run_keep_text(struct run *run, const char *text);
+/* Each different note is kept once. */
+void run_add_note(struct run *run, bool is_loss, const char *what, const char *why,
+                  const char *fix);
+/* Indexes for ids of a part. One whose definition was lost gets a stand-in. */
+uint32_t run_process_of(struct run *run, struct part *part, uint64_t id);
+uint32_t run_track_of(struct run *run, struct part *part, uint64_t id);
+
+uint32_t run_extend_path(struct run *run, uint32_t caller, uint32_t function);
+
+const char *category_name(enum category category);
+
+static inline uint32_t part_lookup(const id_vec *ids, uint64_t id)
+{
+    return id < ids->count ? ids->items[id] : 0;
+}
+
+static inline uint64_t part_time(const struct part *part, uint64_t tick)
+{
+    double ns =
+        (double)(int64_t)(tick - part->first_anchor.fields[ANCHOR_TICK]) * part->ns_per_tick +
+        (double)part->anchor_ns;
+
+    return ns <= 0 ? 0 : (uint64_t)(int64_t)MIN(ns, 0x1p62);
+}

@@ -1,0 +1,175 @@
+#include "base/files.h"
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+
+bool file_read_text(char *text, size_t size, const char *path_format, ...)
+{
+    char path[PATH_MAX];
+    va_list args;
+
+    va_start(args, path_format);
+    vsnprintf(path, sizeof(path), path_format, args);
+    va_end(args);
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t got = fd < 0 ? -1 : read(fd, text, size - 1);
+    if (fd >= 0)
+        close(fd);
+    text[MAX(got, 0)] = '\0';
+    return got > 0;
+}
+
+int file_open_regular(const char *path)
+{
+    struct stat status;
+
+    if (stat(path, &status))
+        return -errno;
+    if (!S_ISREG(status.st_mode))
+        return -EINVAL;
+
+    int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return fd < 0 ? -errno : fd;
+}
+
+int file_write_at(int fd, const void *data, size_t size, off_t offset)
+{
+    for (size_t done = 0; done < size;) {
+        ssize_t wrote = pwrite(fd, (const char *)data + done, size - done, offset + (off_t)done);
+
+        if (wrote < 0 && errno != EINTR)
+            return -errno;
+        done += (size_t)MAX(wrote, 0);
+    }
+    return 0;
+}
+
+size_t file_read_at(int fd, void *data, size_t size, off_t offset)
+{
+    size_t done = 0;
+
+    while (done < size) {
+        ssize_t got = pread(fd, (char *)data + done, size - done, offset + (off_t)done);
+
+        if (got == 0 || (got < 0 && errno != EINTR))
+            break;
+        done += (size_t)MAX(got, 0);
+    }
+    return done;
+}
+
+int folder_create(const char *path)
+{
+    char *partial = must_format("%s/", path);
+    int status = 0;
+
+    for (char *slash = partial; !status && (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        if (access(partial, F_OK) && mkdir(partial, 0777) && errno != EEXIST)
+            status = -errno;
+        *slash = '/';
+    }
+    free(partial);
+    return status;
+}
+
+static int compare_texts(const void *a, const void *b)
+{
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+text_vec folder_list(const char *path)
+{
+    text_vec paths = {0};
+    DIR *folder = opendir(path);
+    const char *slash = *path && path[strlen(path) - 1] == '/' ? "" : "/";
+
+    if (!folder)
+        return paths;
+    for (struct dirent *entry; (entry = readdir(folder));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            vec_push(&paths, must_format("%s%s%s", path, slash, entry->d_name));
+    closedir(folder);
+    vec_sort(&paths, compare_texts);
+    return paths;
+}
+
+void descriptors_close_except(const int kept[], size_t kept_count)
+{
+    text_vec paths = folder_list("/proc/self/fd");
+
+    vec_each (path, &paths) {
+        int fd = (int)strtol(basename(*path), NULL, 10);
+        bool keep = false;
+
+        for (size_t i = 0; i < kept_count; i++)
+            keep |= kept[i] == fd;
+        if (!keep)
+            close(fd);
+    }
+    text_vec_free(&paths);
+    descriptors_guard_standard();
+}
+
+void descriptors_guard_standard(void)
+{
+    for (int fd = 0; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR | O_CLOEXEC) < 0)
+            return;
+}
+
+static int cannot_write(const char *path, int code)
+{
+    const char *fix = code == ENOSPC || code == EDQUOT || code == EFBIG
+                          ? "free some space, or choose another place with -o"
+                          : "choose another place with -o";
+
+    return error_set(code, "cannot write %s: %s; %s", path, strerror(code), fix);
+}
+
+int output_open(struct output *output, const char *path)
+{
+    struct stat status;
+
+    *output = (struct output){.stream = stdout};
+    if (!path || !strcmp(path, "-"))
+        return 0;
+
+    /* A device, a pipe or a link is written through, not replaced. */
+    bool in_place = !lstat(path, &status) && !S_ISREG(status.st_mode);
+    char *temporary = in_place ? NULL : must_format("%s.%d.part", path, getpid());
+    output->stream = fopen(in_place ? path : temporary, "we");
+    if (!output->stream) {
+        int code = errno;
+
+        free(temporary);
+        return cannot_write(path, code);
+    }
+    output->path = must_strdup(path);
+    output->temporary_path = temporary;
+    return 0;
+}
+
+int output_close(struct output *output, int status)
+{
+    bool failed = fflush(output->stream) || ferror(output->stream);
+
+    if (output->path)
+        failed |= fclose(output->stream) != 0;
+    if (!failed && !status && output->temporary_path)
+        failed = rename(output->temporary_path, output->path) != 0;
+    if (failed && !status)
+        status = cannot_write(output->path ? output->path : "the standard output", errno);
+    if (status && output->temporary_path)
+        unlink(output->temporary_path);
+    free(output->path);
+    free(output->temporary_path);
+    return status;
+}

@@ -1,0 +1,201 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/bytes.h"
+
+/* The length of the well-formed character at `at`, or 0. */
+static size_t decode_utf8(const unsigned char *at, uint32_t *code)
+{
+    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
+    size_t size = *at < 0x80 ? 1 : *at < 0xc0 ? 0 : *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : 4;
+
+    *code = size == 1 ? *at : *at & (0xffU >> (size + 1));
+    for (size_t i = 1; i < size; i++) {
+        if ((at[i] & 0xc0) != 0x80)
+            return 0;
+        *code = *code << 6 | (at[i] & 0x3f);
+    }
+    bool is_surrogate = *code >= 0xd800 && *code <= 0xdfff;
+    return *at >= 0xf8 || *code < smallest[size] || *code > 0x10ffff || is_surrogate ? 0 : size;
+}
+
+static bool is_control(uint32_t code)
+{
+    bool reorders_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+
+    return code < 0x20 || (code >= 0x7f && code < 0xa0) || reorders_text;
+}
+
+static char *escape(const char *text, bool controls_too)
+{
+    char *escaped = must_calloc(strlen(text) + 1, 4), *out = escaped;
+
+    while (*text) {
+        uint32_t code;
+        size_t size = decode_utf8((const unsigned char *)text, &code);
+
+        if (size && !(controls_too && is_control(code))) {
+            out = mempcpy(out, text, size);
+            text += size;
+        } else if (*text == '\n' || *text == '\t') {
+            out = stpcpy(out, *text++ == '\n' ? "\\n" : "\\t");
+        } else {
+            out += sprintf(out, "\\x%02x", (unsigned char)*text++);
+        }
+    }
+    return escaped;
+}
+
+char *text_as_utf8(const char *text)
+{
+    return escape(text, false);
+}
+
+char *text_for_terminal(const char *text)
+{
+    return escape(text, true);
+}
+
+void text_shorten(char *text, size_t columns)
+{
+    char *dots = text;
+    size_t seen = 0;
+
+    columns = MAX(columns, 4);
+    for (char *at = text; *at; at++) {
+        if ((*at & 0xc0) == 0x80)
+            continue;
+        if (seen == columns - 3)
+            dots = at;
+        if (++seen > columns) {
+            memcpy(dots, "...", 4);
+            return;
+        }
+    }
+}
+
+static bool needs_quotes(const char *word)
+{
+    for (const char *at = word; *at; at++)
+        if (!isalnum((unsigned char)*at) && !strchr("_-+=./:,@%", *at))
+            return true;
+    return !*word;
+}
+
+char *text_of_command(const text_vec *words)
+{
+    byte_vec line = {0};
+
+    vec_each (word, words) {
+        bool quoted = needs_quotes(*word);
+
+        bytes_add(&line, " ", word != words->items);
+        bytes_add(&line, "'", quoted);
+        for (const char *at = *word; *at; at++)
+            bytes_add(&line, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+        bytes_add(&line, "'", quoted);
+    }
+    bytes_add(&line, "", 1);
+    return (char *)line.items;
+}
+
+text_vec text_split(const char *text, const char *separators)
+{
+    text_vec parts = {0};
+
+    while (*(text += strspn(text, separators))) {
+        size_t size = strcspn(text, separators);
+
+        vec_push(&parts, must_memdup(text, size));
+        text += size;
+    }
+    return parts;
+}
+
+size_t text_distance(const char *a, const char *b)
+{
+    size_t b_size = strlen(b), *row = must_calloc(b_size + 1, sizeof(*row));
+
+    for (size_t j = 0; j <= b_size; j++)
+        row[j] = j;
+    for (; *a; a++) {
+        size_t diagonal = row[0]++;
+
+        for (size_t j = 1; j <= b_size; j++) {
+            bool differs = tolower((unsigned char)*a) != tolower((unsigned char)b[j - 1]);
+            size_t best = MIN(diagonal + differs, MIN(row[j], row[j - 1]) + 1);
+
+            diagonal = row[j];
+            row[j] = best;
+        }
+    }
+    size_t distance = row[b_size];
+    free(row);
+    return distance;
+}
+
+bool text_starts_with(const char *text, const char *start)
+{
+    return !strncmp(text, start, strlen(start));
+}
+
+bool text_ends_with(const char *text, const char *end)
+{
+    size_t size = strlen(text), end_size = strlen(end);
+
+    return size >= end_size && !strcmp(text + size - end_size, end);
+}
+
+bool text_to_number(const char *text, double *number)
+{
+    char *end;
+
+    *number = strtod(text, &end);
+    return end != text && !end[strspn(end, " \t\r\n")] && isfinite(*number);
+}
+
+/* Three significant digits, in the largest unit that keeps the number at 1 or more. */
+static struct short_text scaled(double value, const char *const units[], size_t unit_count)
+{
+    struct short_text out;
+    size_t unit = 0;
+
+    for (; value >= 999.5 && unit + 1 < unit_count; unit++)
+        value /= 1000;
+
+    int decimals = unit == 0 || value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2;
+    snprintf(out.text, sizeof(out.text), "%.*f %s", decimals, value, units[unit]);
+    return out;
+}
+
+struct short_text text_of_duration(double seconds)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+
+    return scaled(seconds * 1e9, units, ARRAY_SIZE(units));
+}
+
+struct short_text text_of_size(double bytes)
+{
+    static const char *const units[] = {"B", "kB", "MB", "GB", "TB"};
+
+    return scaled(bytes, units, ARRAY_SIZE(units));
+}
+
+struct short_text text_of_count(uint64_t count)
+{
+    struct short_text out = {""};
+    char digits[24], *at = out.text;
+    int size = snprintf(digits, sizeof(digits), "%" PRIu64, count);
+
+    for (int i = 0; i < size; i++) {
+        if (i && (size - i) % 3 == 0)
+            *at++ = ',';
+        *at++ = digits[i];
+    }
+    return out;
+}

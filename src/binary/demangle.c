@@ -1,0 +1,39 @@
+#include "binary/demangle.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+
+/* Otherwise libiberty declares a basename of its own. */
+#define HAVE_DECL_BASENAME 1
+#include <demangle.h>
+
+static void cut_ending(char *name, const char *ending)
+{
+    size_t size = strlen(ending);
+
+    for (char *at = name; *at && (at = strstr(at + 1, ending));) {
+        char next = at[size], after = next ? at[size + 1] : '\0';
+
+        if (!next || (next == '.' && after >= '0' && after <= '9')) {
+            *at = '\0';
+            return;
+        }
+    }
+}
+
+char *demangle(const char *symbol)
+{
+    static const char *const endings[] = {".cold",     ".isra", ".constprop",  ".part",
+                                          ".lto_priv", ".llvm", ".localalias", ".__uniq"};
+    char *name = must_memdup(symbol, strcspn(symbol, "@"));
+
+    for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
+        cut_ending(name, endings[i]);
+
+    char *demangled = cplus_demangle(name, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO);
+    if (!demangled)
+        return name;
+    free(name);
+    return demangled;
+}

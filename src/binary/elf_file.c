@@ -1,0 +1,147 @@
+#include "binary/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <libdeflate.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+
+static char *build_id_of(Elf *elf)
+{
+    const void *bytes;
+    ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
+    char *text = must_calloc((size_t)MAX(size, 0) + 1, 2);
+
+    for (ssize_t i = 0; i < size; i++)
+        sprintf(text + 2 * i, "%02x", ((const uint8_t *)bytes)[i]);
+    return text;
+}
+
+/* Every process on a kernel has the same one, so ours will do. */
+static Elf *open_vdso(struct elf_file *file)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+
+    if (!header)
+        return NULL;
+
+    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
+    file->image = must_memdup(header, size);
+    return elf_memory(file->image, size);
+}
+
+int elf_file_open(struct elf_file *file, int fd, const char *path, const char *build_id)
+{
+    bool is_vdso = !strcmp(path, ELF_VDSO_PATH);
+
+    *file = (struct elf_file){.fd = fd >= 0 || is_vdso ? fd : file_open_regular(path)};
+    if (file->fd < 0 && !is_vdso)
+        return error_set(-file->fd, "it cannot be read (%s)", strerror(-file->fd));
+    elf_version(EV_CURRENT);
+    file->elf = is_vdso ? open_vdso(file) : elf_begin(file->fd, ELF_C_READ, NULL);
+
+    char *found = build_id_of(file->elf);
+    bool is_same = elf_kind(file->elf) == ELF_K_ELF && (!*build_id || !strcmp(found, build_id));
+    free(found);
+    if (is_same)
+        return 0;
+    elf_file_close(file);
+    return error_set(ESTALE, "it was replaced after the program loaded it");
+}
+
+static bool has_checksum(int fd, uint32_t wanted)
+{
+    char buffer[64 * KIB];
+    uint32_t crc = 0;
+    size_t got;
+
+    for (off_t at = 0; (got = file_read_at(fd, buffer, sizeof(buffer), at)); at += (off_t)got)
+        crc = libdeflate_crc32(crc, buffer, got);
+    return crc == wanted;
+}
+
+static text_vec debug_candidates(const char *path, const char *build_id, const char *link,
+                                 const char *debug_folders)
+{
+    text_vec roots = text_split(debug_folders, ":"), paths = {0};
+    char *real = realpath(path, NULL), *folder = real ? real : must_strdup(path);
+
+    *(strrchr(folder, '/') ? strrchr(folder, '/') : folder) = '\0';
+    if (*build_id)
+        vec_each (root, &roots)
+            vec_push(&paths,
+                     must_format("%s/.build-id/%.2s/%s.debug", *root, build_id, build_id + 2));
+    if (link) {
+        vec_push(&paths, must_format("%s/%s", folder, link));
+        vec_push(&paths, must_format("%s/.debug/%s", folder, link));
+        vec_each (root, &roots) {
+            vec_push(&paths, must_format("%s%s/%s", *root, folder, link));
+            vec_push(&paths, must_format("%s/%s", *root, link));
+        }
+    }
+    free(folder);
+    text_vec_free(&roots);
+    return paths;
+}
+
+bool elf_file_open_debug(struct elf_file *debug, const struct elf_file *file, const char *path,
+                         const char *debug_folders)
+{
+    GElf_Word crc = 0;
+    GElf_Shdr header;
+    const char *link = dwelf_elf_gnu_debuglink(file->elf, &crc);
+    char *build_id = build_id_of(file->elf);
+    text_vec paths = debug_candidates(path, build_id, link, debug_folders);
+
+    *debug = (struct elf_file){.fd = -1};
+    vec_each (candidate, &paths) {
+        if (elf_file_open(debug, -1, *candidate, build_id))
+            continue;
+        /* A link may have the name of the stripped file itself. */
+        if ((elf_file_section(debug, ".symtab", &header) ||
+             elf_file_section(debug, ".debug_info", &header)) &&
+            (*build_id || has_checksum(debug->fd, crc)))
+            break;
+        elf_file_close(debug);
+    }
+    text_vec_free(&paths);
+    free(build_id);
+    return debug->elf;
+}
+
+void elf_file_release_descriptor(struct elf_file *file)
+{
+    if (file->fd < 0)
+        return;
+    elf_cntl(file->elf, ELF_C_FDDONE);
+    close(file->fd);
+    file->fd = -1;
+}
+
+void elf_file_close(struct elf_file *file)
+{
+    elf_file_release_descriptor(file);
+    elf_end(file->elf);
+    free(file->image);
+    *file = (struct elf_file){.fd = -1};
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+    size_t names;
+
+    if (!file->elf || elf_getshdrstrndx(file->elf, &names))
+        return NULL;
+    for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));) {
+        const char *found =
+            gelf_getshdr(section, header) ? elf_strptr(file->elf, names, header->sh_name) : NULL;
+
+        if (found && !strcmp(found, name) && header->sh_type != SHT_NOBITS)
+            return section;
+    }
+    return NULL;
+}

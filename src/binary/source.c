@@ -1,0 +1,235 @@
+#include "binary/source.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <string.h>
+
+#include "binary/demangle.h"
+
+#define MAX_NESTING 200
+
+/* libdw's own searches need .debug_aranges, which clang leaves out, and walk a whole unit each
+ * time. */
+struct range {
+    uint64_t start, end;
+    size_t index;
+};
+
+typedef VEC(struct range) range_vec;
+
+struct unit {
+    Dwarf_Die root, contents; /* they differ when the contents are in a .dwo file */
+    bool is_indexed;
+    VEC(Dwarf_Die) functions;
+    range_vec ranges;
+};
+
+struct source {
+    Dwarf *dwarf;
+    VEC(struct unit) units;
+    range_vec ranges;
+};
+
+static bool add_ranges(range_vec *ranges, Dwarf_Die *die, size_t index)
+{
+    size_t before = ranges->count;
+    Dwarf_Addr base, start, end;
+
+    /* Code that the linker threw away is left at address 0 or 1. */
+    for (ptrdiff_t at = 0; (at = dwarf_ranges(die, at, &base, &start, &end)) > 0;)
+        if (start > 1 && start < end)
+            vec_push(ranges, (struct range){start, end, index});
+    return ranges->count > before;
+}
+
+static int compare_ranges(const void *a, const void *b)
+{
+    return COMPARE(((const struct range *)a)->start, ((const struct range *)b)->start);
+}
+
+static int compare_address(const void *address, const void *item)
+{
+    const struct range *range = item;
+
+    return *(const uint64_t *)address < range->start ? -1
+                                                     : *(const uint64_t *)address >= range->end;
+}
+
+static const struct range *find_range(const range_vec *ranges, uint64_t address)
+{
+    return ranges->count ? bsearch(&address, ranges->items, ranges->count, sizeof(struct range),
+                                   compare_address)
+                         : NULL;
+}
+
+struct source *source_open(const struct elf_file *file)
+{
+    Dwarf *dwarf = file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+
+    if (!dwarf)
+        return NULL;
+
+    struct source *source = must_calloc(1, sizeof(*source));
+    Dwarf_Die root;
+    source->dwarf = dwarf;
+    for (Dwarf_CU *cu = NULL; !dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &root, NULL);)
+        if (add_ranges(&source->ranges, &root, source->units.count))
+            vec_push(&source->units, (struct unit){.root = root});
+    vec_sort(&source->ranges, compare_ranges);
+    if (source->units.count)
+        return source;
+    source_close(source);
+    return NULL;
+}
+
+void source_close(struct source *source)
+{
+    if (!source)
+        return;
+    vec_each (unit, &source->units) {
+        vec_free(&unit->functions);
+        vec_free(&unit->ranges);
+    }
+    vec_free(&source->units);
+    vec_free(&source->ranges);
+    dwarf_end(source->dwarf);
+    free(source);
+}
+
+static void index_functions(struct unit *unit, Dwarf_Die *parent, int depth)
+{
+    Dwarf_Die die;
+
+    if (depth > MAX_NESTING || dwarf_child(parent, &die))
+        return;
+    do {
+        int tag = dwarf_tag(&die);
+
+        if (tag == DW_TAG_subprogram && add_ranges(&unit->ranges, &die, unit->functions.count))
+            vec_push(&unit->functions, die);
+        if (tag == DW_TAG_subprogram || tag == DW_TAG_namespace || tag == DW_TAG_module ||
+            tag == DW_TAG_lexical_block || tag == DW_TAG_structure_type || tag == DW_TAG_class_type)
+            index_functions(unit, &die, depth + 1);
+    } while (!dwarf_siblingof(&die, &die));
+}
+
+static void index_unit(struct unit *unit)
+{
+    uint8_t type = 0;
+
+    if (dwarf_cu_info(unit->root.cu, NULL, &type, NULL, &unit->contents, NULL, NULL, NULL) ||
+        type != DW_UT_skeleton || !unit->contents.cu)
+        unit->contents = unit->root;
+    index_functions(unit, &unit->contents, 0);
+    vec_sort(&unit->ranges, compare_ranges);
+    unit->is_indexed = true;
+}
+
+static char *name_of(Dwarf_Die *function)
+{
+    static const unsigned names[] = {DW_AT_linkage_name, DW_AT_MIPS_linkage_name};
+    Dwarf_Attribute attribute;
+
+    /* A linkage name that is not mangled, such as glibc's __GI_read, says less than the plain one.
+     */
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+        const char *name = dwarf_formstring(dwarf_attr_integrate(function, names[i], &attribute));
+
+        if (name && name[0] == '_' && (name[1] == 'Z' || name[1] == 'R'))
+            return demangle(name);
+    }
+    return dwarf_diename(function) ? must_strdup(dwarf_diename(function)) : NULL;
+}
+
+static void set_place(struct source_frame *frame, struct unit *unit, const char *file,
+                      uint64_t line)
+{
+    Dwarf_Attribute attribute;
+    const char *folder = dwarf_formstring(dwarf_attr(&unit->root, DW_AT_comp_dir, &attribute));
+
+    if (!file)
+        return;
+    frame->file = *file != '/' && folder && *folder == '/' ? must_format("%s/%s", folder, file)
+                                                           : must_strdup(file);
+    frame->line = (uint32_t)line;
+}
+
+static void set_call_place(struct source_frame *caller, struct unit *unit, Dwarf_Die *inlined)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word file, line = 0;
+    Dwarf_Files *files;
+
+    dwarf_formudata(dwarf_attr(inlined, DW_AT_call_line, &attribute), &line);
+    if (!dwarf_formudata(dwarf_attr(inlined, DW_AT_call_file, &attribute), &file) &&
+        !dwarf_getsrcfiles(&unit->root, &files, NULL))
+        set_place(caller, unit, dwarf_filesrc(files, file, NULL, NULL), line);
+}
+
+/* Moves `scope` to its child that holds the address. */
+static bool descend(Dwarf_Die *scope, uint64_t address)
+{
+    Dwarf_Die child;
+
+    if (dwarf_child(scope, &child))
+        return false;
+    do {
+        int tag = dwarf_tag(&child);
+
+        if ((tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block) &&
+            dwarf_haspc(&child, address) > 0) {
+            *scope = child;
+            return true;
+        }
+    } while (!dwarf_siblingof(&child, &child));
+    return false;
+}
+
+static void add_inlined(struct unit *unit, Dwarf_Die scope, uint64_t address, source_frames *frames)
+{
+    vec_last(frames)->name = name_of(&scope);
+    for (int depth = 0; depth < MAX_NESTING && descend(&scope, address); depth++) {
+        if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
+            continue;
+
+        /* gcc splits a function, and then inlines the one part in the other. */
+        char *name = name_of(&scope);
+        if (name && vec_last(frames)->name && !strcmp(name, vec_last(frames)->name)) {
+            free(name);
+            continue;
+        }
+        set_call_place(vec_last(frames), unit, &scope);
+        vec_push(frames,
+                 (struct source_frame){.name = name ? name : must_strdup("[inlined code]")});
+    }
+}
+
+void source_describe(struct source *source, uint64_t address, source_frames *frames)
+{
+    const struct range *range = source ? find_range(&source->ranges, address) : NULL;
+
+    vec_push(frames, (struct source_frame){0});
+    if (!range)
+        return;
+
+    struct unit *unit = &source->units.items[range->index];
+    if (!unit->is_indexed)
+        index_unit(unit);
+    range = find_range(&unit->ranges, address);
+    if (range)
+        add_inlined(unit, unit->functions.items[range->index], address, frames);
+
+    Dwarf_Line *row = dwarf_getsrc_die(&unit->root, address);
+    int line = 0;
+    if (row && !dwarf_lineno(row, &line))
+        set_place(vec_last(frames), unit, dwarf_linesrc(row, NULL, NULL), (uint64_t)line);
+}
+
+void source_frames_free(source_frames *frames)
+{
+    vec_each (frame, frames) {
+        free(frame->name);
+        free(frame->file);
+    }
+    vec_free(frames);
+}

@@ -1,0 +1,22 @@
+/* Names the addresses of one executable or library. */
+#pragma once
+
+#include "binary/source.h"
+
+#define SYMBOLS_DEFAULT_DEBUG_FOLDERS "/usr/lib/debug"
+
+struct symbols;
+
+/*
+ * Takes over `fd`, or opens `path` if that is negative. All is read at once, so the file may then
+ * change. On failure, the message is the reason alone.
+ */
+int symbols_open(struct symbols **symbols, int fd, const char *path, const char *build_id,
+                 const char *debug_folders);
+void symbols_close(struct symbols *symbols);
+
+/* As source_describe, but the first frame always has a name: at worst, `module+0xSTART`. */
+source_frames symbols_describe(struct symbols *symbols, uint64_t address);
+
+/* Allocates the name of an address that has no better one. */
+char *symbols_name_by_address(const char *path, uint64_t address);

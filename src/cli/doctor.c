@@ -1,0 +1,182 @@
+/* sonde doctor: finds out what works here by trying it, and says how to mend what does not. */
+#include <dlfcn.h>
+#include <gnu/libc-version.h>
+#include <linux/perf_event.h>
+#include <stdio.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "analysis/profile.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "recorder/install.h"
+#include "recorder/metrics.h"
+#include "recorder/procfs.h"
+
+#define SELF_TEST_WORD "--self-test-workload"
+#define SELF_TEST_NS (100 * NS_PER_MS)
+
+static PRINTF_LIKE(4, 5) void say(bool works, const char *subject, const char *fix,
+                                  const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    char *raw = must_vformat(format, args), *text = text_for_terminal(raw);
+    va_end(args);
+    printf("%-4s %-16s %s\n", works ? "ok" : "no", subject, text);
+    if (!works && fix)
+        printf("%-21s fix: %s\n", "", fix);
+    free(raw);
+    free(text);
+}
+
+/* What the self-test profiles. Starting the GPU's driver makes it load our plug-in. */
+static int run_workload(void)
+{
+    void *driver = install_has_nvidia_driver() ? dlopen("libcuda.so.1", RTLD_NOW) : NULL;
+    int (*start_driver)(unsigned) = driver ? dlsym(driver, "cuInit") : NULL;
+    uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + SELF_TEST_NS;
+
+    while (clock_ns(CLOCK_THREAD_CPUTIME_ID) < end)
+        ;
+    return start_driver && !start_driver(0) ? 0 : 1;
+}
+
+/* Gives the workload's exit status, or -1. */
+static int record_workload(char *folder)
+{
+    char self[PATH_MAX] = "";
+    int status = -1;
+    pid_t pid = readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? fork() : -1;
+
+    if (pid == 0) {
+        execv(self, (char *[]){self, "run", "-o", folder, "--output-format", "none", "--sample",
+                               "--cpu=250", "--job-id", folder, "--", self, "doctor",
+                               SELF_TEST_WORD, NULL});
+        _exit(127);
+    }
+    return pid > 0 && waitpid(pid, &status, 0) == pid && WIFEXITED(status) ? WEXITSTATUS(status)
+                                                                           : -1;
+}
+
+static void remove_folder(const char *folder)
+{
+    text_vec paths = folder_list(folder);
+
+    vec_each (path, &paths)
+        if (unlink(*path))
+            remove_folder(*path);
+    text_vec_free(&paths);
+    rmdir(folder);
+}
+
+static void check_gpu(const struct run *run, bool driver_started)
+{
+    const char *subject = "NVIDIA GPU";
+
+    vec_each (note, &run->notes) {
+        if (text_starts_with(note->what, subject)) {
+            say(false, subject, note->fix, "%s", note->why);
+            return;
+        }
+    }
+    if (!install_has_nvidia_driver())
+        say(false, subject, NULL, "no driver here; CPU profiling does not need one");
+    else
+        say(driver_started, subject, "check nvidia-smi and CUDA_VISIBLE_DEVICES",
+            driver_started ? "the driver and CUPTI start" : "the driver does not start");
+}
+
+static bool check_by_profiling(void)
+{
+    char *folder =
+        must_format("%s/sonde-doctor-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
+    int status = mkdtemp(folder) ? record_workload(folder) : -1;
+    struct profile profile = {0};
+    struct run run;
+    bool opened = status >= 0 && status < EXIT_TROUBLE && !run_open(&run, folder);
+
+    if (opened)
+        profile_build(&profile, &run, &SELECT_ALL);
+
+    const struct health *health = &profile.health;
+    bool works = health->samples > health->stacks_truncated;
+    say(works, "sampling", "see any message above; TMPDIR must be writable, and ulimit -i above 0",
+        "a test run gave %s samples, %s with whole stacks", text_of_count(health->samples).text,
+        text_of_count(health->samples - health->stacks_truncated).text);
+    if (opened) {
+        check_gpu(&run, status == 0);
+        profile_free(&profile);
+        run_close(&run);
+    }
+    remove_folder(folder);
+    free(folder);
+    return works;
+}
+
+static void check_perf_events(void)
+{
+    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
+                                         .size = PERF_ATTR_SIZE_VER0,
+                                         .config = PERF_COUNT_SW_TASK_CLOCK,
+                                         .disabled = 1,
+                                         .exclude_kernel = 1};
+    long fd = SYS(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
+
+    if (fd >= 0)
+        say(!close((int)fd), "perf events", NULL, "allowed, so --cpu can go up to %.0f Hz",
+            settings_table[SETTING_SAMPLING_FREQ].most);
+    else
+        say(false, "perf events",
+            "set kernel.perf_event_paranoid to 2 or less, or allow perf_event_open in the "
+            "container",
+            "%s, so sampling stops at %.0f Hz", strerror((int)-fd),
+            1e9 / (double)timebase_kernel_tick_ns());
+}
+
+static void check_machine(const struct settings *settings)
+{
+    double megahertz = metrics_cpu_frequency(setting_text(settings, SETTING_SYSFS_ROOT), 0);
+    bool is_steady = timebase_cycle_counter_is_steady();
+
+    check_perf_events();
+    say(is_steady, "cycle counter", NULL,
+        is_steady ? "steady, so events take the fast path"
+                  : "not trusted by the kernel, so events use the slower clock_gettime");
+    say(procfs_is_ours(), "process metrics", "mount /proc for this pid namespace", "from /proc");
+    say(megahertz > 0, "CPU frequency", METRICS_NO_FREQUENCY_FIX, "%s",
+        megahertz > 0 ? "from cpufreq" : METRICS_NO_FREQUENCY_WHY);
+}
+
+int command_doctor(char **words)
+{
+    static struct wire_settings wire;
+    struct settings settings;
+
+    if (words[0] && !strcmp(words[0], SELF_TEST_WORD))
+        return run_workload();
+    if (words[0] && (!strcmp(words[0], "--help") || !strcmp(words[0], "-h"))) {
+        puts("usage: sonde doctor\n\nSays what works on this machine, and how to mend what does "
+             "not.\n"
+             "Exits with 1 if programs cannot be profiled at all.");
+        return 0;
+    }
+    if (words[0]) {
+        error_describe("unknown option %s; sonde doctor takes none", words[0]);
+        return complain();
+    }
+    printf("sonde " SONDE_VERSION ", glibc %s\n", gnu_get_libc_version());
+    settings_init(&settings);
+
+    bool works =
+        !settings_read_environment(&settings) && !install_resolve_settings(&settings, &wire);
+    say(works, "installation", NULL, "%s", works ? wire.preload : error_message());
+    fflush(stdout);
+    works = works && check_by_profiling();
+    check_machine(&settings);
+    settings_free(&settings);
+    return works ? 0 : 1;
+}

@@ -1,0 +1,20 @@
+/* sonde export: a run, or a part of it, for another tool. */
+#include "cli/commands.h"
+#include "cli/view.h"
+
+int command_export(char **words)
+{
+    static const struct option options[] = {
+        [VIEW_FORMAT] = {"--format", "NAME",
+                         "pftrace (the default), for Perfetto; or folded, for flame graphs"},
+        [VIEW_OUTPUT] = {"-o --output", "FILE", "write here, not to standard output"},
+        [VIEW_FROM] = {"--from", "SECONDS", "leave out what came before this"},
+        [VIEW_TO] = {"--to", "SECONDS", "leave out what came after this"},
+        [VIEW_RANKS] = {"--ranks", "LIST", "only these ranks, such as 0,2,4-7"},
+    };
+    static const struct view view = {"sonde export",
+                                     "Writes a run, or a part of it, for another tool.",
+                                     "pftrace folded", options, ARRAY_SIZE(options)};
+
+    return view_main(&view, words);
+}

@@ -1,0 +1,68 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "base/text.h"
+#include "cli/commands.h"
+#include "cli/options.h"
+
+static const struct {
+    const char *name;
+    int (*run)(char **words);
+    const char *help; /* NULL if it is not meant to be typed */
+} commands[] = {
+    {"run", command_run, "profile a program, and print a summary"},
+    {"report", command_report, "show a run's functions, regions and health"},
+    {"export", command_export, "write a run as a Perfetto trace or as folded stacks"},
+    {"doctor", command_doctor, "check what works on this machine"},
+    {"watch", command_watch, NULL},
+};
+
+int complain(void)
+{
+    char *line = text_for_terminal(error_message());
+
+    fprintf(stderr, "sonde: %s\n", line);
+    free(line);
+    return EXIT_TROUBLE;
+}
+
+static void print_usage(FILE *out)
+{
+    fputs("Sonde profiles a whole program, CPU and GPU, with no rebuild.\n\n"
+          "usage: sonde COMMAND [options]\n\n",
+          out);
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
+        if (commands[i].help)
+            fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].help);
+    fputs("\nStart with: sonde run -- ./app\nEach command has its own --help.\n", out);
+}
+
+int main(int argc, char **argv)
+{
+    descriptors_guard_standard();
+    if (argc < 2) {
+        print_usage(stderr);
+        return EXIT_TROUBLE;
+    }
+    if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h") || !strcmp(argv[1], "help")) {
+        print_usage(stdout);
+        return 0;
+    }
+    if (!strcmp(argv[1], "--version")) {
+        puts("sonde " SONDE_VERSION);
+        return 0;
+    }
+
+    char names[256] = "";
+    for (size_t i = 0; i < ARRAY_SIZE(commands); i++) {
+        if (!strcmp(argv[1], commands[i].name))
+            return commands[i].run(argv + 2);
+        if (commands[i].help)
+            snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s ", commands[i].name);
+    }
+    error_describe("unknown command %s%s; to profile a program, use sonde run -- PROGRAM", argv[1],
+                   options_suggest(argv[1], names));
+    return complain();
+}

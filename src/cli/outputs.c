@@ -1,0 +1,88 @@
+#include "cli/outputs.h"
+
+#include <signal.h>
+#include <strings.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "export/export.h"
+
+static const struct format {
+    const char *name, *file_name;
+    void (*from_profile)(const struct profile *profile, FILE *out);
+    void (*from_events)(struct run *run, const struct selection *selection, FILE *out);
+} formats[] = {
+    {"pftrace", "trace.pftrace", NULL, export_pftrace},
+    {"folded", "stacks.folded", export_folded, NULL},
+    {"json", "report.json", export_json, NULL},
+    {"text", "report.txt", export_text, NULL},
+};
+
+static int write_format(const struct format *format, struct run *run, const struct profile *profile,
+                        const struct selection *selection, const char *path)
+{
+    struct output output;
+    int status = output_open(&output, path);
+
+    if (status)
+        return status;
+    /* A limit on file size should give an error, not end us. */
+    signal(SIGXFSZ, SIG_IGN);
+    if (format->from_events)
+        format->from_events(run, selection, output.stream);
+    else
+        format->from_profile(profile, output.stream);
+    return output_close(&output, 0);
+}
+
+int outputs_write(struct run *run, const struct selection *selection, const char *name,
+                  const char *path)
+{
+    const struct format *format = formats;
+    struct profile profile = {0};
+
+    while (strcasecmp(format->name, name) != 0)
+        if (++format == formats + ARRAY_SIZE(formats))
+            return error_set(EINVAL, "there is no format called %s", name);
+    if (format->from_profile)
+        profile_build(&profile, run, selection);
+
+    int status = write_format(format, run, &profile, selection, path);
+    profile_free(&profile);
+    return status;
+}
+
+int outputs_finish_run(const struct settings *settings, const char *folder)
+{
+    struct profile profile;
+    text_vec files = {0};
+    struct run run;
+
+    if (setting_lists(settings, SETTING_OUTPUT_FORMAT, "none"))
+        return 0;
+
+    int status = run_open(&run, folder);
+    if (status)
+        return status;
+    profile_build(&profile, &run, &SELECT_ALL);
+    vec_each (part, &run.parts)
+        vec_push(&files, must_strdup(basename(part->path)));
+    for (const struct format *format = formats; format < formats + ARRAY_SIZE(formats); format++) {
+        char *path = must_format("%s/%s", folder, format->file_name);
+
+        if (setting_lists(settings, SETTING_OUTPUT_FORMAT, format->name)) {
+            int written = write_format(format, &run, &profile, &SELECT_ALL, path);
+
+            if (!written)
+                vec_push(&files, must_strdup(format->file_name));
+            status = written ? written : status;
+        }
+        free(path);
+    }
+    if (setting_number(settings, SETTING_VERBOSE) >= 0)
+        export_summary(&profile, &files, stderr);
+    text_vec_free(&files);
+    profile_free(&profile);
+    run_close(&run);
+    return status;
+}

@@ -1,0 +1,215 @@
+/* The report for scripts; docs/reports.md lists its keys. An unknown is null. */
+#include <jansson.h>
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "export/export.h"
+
+#define SCHEMA 1
+
+struct pair {
+    const char *key;
+    json_t *value;
+};
+
+static json_t *object_of(const struct pair pairs[], size_t count)
+{
+    json_t *object = json_object();
+
+    for (size_t i = 0; i < count; i++)
+        if (json_object_set_new(object, pairs[i].key, pairs[i].value))
+            out_of_memory();
+    return object;
+}
+
+#define OBJECT(...) \
+    object_of((const struct pair[]){__VA_ARGS__}, ARRAY_SIZE(((const struct pair[]){__VA_ARGS__})))
+
+static json_t *string(const char *text)
+{
+    char *valid = text_as_utf8(text);
+    json_t *value = json_string(valid);
+
+    free(valid);
+    return value;
+}
+
+static json_t *count(uint64_t number)
+{
+    return json_integer((json_int_t)MIN(number, INT64_MAX));
+}
+
+static json_t *real(double number)
+{
+    return isfinite(number) ? json_real(number) : json_null();
+}
+
+static json_t *seconds(uint64_t ns)
+{
+    return real(seconds_of_ns(ns));
+}
+
+static json_t *unless_negative(int number)
+{
+    return number < 0 ? json_null() : json_integer(number);
+}
+
+/* These two take a number that is stored plus one. */
+static json_t *known_count(uint64_t stored)
+{
+    return stored ? count(stored - 1) : json_null();
+}
+
+static json_t *known_seconds(uint64_t stored)
+{
+    return stored ? seconds(stored - 1) : json_null();
+}
+
+static json_t *command(const text_vec *words)
+{
+    json_t *list = json_array();
+
+    vec_each (word, words)
+        json_array_append_new(list, string(*word));
+    return list;
+}
+
+static json_t *health(const struct profile *profile)
+{
+    const struct health *health = &profile->health;
+    json_t *notes = json_array();
+
+    vec_each (note, &profile->run->notes)
+        json_array_append_new(notes, OBJECT({"what", string(note->what)},
+                                            {"why", string(note->why)}, {"fix", string(note->fix)},
+                                            {"is_loss", json_boolean(note->is_loss)}));
+    return OBJECT({"complete", json_boolean(health->is_complete)},
+                  {"events_lost", count(health->events_lost)}, {"samples", count(health->samples)},
+                  {"stacks_truncated", count(health->stacks_truncated)},
+                  {"regions_cut", count(health->regions_cut)},
+                  {"overhead_percent", real(health->overhead_percent)}, {"unavailable", notes});
+}
+
+static json_t *process_row(const void *item)
+{
+    const struct run_process *process = item;
+    const uint64_t *usage = process->usage;
+
+    return OBJECT({"pid", process->pid ? json_integer(process->pid) : json_null()},
+                  {"rank", unless_negative(process->rank)}, {"host", string(process->host)},
+                  {"command", command(&process->command)}, {"threads", count(process->threads)},
+                  {"user_s", known_seconds(usage[USAGE_USER_NS])},
+                  {"system_s", known_seconds(usage[USAGE_SYSTEM_NS])},
+                  {"peak_memory_bytes", known_count(usage[USAGE_PEAK_MEMORY])},
+                  {"minor_faults", known_count(usage[USAGE_MINOR_FAULTS])},
+                  {"major_faults", known_count(usage[USAGE_MAJOR_FAULTS])},
+                  {"voluntary_switches", known_count(usage[USAGE_VOLUNTARY_SWITCHES])},
+                  {"forced_switches", known_count(usage[USAGE_FORCED_SWITCHES])});
+}
+
+static json_t *function_row(const void *item)
+{
+    const struct function_total *total = item;
+    const struct stack *hottest = total->hottest;
+
+    return OBJECT({"name", string(total->function->name)},
+                  {"module", string(basename(total->function->module))},
+                  {"self_s", seconds(total->self_ns)}, {"total_s", seconds(total->total_ns)},
+                  {"samples", count(total->samples)},
+                  {"file", hottest ? string(hottest->file) : json_null()},
+                  {"line", hottest ? count(hottest->line) : json_null()}, {"wait_s", json_null()});
+}
+
+static json_t *function_row_with_waits(const void *item)
+{
+    json_t *row = function_row(item);
+
+    json_object_set_new(row, "wait_s", seconds(((const struct function_total *)item)->wait_ns));
+    return row;
+}
+
+static json_t *region_row(const void *item)
+{
+    const struct region_total *total = item;
+    bool has_bytes = total->label->category == CATEGORY_GPU_COPY;
+
+    return OBJECT({"name", string(total->label->name)},
+                  {"category", string(category_name(total->label->category))},
+                  {"calls", count(total->calls)}, {"total_s", seconds(total->total_ns)},
+                  {"self_s", seconds(total->self_ns)}, {"min_s", seconds(total->min_ns)},
+                  {"max_s", seconds(total->max_ns)}, {"mean_s", real(region_mean_ns(total) / 1e9)},
+                  {"stddev_s", real(region_stddev_ns(total) / 1e9)}, {"cut", count(total->cut)},
+                  {"left_open", count(total->left_open)},
+                  {"bytes", has_bytes ? count(total->bytes) : json_null()});
+}
+
+static json_t *counter_row(const void *item)
+{
+    const struct instant_total *total = item;
+
+    return OBJECT({"name", string(total->label->name)}, {"updates", count(total->count)},
+                  {"last", real(total->last)}, {"min", real(total->least)},
+                  {"max", real(total->most)});
+}
+
+static json_t *mark_row(const void *item)
+{
+    const struct instant_total *total = item;
+
+    return OBJECT({"name", string(total->label->name)},
+                  {"category", string(category_name(total->label->category))},
+                  {"count", count(total->count)});
+}
+
+static void put_value(FILE *out, json_t *value)
+{
+    json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+    json_decref(value);
+}
+
+static void put_member(FILE *out, const char *key, json_t *value)
+{
+    fprintf(out, " \"%s\": ", key);
+    put_value(out, value);
+    fputs(",\n", out);
+}
+
+/* A row at a time, since there may be millions. */
+static void put_rows(FILE *out, const char *key, json_t *(*row)(const void *), const void *items,
+                     size_t item_count, size_t item_size)
+{
+    fprintf(out, " \"%s\": [", key);
+    for (size_t i = 0; i < item_count; i++) {
+        fputs(i ? ",\n  " : "\n  ", out);
+        put_value(out, row((const char *)items + i * item_size));
+    }
+    fputs(item_count ? "\n ],\n" : "],\n", out);
+}
+
+#define PUT_ROWS(out, key, row, list) \
+    put_rows(out, key, row, (list)->items, (list)->count, sizeof(*(list)->items))
+
+void export_json(const struct profile *profile, FILE *out)
+{
+    static const struct launch unknown = {.code = -1};
+    const struct launch *outcome = profile->outcome ? profile->outcome : &unknown;
+    const struct run *run = profile->run;
+
+    fputs("{\n", out);
+    put_member(out, "schema", json_integer(SCHEMA));
+    put_member(out, "command", command(&outcome->command));
+    put_member(out, "wall_s", seconds(profile->wall_ns));
+    put_member(out, "cpu_s", profile->user_ns ? seconds(profile_cpu_ns(profile)) : json_null());
+    put_member(out, "exit",
+               OBJECT({"code", unless_negative(outcome->code)},
+                      {"signal", outcome->signal ? json_integer(outcome->signal) : json_null()}));
+    put_member(out, "health", health(profile));
+    PUT_ROWS(out, "processes", process_row, &run->processes);
+    PUT_ROWS(out, "functions", run->has_waits ? function_row_with_waits : function_row,
+             &profile->functions);
+    PUT_ROWS(out, "regions", region_row, &profile->regions);
+    PUT_ROWS(out, "counters", counter_row, &profile->counters);
+    PUT_ROWS(out, "marks", mark_row, &profile->marks);
+    fputs(" \"findings\": []\n}\n", out);
+}

@@ -1,0 +1,50 @@
+/* The tracks of a Perfetto trace, each described just before its first event. */
+#pragma once
+
+#include "analysis/run.h"
+#include "export/pftrace_file.h"
+
+/* For what has absolute times: descriptors, counters and samples. */
+#define PFTRACE_SHARED_SEQUENCE 1
+
+/* A row of slices. It has a packet sequence of its own, so that its times can be small steps. */
+struct pftrace_row {
+    uint32_t sequence; /* 0 until it has had an event */
+    uint64_t uuid, time;
+};
+
+struct pftrace_track {
+    int tid; /* 0 until it has been described */
+    struct pftrace_row regions;
+    VEC(struct pftrace_row) lanes; /* for slices, which Perfetto cannot overlap in one row */
+};
+
+struct pftrace_process {
+    int pid; /* 0 until it has been described */
+    uint64_t uuid;
+};
+
+struct pftrace_tracks {
+    const struct run *run;
+    struct pftrace_file *file;
+    VEC(struct pftrace_track) tracks;
+    VEC(struct pftrace_process) processes;
+    struct map taken_ids, counters;
+    uint32_t last_uuid, last_sequence;
+    int last_made_up_id;
+};
+
+int pftrace_pid(struct pftrace_tracks *tracks, uint32_t process);
+struct pftrace_track *pftrace_describe_track(struct pftrace_tracks *tracks, uint32_t track);
+struct pftrace_row *pftrace_start_regions(struct pftrace_tracks *tracks, uint32_t track);
+/* The first lane of the track that is free at `start`. */
+struct pftrace_row *pftrace_lane(struct pftrace_tracks *tracks, uint32_t track, uint64_t start);
+uint64_t pftrace_counter(struct pftrace_tracks *tracks, uint32_t process, uint32_t label);
+void pftrace_tracks_free(struct pftrace_tracks *tracks);
+
+static inline struct pftrace_row *pftrace_regions(struct pftrace_tracks *tracks, uint32_t track)
+{
+    if (likely(track < tracks->tracks.count && tracks->tracks.items[track].regions.sequence))
+        return &tracks->tracks.items[track].regions;
+    return pftrace_start_regions(tracks, track);
+}

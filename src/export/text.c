@@ -1,0 +1,331 @@
+/* The report for people, and its one-screen form. */
+#include <math.h>
+#include <sys/ioctl.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "export/export.h"
+
+#define DEFAULT_COLUMNS 120
+#define REPORT_ROWS 40
+/* The summary's lines, less the five that are not tables. */
+#define SUMMARY_TABLE_LINES 19
+#define SUMMARY_REGION_ROWS 3
+#define SUMMARY_FUNCTION_ROWS 10
+
+struct page {
+    FILE *out;
+    const struct profile *profile;
+    size_t columns;
+    bool is_summary;
+};
+
+static struct short_text duration(uint64_t ns)
+{
+    return ns ? text_of_duration(seconds_of_ns(ns)) : (struct short_text){"-"};
+}
+
+/* Writes one line, in which no name can do harm. */
+static PRINTF_LIKE(3, 4) void put_line(const struct page *page, bool fit, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    char *raw = must_vformat(format, args), *line = text_for_terminal(raw);
+    va_end(args);
+    if (fit)
+        text_shorten(line, page->columns);
+    fprintf(page->out, "%s\n", line);
+    free(raw);
+    free(line);
+}
+
+static char *outcome_text(const struct launch *outcome)
+{
+    if (outcome && outcome->signal)
+        return must_format("killed by signal %d (%s)", outcome->signal, strsignal(outcome->signal));
+    return outcome && outcome->code >= 0 ? must_format("exit %d", outcome->code)
+                                         : must_strdup("exit unknown");
+}
+
+static void put_heading(const struct page *page)
+{
+    const struct profile *profile = page->profile;
+    size_t processes = profile->run->processes.count;
+    char *command = text_of_command(profile->outcome ? &profile->outcome->command : &(text_vec){0});
+    char *outcome = outcome_text(profile->outcome);
+    char *cpu = profile->user_ns
+                    ? must_format("%s (%s system)", duration(profile_cpu_ns(profile)).text,
+                                  text_of_duration(seconds_of_ns(profile->system_ns - 1)).text)
+                    : must_strdup("unknown");
+
+    put_line(page, true, "sonde: %s", command);
+    put_line(page, false, "  wall %s, CPU %s, peak memory %s, %s %s, %s %s, %s",
+             duration(profile->wall_ns).text, cpu,
+             profile->peak_memory ? text_of_size((double)profile->peak_memory).text : "unknown",
+             text_of_count(processes).text, plural(processes, "process", "processes"),
+             text_of_count(profile->threads).text, plural(profile->threads, "thread", "threads"),
+             outcome);
+    free(command);
+    free(outcome);
+    free(cpu);
+}
+
+static void put_remainder(const struct page *page, size_t shown, size_t all)
+{
+    if (shown < all && !page->is_summary)
+        put_line(page, true, "  and %s more; --format json has them all",
+                 text_of_count(all - shown).text);
+}
+
+/* A long name gives way to the place, which is what tells one overload from another. */
+static void put_function(const struct page *page, const struct function_total *total)
+{
+    const struct profile *profile = page->profile;
+    char *place = total->hottest
+                      ? must_format("%s:%u", basename(total->hottest->file), total->hottest->line)
+                      : must_strdup(basename(total->function->module));
+    char *name = text_for_terminal(total->function->name);
+    char *waiting = profile->run->has_waits ? must_format(" %9s", duration(total->wait_ns).text)
+                                            : must_strdup("");
+    size_t taken = 32 + strlen(waiting) + strlen(place);
+
+    text_shorten(name, MAX(page->columns, taken + 30) - taken);
+    put_line(page, true, "  %9s %5.1f%%%s %9s  %s%s%s", duration(total->self_ns).text,
+             100 * (double)total->self_ns / (double)(profile->sampled_cpu_ns + profile->waited_ns),
+             waiting, duration(total->total_ns).text, name, *place ? "  " : "", place);
+    free(place);
+    free(name);
+    free(waiting);
+}
+
+static void put_functions(const struct page *page, size_t most)
+{
+    const struct profile *profile = page->profile;
+    size_t shown = 0;
+
+    if (!profile->functions.count) {
+        if (profile->run->sample_period_ns && profile->run->processes.count)
+            fputs("\n  No samples: the program used too little CPU time. --sample-realtime shows "
+                  "waits.\n",
+                  page->out);
+        return;
+    }
+    fprintf(page->out, "\n  %9s %6s%s %9s  function\n", "self", "share",
+            profile->run->has_waits ? "   waiting" : "", "total");
+    /* Past those with self time come their callers, by total time. */
+    vec_each (total, &profile->functions) {
+        if (shown == most || (page->is_summary && !total->self_ns))
+            break;
+        put_function(page, total);
+        shown++;
+    }
+    put_remainder(page, shown, profile->functions.count);
+}
+
+static bool is_gpu_work(const struct region_total *region)
+{
+    return region->label->category == CATEGORY_GPU_KERNEL ||
+           region->label->category == CATEGORY_GPU_COPY;
+}
+
+static size_t count_regions(const struct profile *profile, bool gpu_work)
+{
+    size_t count = 0;
+
+    vec_each (region, &profile->regions)
+        count += is_gpu_work(region) == gpu_work;
+    return count;
+}
+
+static void put_region(const struct page *page, const struct region_total *region)
+{
+    char *spread = page->is_summary
+                       ? must_strdup("")
+                       : must_format(" %9s %9s %9s %9s", duration(region->self_ns).text,
+                                     duration(region->min_ns).text, duration(region->max_ns).text,
+                                     duration((uint64_t)region_stddev_ns(region)).text);
+
+    put_line(page, true, "  %9s %11s %9s%s  %s%s%s%s", duration(region->total_ns).text,
+             text_of_count(region->calls).text,
+             duration((uint64_t)llround(region_mean_ns(region))).text, spread,
+             region->cut         ? "[cut] "
+             : region->left_open ? "[left open] "
+                                 : "",
+             region->label->name, region->bytes ? ", " : "",
+             region->bytes ? text_of_size((double)region->bytes).text : "");
+    free(spread);
+}
+
+static void put_regions(const struct page *page, bool gpu_work, size_t most)
+{
+    size_t all = count_regions(page->profile, gpu_work), shown = 0;
+
+    if (!all)
+        return;
+    fprintf(page->out, "\n  %9s %11s %9s%s  %s\n", "total", "calls", "mean",
+            page->is_summary ? "" : "      self       min       max    stddev",
+            gpu_work ? "GPU kernel or copy" : "region");
+    vec_each (region, &page->profile->regions) {
+        if (is_gpu_work(region) == gpu_work && shown < most) {
+            put_region(page, region);
+            shown++;
+        }
+    }
+    put_remainder(page, shown, all);
+}
+
+static void put_instants(const struct page *page)
+{
+    const struct profile *profile = page->profile;
+    size_t counters = MIN(profile->counters.count, REPORT_ROWS),
+           marks = MIN(profile->marks.count, REPORT_ROWS);
+
+    if (counters)
+        fprintf(page->out, "\n  %11s %12s %12s %12s  counter\n", "updates", "last", "min", "max");
+    for (size_t i = 0; i < counters; i++) {
+        const struct instant_total *total = &profile->counters.items[i];
+
+        put_line(page, true, "  %11s %12g %12g %12g  %s", text_of_count(total->count).text,
+                 total->last, total->least, total->most, total->label->name);
+    }
+    put_remainder(page, counters, profile->counters.count);
+    if (marks)
+        fprintf(page->out, "\n  %11s  mark or progress point\n", "count");
+    for (size_t i = 0; i < marks; i++)
+        put_line(page, true, "  %11s  %s", text_of_count(profile->marks.items[i].count).text,
+                 profile->marks.items[i].label->name);
+    put_remainder(page, marks, profile->marks.count);
+}
+
+static void put_processes(const struct page *page)
+{
+    const struct run *run = page->profile->run;
+    size_t shown = MIN(run->processes.count, REPORT_ROWS);
+
+    if (shown > 1)
+        fprintf(page->out, "\n  %9s %5s %8s %9s %9s  command\n", "pid", "rank", "threads", "CPU",
+                "memory");
+    for (size_t i = 0; shown > 1 && i < shown; i++) {
+        const struct run_process *process = &run->processes.items[i];
+        const uint64_t *usage = process->usage;
+        char *command = text_of_command(&process->command);
+
+        put_line(
+            page, true, "  %9d %5s %8u %9s %9s  %s", process->pid,
+            process->rank < 0 ? "-" : text_of_count((uint64_t)process->rank).text, process->threads,
+            duration(usage[USAGE_USER_NS] ? usage[USAGE_USER_NS] + usage[USAGE_SYSTEM_NS] - 2 : 0)
+                .text,
+            usage[USAGE_PEAK_MEMORY] ? text_of_size((double)usage[USAGE_PEAK_MEMORY]).text : "-",
+            command);
+        free(command);
+    }
+    put_remainder(page, shown, run->processes.count);
+}
+
+static char *health_text(const struct health *health)
+{
+    char *state =
+        health->events_lost
+            ? must_format("INCOMPLETE, %s %s lost", text_of_count(health->events_lost).text,
+                          plural(health->events_lost, "event", "events"))
+            : must_strdup(health->is_complete ? "nothing lost" : "INCOMPLETE");
+    char *truncated =
+        health->stacks_truncated
+            ? must_format(" (%.2g%% with truncated stacks)",
+                          100 * (double)health->stacks_truncated / (double)health->samples)
+            : must_strdup("");
+    char *text = must_format("%s %s%s, %s", text_of_count(health->samples).text,
+                             plural(health->samples, "sample", "samples"), truncated, state);
+
+    free(state);
+    free(truncated);
+    return text;
+}
+
+/* A loss gets its reason. The rest are only named, so that it all fits one line. */
+static void put_health_line(const struct page *page)
+{
+    const struct run *run = page->profile->run;
+    char *line = health_text(&page->profile->health);
+
+    vec_each (note, &run->notes) {
+        size_t index = (size_t)(note - run->notes.items);
+        char *longer =
+            index == 3 ? must_format("%s and %zu more", line, run->notes.count - index)
+            : note->is_loss && !index
+                ? must_format("%s; unavailable: %s (%s)", line, note->what, note->why)
+                : must_format("%s%s%s", line, index ? ", " : "; unavailable: ", note->what);
+
+        free(line);
+        line = longer;
+        if (index == 3)
+            break;
+    }
+    put_line(page, false, "  %s", line);
+    free(line);
+}
+
+static void put_health(const struct page *page)
+{
+    const struct health *health = &page->profile->health;
+    char *text = health_text(health);
+
+    fputc('\n', page->out);
+    put_line(page, false, "  %s", text);
+    if (isfinite(health->overhead_percent))
+        put_line(page, false, "  profiling took at least %.2g%% of the CPU time",
+                 health->overhead_percent);
+    vec_each (note, &page->profile->run->notes) {
+        put_line(page, false, "  unavailable: %s, because %s", note->what, note->why);
+        put_line(page, false, "    fix: %s", note->fix);
+    }
+    free(text);
+}
+
+static struct page page_for(const struct profile *profile, FILE *out, bool is_summary)
+{
+    struct winsize window = {0};
+
+    ioctl(fileno(out), TIOCGWINSZ, &window);
+    return (struct page){out, profile,
+                         window.ws_col ? MAX(window.ws_col, 80U)
+                         : is_summary  ? DEFAULT_COLUMNS
+                                       : 2 * DEFAULT_COLUMNS,
+                         is_summary};
+}
+
+void export_text(const struct profile *profile, FILE *out)
+{
+    struct page page = page_for(profile, out, false);
+
+    put_heading(&page);
+    put_functions(&page, REPORT_ROWS);
+    put_regions(&page, false, REPORT_ROWS);
+    put_regions(&page, true, REPORT_ROWS);
+    put_instants(&page);
+    put_processes(&page);
+    put_health(&page);
+}
+
+static size_t summary_lines(size_t regions)
+{
+    return regions ? 2 + MIN(regions, SUMMARY_REGION_ROWS) : 0;
+}
+
+void export_summary(const struct profile *profile, const text_vec *files, FILE *out)
+{
+    struct page page = page_for(profile, out, true);
+    size_t function_rows = SUMMARY_TABLE_LINES - 2 - summary_lines(count_regions(profile, false)) -
+                           summary_lines(count_regions(profile, true));
+    char *names = text_of_command(files);
+
+    put_heading(&page);
+    put_functions(&page, MIN(function_rows, SUMMARY_FUNCTION_ROWS));
+    put_regions(&page, false, SUMMARY_REGION_ROWS);
+    put_regions(&page, true, SUMMARY_REGION_ROWS);
+    fputc('\n', out);
+    put_health_line(&page);
+    put_line(&page, false, "  files in %s: %s", profile->run->folder, names);
+    free(names);
+}

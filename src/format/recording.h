@@ -1,0 +1,120 @@
+/*
+ * What a recording holds; docs/recording-format.md describes it. Kinds and fields are only ever
+ * added at the end. A field that is left out reads as 0.
+ */
+#pragma once
+
+#include "base/common.h"
+#include "format/vocabulary.h"
+
+#define RECORDING_VERSION 1
+#define RECORDING_SUFFIX ".sonde"
+#define RECORDING_MAX_FIELDS 15
+
+/* Records define things and state facts. Each has numbered fields, and may have a text. */
+enum record_kind {
+    RECORD_NODE = 1,
+    RECORD_ANCHOR,
+    RECORD_STRING,
+    RECORD_LABEL,
+    RECORD_MODULE,
+    RECORD_LOCATION,
+    RECORD_SYMBOL,
+    RECORD_STACK,
+    RECORD_LAUNCH,
+    RECORD_LAUNCH_END,
+    RECORD_PROCESS,
+    RECORD_PROCESS_END,
+    RECORD_TRACK,
+    RECORD_NOTE,
+    RECORD_TOTALS,
+};
+
+/* The text is the host's name. */
+enum { NODE_START_REALTIME_NS, NODE_SAMPLE_PERIOD_NS, NODE_SAMPLES_WAITS };
+enum { ANCHOR_TICK, ANCHOR_MONOTONIC_NS, ANCHOR_REALTIME_NS, ANCHOR_TICKS_PER_S };
+enum { STRING_ID };
+enum { LABEL_ID, LABEL_NAME, LABEL_CATEGORY, LABEL_UNIT };
+enum { MODULE_ID, MODULE_PATH, MODULE_BUILD_ID };
+enum { LOCATION_ID, LOCATION_MODULE, LOCATION_ADDRESS };
+/* Depth 0 is the function that holds the code; each further one is inlined in the one before. */
+enum { SYMBOL_LOCATION, SYMBOL_DEPTH, SYMBOL_NAME, SYMBOL_FILE, SYMBOL_LINE };
+enum { STACK_ID, STACK_CALLER, STACK_LOCATION };
+/* The text is the command. The rank is stored plus one. */
+enum { LAUNCH_ID, LAUNCH_TICK, LAUNCH_RANK };
+/* The exit code and the CPU times are stored plus one. */
+enum {
+    LAUNCH_END_ID,
+    LAUNCH_END_TICK,
+    LAUNCH_END_CODE,
+    LAUNCH_END_SIGNAL,
+    LAUNCH_END_USER_NS,
+    LAUNCH_END_SYSTEM_NS
+};
+/* The text is the command. An exec repeats the record. */
+enum { PROCESS_ID, PROCESS_PID, PROCESS_PARENT_PID, PROCESS_LAUNCH, PROCESS_TICK };
+/* Every `enum usage` follows from PROCESS_END_USAGE. */
+enum { PROCESS_END_ID, PROCESS_END_TICK, PROCESS_END_USAGE };
+/* The number is a thread's or a stream's id. A new name repeats the record. */
+enum { TRACK_ID, TRACK_PROCESS, TRACK_KIND, TRACK_NUMBER, TRACK_DEVICE, TRACK_NAME };
+enum { NOTE_WHAT, NOTE_WHY, NOTE_FIX, NOTE_IS_LOSS };
+/* Running totals; the largest stands. EVENTS counts those that a full disk refused too. */
+enum { TOTALS_DROPPED, TOTALS_EVENTS, TOTALS_COST_NS, TOTALS_FINISHED, TOTALS_WRITE_ERROR };
+
+enum track_kind { TRACK_THREAD, TRACK_METRICS, TRACK_GPU_STREAM };
+
+struct record {
+    enum record_kind kind;
+    uint64_t fields[RECORDING_MAX_FIELDS];
+    const char *text;
+    size_t text_size;
+};
+
+/* Events happen at a tick, on a track. */
+enum event_kind {
+    EVENT_TRACK = 0, /* the events that follow are on this track */
+    EVENT_BEGIN,
+    EVENT_END,
+    EVENT_MARK,
+    EVENT_VALUE,
+    EVENT_SAMPLE,
+    EVENT_SLICE,
+};
+
+enum { SWITCH_TRACK };
+enum { BEGIN_LABEL, BEGIN_FLOW };
+enum { END_HOW };
+enum { MARK_LABEL };
+enum { VALUE_LABEL, VALUE_BITS };
+enum { SAMPLE_STACK, SAMPLE_WEIGHT_NS, SAMPLE_FLAGS };
+enum { SLICE_LABEL, SLICE_DURATION, SLICE_FLOW, SLICE_BYTES };
+
+enum region_end {
+    REGION_CLOSED,
+    REGION_LEFT_OPEN, /* its thread ended, in good order, without closing it */
+    REGION_CUT,       /* by a kill or a loss: it lasted at least this long */
+};
+
+struct event {
+    enum event_kind kind;
+    uint64_t tick;
+    uint64_t fields[RECORDING_MAX_FIELDS];
+};
+
+/* A double with its bytes reversed, which makes round numbers short as varints. */
+static inline uint64_t value_to_field(double value)
+{
+    uint64_t bits;
+
+    __builtin_memcpy(&bits, &value, sizeof(bits));
+    return __builtin_bswap64(bits);
+}
+
+static inline double value_of_field(uint64_t field)
+{
+    double value;
+
+    field = __builtin_bswap64(field);
+    __builtin_memcpy(&value, &field, sizeof(value));
+    return value;
+}

@@ -1,0 +1,29 @@
+/* Numbers that the program, the recorder and the recording share. Never renumber them. */
+#pragma once
+
+enum category {
+    CATEGORY_USER = 0,
+    CATEGORY_PROCESS = 1, /* metrics of a process */
+    CATEGORY_GPU_API = 2,
+    CATEGORY_GPU_KERNEL = 3,
+    CATEGORY_GPU_COPY = 4,
+    CATEGORY_PROGRESS = 5,
+    CATEGORY_COUNT
+};
+
+/* What a process has used. Each is stored plus one, so that 0 means unknown. */
+enum usage {
+    USAGE_USER_NS = 0,
+    USAGE_SYSTEM_NS = 1,
+    USAGE_PEAK_MEMORY = 2,
+    USAGE_MINOR_FAULTS = 3,
+    USAGE_MAJOR_FAULTS = 4,
+    USAGE_VOLUNTARY_SWITCHES = 5,
+    USAGE_FORCED_SWITCHES = 6,
+    USAGE_COUNT
+};
+
+enum sample_flag {
+    SAMPLE_TRUNCATED = 1, /* the stack does not reach its thread's root */
+    SAMPLE_WAITING = 2,   /* the weight is time off the CPU */
+};

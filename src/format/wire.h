@@ -1,0 +1,194 @@
+/*
+ * The memory that profiled programs share with their recorder. It is never stored, so it may change
+ * freely, with WIRE_VERSION. The recorder trusts nothing in it.
+ *
+ * One control segment holds a slot for each process and thread, and the job's names. A thread has
+ * two streams, each a chain of chunks that it alone fills and that the recorder alone reads. It
+ * keeps its chunks and refills those that have been read, so it meets no page faults.
+ *
+ * The segments are System V shared memory, which needs no descriptor and no file, and which the
+ * kernel removes when the last user is gone.
+ */
+#pragma once
+
+#include <limits.h>
+#include <stdatomic.h>
+
+#include "base/common.h"
+#include "format/vocabulary.h"
+
+#define WIRE_VERSION 1
+/* "SEGMENT,KEY,LAUNCH", in decimal: how a new process finds its recorder. */
+#define WIRE_HANDLE_VARIABLE "SONDE_RECORDER"
+#define WIRE_HANDLE_SIZE 64
+
+#define WIRE_MAX_PROCESSES 16384
+#define WIRE_MAX_THREADS 65536
+#define WIRE_CHUNK_SIZE (32 * KIB)
+/* Each pool is as large as all before it together, so a small job maps only a little. */
+#define WIRE_POOLS 10
+#define WIRE_FIRST_POOL_CHUNKS 128U
+#define WIRE_MAX_CHUNKS (WIRE_FIRST_POOL_CHUNKS << (WIRE_POOLS - 1))
+#define WIRE_NAME_SLOTS 65536
+#define WIRE_NAME_WORDS (1U << 19)
+#define WIRE_MAX_FRAMES 16384
+
+/*
+ * Events are 64-bit words. The first holds the tick above the kind. An END is that word alone. The
+ * second word holds a name in its low half; its high half is spare in a BEGIN, for the stack
+ * position of a patched function, and otherwise counts the payload words that follow.
+ */
+enum wire_kind {
+    WIRE_BEGIN = 1,
+    WIRE_END,
+    WIRE_BEGIN_FLOW, /* flow id */
+    WIRE_MARK,
+    WIRE_VALUE,      /* a double */
+    WIRE_SLICE,      /* struct wire_slice */
+    WIRE_GAP,        /* struct wire_gap */
+    WIRE_FRAMES,     /* frames, leaf first; the name field is the index of the first */
+    WIRE_SAMPLE,     /* struct wire_sample, for the frames sent before it */
+    WIRE_WAIT_BEGIN, /* the name field has sample flags, for the frames sent before it */
+    WIRE_WAIT_END,   /* the thread's CPU time, or 0 if the call did not block */
+    WIRE_TEXT,       /* bytes; the name field is their offset in the whole text, in words */
+    WIRE_NAME,       /* category, size: the text sent before it becomes WIRE_NAME_INLINE */
+    WIRE_COMMAND,    /* 0, size: the text is the process's arguments, each ended by a NUL */
+    WIRE_NOTE,       /* is a loss, size: the text is what, why and fix, each ended by a NUL */
+};
+
+#define WIRE_MAX_PAYLOAD_WORDS 1000
+
+struct wire_sample {
+    uint64_t weight_ns, flags;
+    uint64_t cpu_ns; /* the thread's CPU clock, when waits are wanted */
+};
+
+/* Work that ran on a GPU stream. The event's tick is its start. */
+struct wire_slice {
+    uint64_t duration, device, stream, flow, bytes;
+};
+
+/* Events were dropped: how many open regions ended unseen, and how many began after that. */
+struct wire_gap {
+    uint64_t ended, begun;
+};
+
+static inline uint64_t wire_head(enum wire_kind kind, uint64_t tick)
+{
+    return tick << 8 | kind;
+}
+
+/* A frame is a module's name above an address in its file. 0 is code in no module. */
+#define WIRE_ADDRESS_BITS 40
+#define WIRE_ADDRESS_MASK ((1ULL << WIRE_ADDRESS_BITS) - 1)
+
+/* A name is the index of its entry in `name_words`, or one of these. */
+enum {
+    WIRE_NAME_HIDDEN = 0, /* a region that began in a pause; it only keeps the ENDs paired */
+    WIRE_NAME_INLINE = 1, /* the thread's last WIRE_NAME, for when the table is full */
+    WIRE_NAME_LOST = 2,   /* the table was full and the text could not be sent */
+    WIRE_NAME_FIRST = 3,
+};
+
+/* The text of a module's name is its build id in hex, a space, and its path. */
+#define WIRE_CATEGORY_MODULE 0xffffU
+
+struct wire_name {
+    uint32_t size, category;
+    char text[];
+};
+
+struct wire_chunk {
+    _Atomic uint32_t used; /* words */
+    _Atomic uint32_t next; /* index + 1, once the thread has moved on */
+    _Alignas(64) uint64_t words[];
+};
+
+#define WIRE_CHUNK_WORDS ((WIRE_CHUNK_SIZE - sizeof(struct wire_chunk)) / sizeof(uint64_t))
+
+static inline uint32_t wire_pool_of(uint32_t chunk)
+{
+    uint32_t above_first = chunk / WIRE_FIRST_POOL_CHUNKS;
+
+    return above_first ? 32 - (uint32_t)__builtin_clz(above_first) : 0;
+}
+
+/* The first chunk of a pool, which is also the number of chunks in the pools before it. */
+static inline uint32_t wire_pool_start(uint32_t pool)
+{
+    return pool ? WIRE_FIRST_POOL_CHUNKS << (pool - 1) : 0;
+}
+
+static inline struct wire_chunk *wire_chunk_in(char *pool, uint32_t chunk)
+{
+    return (void *)(pool + (chunk - wire_pool_start(wire_pool_of(chunk))) * WIRE_CHUNK_SIZE);
+}
+
+enum wire_state { WIRE_UNSET, WIRE_RUNNING, WIRE_EXECING, WIRE_ENDED };
+
+/* A signal handler can land in the middle of an event, so samples have a stream of their own. */
+enum wire_stream_id { WIRE_EVENTS, WIRE_SAMPLES, WIRE_STREAMS };
+
+struct wire_stream {
+    _Atomic uint32_t first;   /* index + 1 */
+    _Atomic uint32_t drained; /* chunks read to their end; a futex */
+    _Atomic uint32_t waiting;
+};
+
+struct wire_thread {
+    _Atomic uint32_t state;
+    int32_t tid;
+    uint64_t start_tick, end_tick;
+    uint64_t start_cpu_ns;       /* when waits are wanted */
+    _Atomic uint64_t cost_ticks; /* spent sampling, and waiting for the recorder */
+    struct wire_gap gap;         /* not yet sent */
+    struct wire_stream streams[WIRE_STREAMS];
+    char name[16];
+    uint32_t is_ours;
+};
+
+struct wire_process {
+    _Atomic uint32_t state;
+    int32_t pid, parent_pid;
+    uint32_t launch;
+    _Atomic uint32_t unflushed; /* plug-ins that hold events in a vendor's buffers */
+    uint64_t pid_namespace, start_tick, start_cpu_ns, end_tick;
+    _Atomic uint64_t paused_tick, resumed_tick;           /* the latest of each */
+    uint64_t usage[USAGE_COUNT];                          /* at its end */
+    _Atomic uint64_t voluntary_switches, forced_switches; /* of threads that have ended */
+};
+
+struct wire_settings {
+    uint64_t sample_period_ns; /* 0: no sampling */
+    uint64_t kernel_tick_ns;
+    uint32_t use_cycle_counter, use_perf_events, sample_waits;
+    uint32_t spare_chunks; /* what a process may take beyond each thread's own few */
+    uint32_t owner_uid;
+    char preload[2 * PATH_MAX]; /* separated by colons, the runtime first */
+    char cuda_injection[PATH_MAX], cupti_library[PATH_MAX];
+};
+
+enum wire_loss { WIRE_LOST_EVENTS, WIRE_LOST_THREADS, WIRE_LOST_PROCESSES, WIRE_LOSSES };
+
+/* Slots are taken lowest first by setting their owner, and given back by the recorder. */
+struct wire_control {
+    uint64_t version, key;
+    struct wire_settings settings;
+    int32_t pool_ids[WIRE_POOLS];
+    uint32_t chunk_count;
+
+    _Alignas(64) _Atomic uint32_t doorbell; /* a futex */
+    _Atomic uint32_t asleep, heartbeat, closed;
+    _Atomic uint64_t lost[WIRE_LOSSES];
+
+    _Alignas(64) _Atomic uint32_t processes_used, threads_used, chunks_used; /* high-water marks */
+    _Atomic uint32_t name_words_used, name_count;
+
+    _Atomic uint32_t process_owners[WIRE_MAX_PROCESSES]; /* 1 */
+    _Atomic uint32_t thread_owners[WIRE_MAX_THREADS];    /* process slot + 1 */
+    _Atomic uint32_t chunk_owners[WIRE_MAX_CHUNKS];      /* thread slot + 1 */
+    _Atomic uint32_t name_slots[WIRE_NAME_SLOTS];
+    uint64_t name_words[WIRE_NAME_WORDS];
+    struct wire_process processes[WIRE_MAX_PROCESSES];
+    struct wire_thread threads[WIRE_MAX_THREADS];
+};

@@ -1,0 +1,65 @@
+/*
+ * Appends to a recording. A full disk is not an error for the caller: events that cannot be written
+ * leave a gap in the count that each block carries, and records are kept until they can be.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/bytes.h"
+#include "format/recording.h"
+
+#define WRITER_BLOCK_SIZE (256 * KIB)
+
+struct writer {
+    int fd;
+    off_t size, spare_offset;
+    struct ZSTD_CCtx_s *compressor;
+    byte_vec records, events, block;
+    uint32_t sequence, track, event_count;
+    uint64_t tick, events_flushed;
+    int failure; /* the errno of the last write that failed */
+};
+
+/* Creates the file, which must not exist, and starts it with `node`. */
+int writer_open(struct writer *writer, const char *path, const struct record *node);
+void writer_add_record(struct writer *writer, const struct record *record);
+void writer_flush(struct writer *writer);
+/* Stores a few records in space set aside at the start, replacing the last such call's. */
+void writer_use_spare(struct writer *writer, const struct record records[], size_t count);
+void writer_close(struct writer *writer);
+
+#define WRITER_RECORD(writer, record_kind, ...) \
+    writer_add_record(writer, &(struct record){.kind = (record_kind), .fields = {__VA_ARGS__}})
+
+void writer_switch_track(struct writer *writer, uint32_t track);
+
+static inline void writer_put_event(struct writer *writer, enum event_kind kind, uint64_t tick,
+                                    const uint64_t fields[], unsigned count)
+{
+    uint8_t *at = bytes_room(&writer->events, 1 + (1 + count) * VARINT_MAX_SIZE);
+    uint64_t step = tick - writer->tick;
+
+    while (count && !fields[count - 1])
+        count--;
+    *at++ = (uint8_t)(count << 4 | kind);
+    at = varint_put(at, step << 1 ^ (uint64_t)((int64_t)step >> 63));
+    for (unsigned i = 0; i < count; i++)
+        at = varint_put(at, fields[i]);
+    bytes_commit(&writer->events, at);
+    writer->tick = tick;
+}
+
+static inline __attribute__((always_inline)) void
+writer_add_event(struct writer *writer, uint32_t track, enum event_kind kind, uint64_t tick,
+                 const uint64_t fields[], unsigned count)
+{
+    if (unlikely(writer->track != track || writer->events.count >= WRITER_BLOCK_SIZE))
+        writer_switch_track(writer, track);
+    writer_put_event(writer, kind, tick, fields, count);
+    writer->event_count++;
+}
+
+#define WRITER_EVENT(writer, track, kind, tick, ...) \
+    writer_add_event(writer, track, kind, tick, (const uint64_t[]){__VA_ARGS__}, \
+                     ARRAY_SIZE(((const uint64_t[]){__VA_ARGS__})))

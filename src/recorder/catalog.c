@@ -1,0 +1,231 @@
+#include "recorder/catalog.h"
+
+#include "base/hash.h"
+#include "base/text.h"
+#include "binary/demangle.h"
+#include "recorder/procfs.h"
+
+#define OUR_LIBRARIES "libsonde-"
+#define LOST_NAME "[name lost]"
+/* A program may start thousands of different static programs. */
+#define MAX_NOTES 200
+
+static uint32_t add_string(struct catalog *catalog, const char *text, size_t size)
+{
+    size_t known = catalog->strings.texts.count;
+    uint32_t id = strset_add(&catalog->strings, text, size);
+
+    if (id > known) {
+        text = strset_text(&catalog->strings, id);
+        writer_add_record(catalog->writer,
+                          &(struct record){RECORD_STRING, {[STRING_ID] = id}, text, strlen(text)});
+    }
+    return id;
+}
+
+uint32_t catalog_string(struct catalog *catalog, const char *text)
+{
+    return text ? add_string(catalog, text, strlen(text)) : 0;
+}
+
+uint32_t catalog_label(struct catalog *catalog, const char *text, size_t size, uint32_t category,
+                       const char *unit)
+{
+    char *plain = must_memdup(text, size);
+    char *shown = category == CATEGORY_GPU_KERNEL ? demangle(plain) : NULL;
+    uint32_t name = catalog_string(catalog, shown ? shown : plain);
+    uint32_t id = map_get(&catalog->labels, map_pair(category, name));
+
+    free(plain);
+    free(shown);
+    if (id)
+        return id;
+    id = ++catalog->label_count;
+    map_put(&catalog->labels, map_pair(category, name), id);
+    WRITER_RECORD(catalog->writer, RECORD_LABEL, [LABEL_ID] = id, [LABEL_NAME] = name,
+                  [LABEL_CATEGORY] = category, [LABEL_UNIT] = catalog_string(catalog, unit));
+    return id;
+}
+
+/* A private copy of a name's text, or NULL if the name makes no sense. */
+static char *read_wire_name(const struct catalog *catalog, uint32_t name, uint32_t *category)
+{
+    if (name < WIRE_NAME_FIRST || name >= WIRE_NAME_WORDS - 1)
+        return NULL;
+
+    const volatile struct wire_name *entry = (const void *)&catalog->control->name_words[name];
+    size_t size = entry->size;
+    *category = entry->category;
+    if (size > (WIRE_NAME_WORDS - 1 - name) * sizeof(uint64_t))
+        return NULL;
+    return must_memdup((const char *)entry->text, size);
+}
+
+uint32_t catalog_add_wire_label(struct catalog *catalog, uint32_t name)
+{
+    uint32_t category = CATEGORY_USER;
+    char *text = read_wire_name(catalog, name, &category);
+
+    if (!text || category >= CATEGORY_COUNT) {
+        free(text);
+        return catalog_label(catalog, LOST_NAME, strlen(LOST_NAME), CATEGORY_USER, NULL);
+    }
+
+    uint32_t label = catalog_label(catalog, text, strlen(text), category, NULL);
+    free(text);
+    return *vec_at(&catalog->by_wire_name, name) = label;
+}
+
+static uint32_t add_module(struct catalog *catalog, uint32_t name)
+{
+    uint32_t category = 0;
+    char *text = read_wire_name(catalog, name, &category), *space = text ? strchr(text, ' ') : NULL;
+    uint32_t id = 0;
+
+    if (space && category == WIRE_CATEGORY_MODULE) {
+        uint32_t path = catalog_string(catalog, space + 1);
+        uint32_t build_id = add_string(catalog, text, (size_t)(space - text));
+
+        id = (uint32_t)catalog->modules.count + 1;
+        vec_push(
+            &catalog->modules,
+            (struct catalog_module){id, strset_text(&catalog->strings, path),
+                                    strset_text(&catalog->strings, build_id),
+                                    .is_ours = text_starts_with(basename(space), OUR_LIBRARIES)});
+        map_put(&catalog->module_ids, name, id);
+        WRITER_RECORD(
+            catalog->writer,
+            RECORD_MODULE, [MODULE_ID] = id, [MODULE_PATH] = path, [MODULE_BUILD_ID] = build_id);
+    }
+    free(text);
+    return id;
+}
+
+static struct catalog_module *module_of(struct catalog *catalog, uint64_t frame)
+{
+    uint32_t name = (uint32_t)(frame >> WIRE_ADDRESS_BITS),
+             id = map_get(&catalog->module_ids, name);
+
+    id = id ? id : add_module(catalog, name);
+    return id ? &catalog->modules.items[id - 1] : NULL;
+}
+
+static uint32_t special_location(struct catalog *catalog, enum special_frame frame)
+{
+    static const char *const names[] = {[FRAME_UNKNOWN] = "[generated code]",
+                                        [FRAME_TRUNCATED] = "[truncated]",
+                                        [FRAME_OFF_CPU] = "[off CPU]"};
+
+    if (!catalog->special[frame]) {
+        uint32_t id = catalog->special[frame] = ++catalog->location_count;
+
+        WRITER_RECORD(catalog->writer, RECORD_LOCATION, [LOCATION_ID] = id);
+        WRITER_RECORD(catalog->writer, RECORD_SYMBOL, [SYMBOL_LOCATION] = id,
+                      [SYMBOL_NAME] = catalog_string(catalog, names[frame]));
+    }
+    return catalog->special[frame];
+}
+
+static uint32_t location_in(struct catalog *catalog, struct catalog_module *module, uint64_t frame,
+                            int pid)
+{
+    uint32_t id = map_get(&catalog->locations, frame);
+
+    if (id)
+        return id;
+    id = ++catalog->location_count;
+    map_put(&catalog->locations, frame, id);
+    WRITER_RECORD(catalog->writer, RECORD_LOCATION, [LOCATION_ID] = id,
+                  [LOCATION_MODULE] = module->id, [LOCATION_ADDRESS] = frame & WIRE_ADDRESS_MASK);
+    /* Opened now, in case the file is rebuilt or removed before its turn comes. */
+    naming_ask(catalog->naming,
+               (struct naming_job){
+                   module->id, id, frame & WIRE_ADDRESS_MASK, module->path, module->build_id,
+                   .fd = module->was_asked_for ? -1 : procfs_open_module(pid, module->path)});
+    module->was_asked_for = true;
+    return id;
+}
+
+static uint32_t extend_stack(struct catalog *catalog, uint32_t caller, uint32_t location)
+{
+    uint32_t id = map_get(&catalog->stacks, map_pair(caller, location));
+
+    if (id)
+        return id;
+    id = ++catalog->stack_count;
+    map_put(&catalog->stacks, map_pair(caller, location), id);
+    WRITER_RECORD(
+        catalog->writer,
+        RECORD_STACK, [STACK_ID] = id, [STACK_CALLER] = caller, [STACK_LOCATION] = location);
+    return id;
+}
+
+uint32_t catalog_special_stack(struct catalog *catalog, enum special_frame frame)
+{
+    return extend_stack(catalog, 0, special_location(catalog, frame));
+}
+
+uint32_t catalog_stack(struct catalog *catalog, const uint64_t *frames, size_t count,
+                       bool truncated, int pid)
+{
+    uint32_t stack = truncated || !count ? catalog_special_stack(catalog, FRAME_TRUNCATED) : 0;
+    bool in_unknown = false;
+
+    while (count--) {
+        struct catalog_module *module = module_of(catalog, frames[count]);
+
+        /* Our wrappers are left out, but time spent in our own code is shown. */
+        if (module && (!module->is_ours || count == 0))
+            stack = extend_stack(catalog, stack, location_in(catalog, module, frames[count], pid));
+        else if (!module && !in_unknown)
+            stack = extend_stack(catalog, stack, special_location(catalog, FRAME_UNKNOWN));
+        in_unknown = !module;
+    }
+    return stack;
+}
+
+void catalog_note(struct catalog *catalog, bool is_loss, const char *what, const char *why,
+                  const char *fix)
+{
+    if (catalog->notes.count >= MAX_NOTES && is_loss) {
+        what = "more of the same kinds";
+        why = "there are too many to list";
+        fix = "deal with those above first";
+    }
+
+    uint64_t key = hash_bytes(what, strlen(what), hash_bytes(why, strlen(why), 0));
+    if (map_get(&catalog->notes, key))
+        return;
+    map_put(&catalog->notes, key, 1);
+    WRITER_RECORD(catalog->writer, RECORD_NOTE, [NOTE_WHAT] = catalog_string(catalog, what),
+                  [NOTE_WHY] = catalog_string(catalog, why),
+                  [NOTE_FIX] = catalog_string(catalog, fix), [NOTE_IS_LOSS] = is_loss);
+}
+
+void catalog_collect_symbols(struct catalog *catalog)
+{
+    naming_jobs jobs = naming_take(catalog->naming);
+
+    vec_each (job, &jobs) {
+        size_t depths = catalog->keep_inlines ? job->frames.count : MIN(job->frames.count, 1);
+
+        for (size_t depth = 0; depth < depths; depth++) {
+            const struct source_frame *frame = &job->frames.items[depth];
+
+            WRITER_RECORD(
+                catalog->writer, RECORD_SYMBOL, [SYMBOL_LOCATION] = job->location,
+                [SYMBOL_DEPTH] = depth, [SYMBOL_NAME] = catalog_string(catalog, frame->name),
+                [SYMBOL_FILE] = catalog_string(catalog, frame->file), [SYMBOL_LINE] = frame->line);
+        }
+        if (job->failure) {
+            char *what = must_format("function names in %s", job->path);
+
+            catalog_note(catalog, false, what, job->failure,
+                         "leave it in place until the run ends");
+            free(what);
+        }
+        source_frames_free(&job->frames);
+        free(job->failure);
+    }
+    vec_free(&jobs);
+}

@@ -1,0 +1,53 @@
+/* Gives each name, address and call stack an id, and defines it in the recording on first use. */
+#pragma once
+
+#include "base/strset.h"
+#include "format/wire.h"
+#include "format/writer.h"
+#include "recorder/naming.h"
+
+/* Frames that stand for no code. */
+enum special_frame { FRAME_UNKNOWN, FRAME_TRUNCATED, FRAME_OFF_CPU, SPECIAL_FRAMES };
+
+struct catalog_module {
+    uint32_t id;
+    const char *path, *build_id;
+    bool is_ours, was_asked_for;
+};
+
+struct catalog {
+    struct writer *writer;
+    const struct wire_control *control;
+    struct naming *naming;
+    bool keep_inlines;
+    struct strset strings;
+    struct map labels, locations, stacks, notes;
+    id_vec by_wire_name;   /* labels */
+    struct map module_ids; /* by wire name */
+    VEC(struct catalog_module) modules;
+    uint32_t label_count, location_count, stack_count, special[SPECIAL_FRAMES];
+};
+
+uint32_t catalog_string(struct catalog *catalog, const char *text);
+/* The text ends at `size` or at its first NUL. Kernel names are demangled. */
+uint32_t catalog_label(struct catalog *catalog, const char *text, size_t size, uint32_t category,
+                       const char *unit);
+uint32_t catalog_add_wire_label(struct catalog *catalog, uint32_t name);
+
+static inline uint32_t catalog_wire_label(struct catalog *catalog, uint32_t name)
+{
+    if (likely(name < catalog->by_wire_name.count && catalog->by_wire_name.items[name]))
+        return catalog->by_wire_name.items[name];
+    return catalog_add_wire_label(catalog, name);
+}
+
+/* Frames are leaf first. `pid` is a process that has their modules loaded, or 0. */
+uint32_t catalog_stack(struct catalog *catalog, const uint64_t *frames, size_t count,
+                       bool truncated, int pid);
+uint32_t catalog_special_stack(struct catalog *catalog, enum special_frame frame);
+
+/* Each different note is written once. */
+void catalog_note(struct catalog *catalog, bool is_loss, const char *what, const char *why,
+                  const char *fix);
+/* Writes the names that have been worked out so far. */
+void catalog_collect_symbols(struct catalog *catalog);

@@ -1,0 +1,272 @@
+#include "recorder/census.h"
+
+#include "base/hash.h"
+#include "recorder/drain.h"
+#include "recorder/metrics.h"
+#include "recorder/procfs.h"
+
+/* How long a process that we cannot see may take from its last words to its end. */
+#define UNSEEN_EXIT_NS NS_PER_S
+
+static uint64_t pid_key(uint64_t pid_namespace, int pid)
+{
+    return hash_word(pid_namespace) + (uint32_t)pid;
+}
+
+/* A tick from the program, made believable. */
+static uint64_t bounded_tick(const struct session *session, uint64_t tick)
+{
+    uint64_t now = session_tick(session);
+
+    return MIN(MAX(tick, session->timebase.first_tick), now);
+}
+
+static void read_slot_name(struct session *session, struct thread *thread)
+{
+    char name[sizeof(thread->slot_name)] = "";
+
+    memcpy(name, thread->slot->name, sizeof(thread->slot->name));
+    if (*thread->name && !strcmp(name, thread->slot_name))
+        return;
+    memcpy(thread->slot_name, name, sizeof(name));
+    session_name_thread(session, thread, name);
+}
+
+static struct thread *thread_in(struct session *session, uint32_t index)
+{
+    struct wire_control *control = session->pool.control;
+    struct thread **known = vec_at(&session->threads, index);
+    uint32_t owner = atomic_load_explicit(&control->thread_owners[index], memory_order_acquire);
+
+    if (*known || !owner || owner > session->processes.count ||
+        !session->processes.items[owner - 1] || control->threads[index].state == WIRE_UNSET)
+        return *known;
+
+    struct thread *thread = *known = must_calloc(1, sizeof(*thread));
+    thread->index = index;
+    thread->process = session->processes.items[owner - 1];
+    thread->slot = &control->threads[index];
+    thread->tid = thread->slot->tid;
+    thread->is_ours = thread->slot->is_ours;
+    thread->last_tick = thread->waits.tick = bounded_tick(session, thread->slot->start_tick);
+    thread->waits.cpu_ns = thread->slot->start_cpu_ns;
+    if (thread->tid == thread->process->pid)
+        thread->track = thread->process->main_track;
+    read_slot_name(session, thread);
+    return thread;
+}
+
+static void retire_thread(struct session *session, struct thread *thread, uint64_t tick,
+                          enum region_end how)
+{
+    struct process *process = thread->process;
+
+    drain_to_end(session, thread, bounded_tick(session, tick), how);
+    read_slot_name(session, thread);
+    process->alive_tick = MAX(process->alive_tick, thread->last_tick);
+    if (thread->tid == process->pid)
+        process->main_track = thread->track;
+    session->cost_ticks += thread->slot->cost_ticks;
+    session->threads.items[thread->index] = NULL;
+    if (!session->pool.control->closed)
+        pool_release_thread(&session->pool, thread->index);
+    for (size_t i = 0; i < WIRE_STREAMS; i++)
+        vec_free(&thread->streams[i].pieces);
+    vec_free(&thread->samples);
+    vec_free(&thread->open_regions);
+    free(thread);
+}
+
+/* Ends one program of a process: its threads and its slot. */
+static void retire_program(struct session *session, struct process *process)
+{
+    struct wire_control *control = session->pool.control;
+    bool in_good_order = process->slot->state != WIRE_RUNNING;
+    uint64_t end_tick = in_good_order ? process->slot->end_tick : process->alive_tick;
+
+    for (uint32_t index = 0; index < pool_threads_used(&session->pool); index++) {
+        struct thread *thread = thread_in(session, index);
+
+        if (thread && thread->process == process && thread->slot->state == WIRE_ENDED)
+            retire_thread(session, thread, thread->slot->end_tick, REGION_LEFT_OPEN);
+        else if (thread && thread->process == process)
+            retire_thread(session, thread, end_tick, in_good_order ? REGION_LEFT_OPEN : REGION_CUT);
+        else if (!thread && control->thread_owners[index] == process->index + 1)
+            pool_release_thread(&session->pool, index);
+    }
+    if (process->slot->unflushed)
+        catalog_note(&session->catalog, true, "the last GPU work of a process",
+                     "the process ended without running its exit handlers",
+                     "let it call exit, or idle for a second before it ends");
+    session->processes.items[process->index] = NULL;
+}
+
+static void retire_process(struct session *session, struct process *process)
+{
+    struct record end = {.kind = RECORD_PROCESS_END, .fields[PROCESS_END_ID] = process->id};
+
+    retire_program(session, process);
+    metrics_finish(session, process, &end.fields[PROCESS_END_USAGE]);
+    end.fields[PROCESS_END_TICK] = process->alive_tick;
+    writer_add_record(&session->writer, &end);
+    if (!session->pool.control->closed)
+        pool_release_process(&session->pool, process->index);
+    map_free(&process->stream_tracks);
+    free(process);
+}
+
+static struct process *process_with_pid(struct session *session, uint64_t pid_namespace, int pid)
+{
+    uint32_t link = map_get(&session->by_pid, pid_key(pid_namespace, pid));
+    struct process *process = link ? session->processes.items[link - 1] : NULL;
+
+    return process && process->pid == pid && process->pid_namespace == pid_namespace ? process
+                                                                                     : NULL;
+}
+
+static struct process *new_process(struct session *session, const struct wire_process *slot)
+{
+    struct process *process = must_calloc(1, sizeof(*process));
+
+    *process = (struct process){.id = ++session->process_count,
+                                .pid = slot->pid,
+                                .parent_pid = slot->parent_pid,
+                                .launch = slot->launch,
+                                .pid_namespace = slot->pid_namespace,
+                                .start_tick = bounded_tick(session, slot->start_tick)};
+    process->alive_tick = process->metrics.cpu_tick = process->start_tick;
+    process->metrics.cpu_ns = slot->start_cpu_ns;
+    /* A process that has lost sight of /proc, as in a chroot, cannot name its namespace. */
+    if (!process->pid_namespace || process->pid_namespace == session->pid_namespace)
+        process->visible_pid = MAX(process->pid, 0);
+    else
+        process->visible_pid = procfs_find_foreign(process->pid_namespace, process->pid);
+    session_define_process(session, process, NULL, 0);
+    return process;
+}
+
+static void take_in_process(struct session *session, uint32_t index)
+{
+    struct wire_process *slot = &session->pool.control->processes[index];
+    struct process *process = process_with_pid(session, slot->pid_namespace, slot->pid);
+
+    if (process && process->slot->state == WIRE_ENDED) {
+        retire_process(session, process);
+        process = NULL;
+    }
+    if (process) {
+        /* An exec that went past our wrappers has left no word. */
+        if (process->slot->state == WIRE_RUNNING) {
+            process->slot->end_tick = slot->start_tick;
+            process->slot->state = WIRE_EXECING;
+        }
+        retire_program(session, process);
+        pool_release_process(&session->pool, process->index);
+        process->execs++;
+    } else {
+        process = new_process(session, slot);
+    }
+    process->index = index;
+    process->slot = slot;
+    session->processes.items[index] = process;
+    map_put(&session->by_pid, pid_key(process->pid_namespace, process->pid), index + 1);
+}
+
+struct newcomer {
+    uint64_t tick;
+    uint32_t index;
+};
+
+static int compare_newcomers(const void *a, const void *b)
+{
+    return COMPARE(((const struct newcomer *)a)->tick, ((const struct newcomer *)b)->tick);
+}
+
+/* In order of age, so that the programs of one pid follow one another rightly. */
+static void take_in_processes(struct session *session)
+{
+    const struct wire_control *control = session->pool.control;
+    uint64_t now = session_tick(session);
+    VEC(struct newcomer) newcomers = {0};
+
+    for (uint32_t index = 0; index < pool_processes_used(&session->pool); index++) {
+        const struct wire_process *slot = &control->processes[index];
+
+        /* One that starts during this scan may have a forerunner that the scan has passed. */
+        if (!*vec_at(&session->processes, index) && control->process_owners[index] &&
+            slot->state != WIRE_UNSET && slot->start_tick <= now)
+            vec_push(&newcomers, (struct newcomer){slot->start_tick, index});
+    }
+    vec_sort(&newcomers, compare_newcomers);
+    vec_each (newcomer, &newcomers)
+        take_in_process(session, newcomer->index);
+    vec_free(&newcomers);
+}
+
+bool census_drain(struct session *session)
+{
+    bool is_busy = false;
+
+    take_in_processes(session);
+    for (uint32_t index = 0; index < pool_threads_used(&session->pool); index++) {
+        struct thread *thread = thread_in(session, index);
+
+        if (thread && thread->slot->state == WIRE_ENDED)
+            retire_thread(session, thread, thread->slot->end_tick, REGION_LEFT_OPEN);
+        else if (thread)
+            is_busy |= drain_thread(session, thread);
+    }
+    return is_busy;
+}
+
+static bool has_ended(const struct session *session, const struct process *process, uint64_t now)
+{
+    if (process->visible_pid)
+        return procfs_has_ended(process->visible_pid);
+    return process->slot->state == WIRE_ENDED &&
+           timebase_ns(&session->timebase, now - MIN(process->slot->end_tick, now)) >
+               UNSEEN_EXIT_NS;
+}
+
+void census_check_processes(struct session *session)
+{
+    vec_each (entry, &session->processes) {
+        uint64_t now = session_tick(session);
+
+        if (*entry && has_ended(session, *entry, now))
+            (*entry)->is_gone = true;
+        else if (*entry && (*entry)->visible_pid)
+            (*entry)->alive_tick = now;
+    }
+    /* It may have made an exec since we last looked. */
+    take_in_processes(session);
+    vec_each (entry, &session->processes)
+        if (*entry && (*entry)->is_gone)
+            retire_process(session, *entry);
+}
+
+void census_program_ended(struct session *session, uint32_t launch, int pid, uint64_t tick)
+{
+    take_in_processes(session);
+    vec_each (entry, &session->processes) {
+        if (*entry && (*entry)->launch == launch && (*entry)->pid == pid) {
+            (*entry)->alive_tick = bounded_tick(session, tick);
+            retire_process(session, *entry);
+        }
+    }
+}
+
+void census_retire_all(struct session *session)
+{
+    census_check_processes(session);
+    /* From here on no slot is freed, since its owner may be alive. */
+    session->pool.control->closed = 1;
+    vec_each (entry, &session->processes) {
+        if (*entry && (*entry)->slot->state != WIRE_ENDED)
+            catalog_note(&session->catalog, false, "the end of some child processes",
+                         "they were still running when the program ended",
+                         "make the program wait for them");
+        if (*entry)
+            retire_process(session, *entry);
+    }
+}

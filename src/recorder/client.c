@@ -1,0 +1,151 @@
+#include "recorder/client.h"
+
+#include <poll.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/progress.h"
+#include "recorder/install.h"
+#include "recorder/job.h"
+#include "recorder/recorder.h"
+
+#define JOIN_PATIENCE_MS 60000
+/* A recorder at work speaks several times a second. */
+#define LEAVE_PATIENCE_NS (10 * NS_PER_S)
+#define JOIN_ATTEMPTS 1000
+
+static int start_recorder(const struct settings *settings, const struct wire_settings *wire,
+                          const char *program, int listener)
+{
+    int ends[2];
+
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
+        return error_set(errno, "cannot start the recorder: %s; raise ulimit -n", strerror(errno));
+
+    pid_t pid = fork();
+    if (pid == 0)
+        recorder_run(settings, wire, program, ends[1], listener);
+
+    int failure = errno;
+    close(ends[1]);
+    if (pid > 0)
+        return ends[0];
+    close(ends[0]);
+    return error_set(failure, "cannot start the recorder: %s; raise ulimit -u", strerror(failure));
+}
+
+/* Whoever binds the job's name first starts its recorder. -EAGAIN if one is just coming or going.
+ */
+static int reach_recorder(const struct job *job, const struct settings *settings,
+                          const struct wire_settings *wire, const char *program)
+{
+    const struct sockaddr *address = (const struct sockaddr *)&job->address;
+    int fd = job->is_shared ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
+
+    if (fd < 0)
+        return start_recorder(settings, wire, program, -1);
+
+    int result = -EAGAIN;
+    if (!bind(fd, address, job->address_size) && !listen(fd, SOMAXCONN))
+        result = start_recorder(settings, wire, program, fd);
+    else if (errno != EADDRINUSE)
+        result = start_recorder(settings, wire, program, -1);
+    else if (!connect(fd, address, job->address_size))
+        result = job_peer_is_us(fd) ? fd : start_recorder(settings, wire, program, -1);
+    if (result != fd)
+        close(fd);
+    return result;
+}
+
+static void fill_join(struct join *join, const struct job *job, char *const command[],
+                      const struct obstacle *obstacle)
+{
+    *join = (struct join){MESSAGE_JOIN, WIRE_VERSION, job->rank,
+                          .launchers_on_node = job->launchers_on_node};
+    for (char *const *word = command; *word && join->command_size < sizeof(join->command); word++) {
+        size_t size = strnlen(*word, sizeof(join->command) - join->command_size - 1);
+
+        memcpy(join->command + join->command_size, *word, size);
+        join->command_size += (uint32_t)size + 1;
+    }
+    if (!obstacle)
+        return;
+    snprintf(join->missed_what, sizeof(join->missed_what), "a profile of %s", command[0]);
+    snprintf(join->missed_why, sizeof(join->missed_why), "%s", obstacle->why);
+    snprintf(join->missed_fix, sizeof(join->missed_fix), "%s", obstacle->fix);
+}
+
+static ssize_t receive(int fd, void *message, size_t size, int timeout_ms)
+{
+    int ready = poll(&(struct pollfd){fd, POLLIN, 0}, 1, timeout_ms);
+
+    if (ready <= 0)
+        return -ETIMEDOUT;
+
+    ssize_t got = recv(fd, message, size, 0);
+    return MAX(got, 0);
+}
+
+static int introduce(struct client *client, const struct join *join)
+{
+    struct welcome *welcome = &client->welcome;
+
+    send(client->fd, join, sizeof(*join), MSG_NOSIGNAL);
+
+    ssize_t size = receive(client->fd, welcome, sizeof(*welcome), JOIN_PATIENCE_MS);
+    if (size == sizeof(*welcome) && !welcome->status)
+        return 0;
+    close(client->fd);
+    if (size == sizeof(*welcome))
+        return error_set(EIO, "%.*s", (int)sizeof(welcome->text), welcome->text);
+    return error_set(size < 0 ? ETIMEDOUT : EAGAIN,
+                     "the recorder does not answer; check that the output folder's disk works, "
+                     "and that all ranks run the same Sonde");
+}
+
+int client_join(struct client *client, const struct settings *settings, char *const command[],
+                const struct obstacle *obstacle)
+{
+    static struct wire_settings wire;
+    static struct join join;
+    struct job job;
+    int status = install_resolve_settings(settings, &wire);
+
+    if (status)
+        return status;
+    job_identify(&job, settings);
+    fill_join(&join, &job, command, obstacle);
+    error_describe("the job's recorder lets nobody in; give this run its own --job-id");
+    for (int attempt = 1;; attempt++) {
+        client->fd = reach_recorder(&job, settings, &wire, command[0]);
+        status = client->fd < 0 ? client->fd : introduce(client, &join);
+        if (status != -EAGAIN || !job.is_shared || attempt == JOIN_ATTEMPTS)
+            return status;
+        usleep(2000);
+    }
+}
+
+bool client_leave(struct client *client, struct done done)
+{
+    uint64_t heard_ns = clock_ns(CLOCK_MONOTONIC);
+    struct bye reply = {0};
+
+    done.kind = MESSAGE_DONE;
+    send(client->fd, &done, sizeof(done), MSG_NOSIGNAL);
+    progress_begin("naming functions");
+    while (reply.kind != MESSAGE_BYE && clock_ns(CLOCK_MONOTONIC) - heard_ns < LEAVE_PATIENCE_NS) {
+        ssize_t size = receive(client->fd, &reply, sizeof(reply), 200);
+
+        if (size == 0)
+            break;
+        if (size > 0)
+            heard_ns = clock_ns(CLOCK_MONOTONIC);
+        progress_update(0, 0);
+    }
+    progress_end();
+    close(client->fd);
+    return reply.kind != MESSAGE_BYE || reply.is_last;
+}

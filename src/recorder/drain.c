@@ -1,0 +1,382 @@
+#include "recorder/drain.h"
+
+#include "recorder/waits.h"
+
+#define CHUNKS_IN_A_TURN 64
+#define MAX_PIECE_WORDS (64 * KIB)
+/* Past this, a program is pushing without popping; the deeper regions are counted as lost. */
+#define MAX_OPEN_REGIONS (1U << 20)
+
+/* One event. Its payload is a private copy, since the program can change its chunk at any time. */
+struct wire_event {
+    enum wire_kind kind;
+    uint64_t tick;
+    uint32_t name;
+    union {
+        uint64_t words[5];
+        double value;
+        struct wire_sample sample;
+        struct wire_slice slice;
+        struct wire_gap gap;
+    };
+};
+
+/* The unread part of a chunk. */
+struct span {
+    const volatile uint64_t *at, *end;
+    uint64_t now;
+    uint32_t next; /* not 0 if the chunk is finished */
+};
+
+static void note_damage(struct session *session)
+{
+    catalog_note(&session->catalog, true, "some events",
+                 "the program overwrote the profiler's memory",
+                 "look for a wild write in it, for example with AddressSanitizer");
+}
+
+static struct span look(struct session *session, struct thread *thread, enum wire_stream_id id)
+{
+    struct stream_reader *reader = &thread->streams[id];
+
+    if (!reader->chunk && !reader->drained)
+        reader->chunk = pool_chunk(&session->pool, thread->slot->streams[id].first);
+    if (!reader->chunk)
+        return (struct span){0};
+
+    /* In this order: once `next` is set, `used` is final. */
+    uint32_t next = reader->chunk->next, used = reader->chunk->used;
+    if (used < reader->offset || used > WIRE_CHUNK_WORDS) {
+        note_damage(session);
+        used = reader->offset;
+    }
+    return (struct span){reader->chunk->words + reader->offset, reader->chunk->words + used,
+                         session_tick(session), next};
+}
+
+static void consume(struct session *session, struct thread *thread, enum wire_stream_id id,
+                    const struct span *span)
+{
+    struct stream_reader *reader = &thread->streams[id];
+    struct wire_stream *shared = &thread->slot->streams[id];
+
+    if (!reader->chunk)
+        return;
+    reader->offset = (uint32_t)(span->end - reader->chunk->words);
+    if (!span->next)
+        return;
+    reader->chunk = pool_chunk(&session->pool, span->next);
+    reader->offset = 0;
+    if (!reader->chunk)
+        note_damage(session);
+    shared->drained = ++reader->drained;
+    if (shared->waiting)
+        sys_futex_wake(&shared->drained);
+}
+
+/* The wire has only the low 56 bits. Nothing that has been read can lie in the future. */
+static inline uint64_t tick_of(uint64_t head, uint64_t now)
+{
+    int64_t age = (int64_t)((now << 8) - (head & ~0xffULL)) >> 8;
+
+    return now - (uint64_t)MAX(age, 0);
+}
+
+static bool add_pieces(struct stream_reader *reader, size_t offset, const volatile uint64_t *words,
+                       size_t count)
+{
+    if (offset > reader->pieces.count || offset + count > MAX_PIECE_WORDS)
+        return false;
+    vec_reserve(&reader->pieces, offset + count);
+    for (size_t i = 0; i < count; i++)
+        reader->pieces.items[offset + i] = words[i];
+    reader->pieces.count = offset + count;
+    return true;
+}
+
+/* Reads the rest of an event that has a payload. */
+static bool read_event(struct stream_reader *reader, struct span *span, struct wire_event *event)
+{
+    if (span->at == span->end)
+        return false;
+
+    uint64_t second = *span->at++;
+    size_t count = second >> 32;
+    const volatile uint64_t *payload = span->at;
+    if (count > (size_t)(span->end - span->at))
+        return false;
+    span->at += count;
+    event->name = (uint32_t)second;
+    if (event->kind == WIRE_FRAMES || event->kind == WIRE_TEXT)
+        return add_pieces(reader, event->name, payload, count);
+    for (size_t i = 0; i < ARRAY_SIZE(event->words); i++)
+        event->words[i] = i < count ? payload[i] : 0;
+    return true;
+}
+
+static uint32_t stack_of(struct session *session, struct thread *thread, enum wire_stream_id id,
+                         uint64_t flags)
+{
+    const struct stream_reader *reader = &thread->streams[id];
+
+    return catalog_stack(&session->catalog, reader->pieces.items, reader->pieces.count,
+                         flags & SAMPLE_TRUNCATED, thread->process->visible_pid);
+}
+
+static void queue_samples(struct session *session, struct thread *thread)
+{
+    struct span span = {.next = 1};
+
+    for (int turn = 0; span.next && turn < CHUNKS_IN_A_TURN; turn++) {
+        for (span = look(session, thread, WIRE_SAMPLES); span.at < span.end;) {
+            uint64_t head = *span.at++;
+            struct wire_event event = {head & 0xff, tick_of(head, span.now), 0, {{0}}};
+
+            if ((event.kind != WIRE_FRAMES && event.kind != WIRE_SAMPLE) ||
+                !read_event(&thread->streams[WIRE_SAMPLES], &span, &event)) {
+                note_damage(session);
+                break;
+            }
+            if (event.kind == WIRE_SAMPLE)
+                vec_push(&thread->samples,
+                         (struct pending_sample){
+                             event.tick,
+                             stack_of(session, thread, WIRE_SAMPLES, event.sample.flags),
+                             event.sample});
+        }
+        consume(session, thread, WIRE_SAMPLES, &span);
+    }
+}
+
+static void write_next_sample(struct session *session, struct thread *thread)
+{
+    const struct pending_sample *next = &thread->samples.items[thread->next_sample++];
+
+    if (session->wire.sample_waits)
+        waits_settle(session, thread, next->tick, next->sample.cpu_ns);
+    WRITER_EVENT(
+        &session->writer, thread->track, EVENT_SAMPLE,
+        next->tick, [SAMPLE_STACK] = next->stack, [SAMPLE_WEIGHT_NS] = next->sample.weight_ns,
+        [SAMPLE_FLAGS] = next->sample.flags & SAMPLE_TRUNCATED);
+    thread->last_tick = MAX(thread->last_tick, next->tick);
+    session->sample_count++;
+}
+
+static inline uint32_t label_of(struct session *session, const struct thread *thread, uint32_t name)
+{
+    if (unlikely(name == WIRE_NAME_INLINE && thread->inline_label))
+        return thread->inline_label;
+    return catalog_wire_label(&session->catalog, name);
+}
+
+static uint64_t flow_of(const struct thread *thread, uint64_t flow)
+{
+    /* Each program that a process execs numbers its launches afresh. */
+    return flow ? flow + ((uint64_t)thread->process->execs << 32) : 0;
+}
+
+static inline __attribute__((always_inline)) void
+begin_region(struct session *session, struct thread *thread, uint32_t name, uint64_t flow)
+{
+    enum open_region state = name == WIRE_NAME_HIDDEN                         ? REGION_HIDDEN
+                             : thread->open_regions.count >= MAX_OPEN_REGIONS ? REGION_DROPPED
+                                                                              : REGION_SHOWN;
+
+    vec_push(&thread->open_regions, (uint8_t)state);
+    if (likely(state == REGION_SHOWN))
+        WRITER_EVENT(&session->writer, thread->track, EVENT_BEGIN, thread->last_tick,
+                     [BEGIN_LABEL] = label_of(session, thread, name), [BEGIN_FLOW] = flow);
+    else
+        session->dropped += state == REGION_DROPPED;
+}
+
+/* Gives what the region was. An END with none open, as in the child of a fork, does nothing. */
+static inline __attribute__((always_inline)) enum open_region
+end_region(struct session *session, struct thread *thread, enum region_end how)
+{
+    if (unlikely(!thread->open_regions.count))
+        return REGION_HIDDEN;
+
+    enum open_region state = thread->open_regions.items[--thread->open_regions.count];
+    if (likely(state == REGION_SHOWN))
+        WRITER_EVENT(&session->writer, thread->track, EVENT_END,
+                     thread->last_tick, [END_HOW] = how);
+    return state;
+}
+
+/* Keeps recorded + lost = emitted: an end that we supply is not lost, and one that we hide is. */
+static void bridge_gap(struct session *session, struct thread *thread, struct wire_gap gap)
+{
+    for (uint64_t i = 0; i < gap.ended && thread->open_regions.count; i++)
+        session->dropped -= end_region(session, thread, REGION_CUT) == REGION_SHOWN;
+    for (uint64_t i = 0; i < MIN(gap.begun, MAX_OPEN_REGIONS); i++)
+        vec_push(&thread->open_regions, REGION_DROPPED);
+}
+
+static void write_slice(struct session *session, struct thread *thread,
+                        const struct wire_event *event)
+{
+    const struct wire_slice *slice = &event->slice;
+    struct process *process = thread->process;
+    uint64_t key = map_pair((uint32_t)slice->device, (uint32_t)slice->stream);
+    uint32_t track = map_get(&process->stream_tracks, key);
+
+    if (!track) {
+        track = session_track(session, 0, process, TRACK_GPU_STREAM, slice->stream, slice->device,
+                              NULL);
+        map_put(&process->stream_tracks, key, track);
+    }
+    WRITER_EVENT(&session->writer, track, EVENT_SLICE,
+                 event->tick, [SLICE_LABEL] = label_of(session, thread, event->name),
+                 [SLICE_DURATION] = slice->duration, [SLICE_FLOW] = flow_of(thread, slice->flow),
+                 [SLICE_BYTES] = slice->bytes);
+}
+
+static bool take_text(struct session *session, struct thread *thread,
+                      const struct wire_event *event)
+{
+    const struct stream_reader *reader = &thread->streams[WIRE_EVENTS];
+    uint64_t detail = event->words[0], size = event->words[1];
+
+    if (size > reader->pieces.count * sizeof(uint64_t))
+        return false;
+
+    /* The spare NULs end the parts of a note, however few it has. */
+    char *text = must_calloc(size + 3, 1);
+    if (size)
+        memcpy(text, reader->pieces.items, size);
+
+    const char *second = text + strlen(text) + 1;
+    if (event->kind == WIRE_NAME)
+        thread->inline_label =
+            catalog_label(&session->catalog, text, size, (uint32_t)(detail % CATEGORY_COUNT), NULL);
+    else if (event->kind == WIRE_COMMAND)
+        session_define_process(session, thread->process, text, size);
+    else
+        catalog_note(&session->catalog, detail, text, second, second + strlen(second) + 1);
+    free(text);
+    return true;
+}
+
+static bool write_rare_event(struct session *session, struct thread *thread,
+                             const struct wire_event *event)
+{
+    switch (event->kind) {
+    case WIRE_FRAMES:
+    case WIRE_TEXT:
+        return true;
+    case WIRE_BEGIN_FLOW:
+        begin_region(session, thread, event->name, flow_of(thread, event->words[0]));
+        return true;
+    case WIRE_MARK:
+        WRITER_EVENT(&session->writer, thread->track, EVENT_MARK,
+                     thread->last_tick, [MARK_LABEL] = label_of(session, thread, event->name));
+        return true;
+    case WIRE_VALUE:
+        WRITER_EVENT(&session->writer, thread->track, EVENT_VALUE,
+                     thread->last_tick, [VALUE_LABEL] = label_of(session, thread, event->name),
+                     [VALUE_BITS] = value_to_field(event->value));
+        return true;
+    case WIRE_SLICE:
+        write_slice(session, thread, event);
+        return true;
+    case WIRE_GAP:
+        bridge_gap(session, thread, event->gap);
+        return true;
+    case WIRE_WAIT_BEGIN:
+        waits_begin_call(thread, event->tick, stack_of(session, thread, WIRE_EVENTS, event->name),
+                         event->name & SAMPLE_TRUNCATED);
+        return true;
+    case WIRE_WAIT_END:
+        waits_end_call(session, thread, event->tick, event->words[0]);
+        return true;
+    case WIRE_NAME:
+    case WIRE_COMMAND:
+    case WIRE_NOTE:
+        return take_text(session, thread, event);
+    default:
+        return false;
+    }
+}
+
+static bool write_events(struct session *session, struct thread *thread, struct span span)
+{
+    for (; span.at < span.end; session->event_count++) {
+        uint64_t head = *span.at++, tick = tick_of(head, span.now);
+        enum wire_kind kind = head & 0xff;
+
+        /* The regions that a gap cut end where it began. */
+        if (likely(kind != WIRE_GAP)) {
+            while (unlikely(thread->next_sample < thread->samples.count) &&
+                   thread->samples.items[thread->next_sample].tick <= tick)
+                write_next_sample(session, thread);
+            thread->last_tick = MAX(thread->last_tick, tick);
+        }
+        if (kind == WIRE_END) {
+            session->dropped += end_region(session, thread, REGION_CLOSED) == REGION_DROPPED;
+        } else if (kind == WIRE_BEGIN && span.at < span.end) {
+            begin_region(session, thread, (uint32_t)*span.at++, 0);
+        } else {
+            struct wire_event event = {kind, tick, 0, {{0}}};
+            struct span rest = span;
+
+            if (!read_event(&thread->streams[WIRE_EVENTS], &rest, &event) ||
+                !write_rare_event(session, thread, &event))
+                return false;
+            span.at = rest.at;
+        }
+    }
+    return true;
+}
+
+/* While a gap is open, a sample says nothing of the regions that we think are open. */
+static void write_samples_up_to(struct session *session, struct thread *thread, size_t count)
+{
+    uint64_t last_tick = thread->last_tick;
+
+    while (thread->next_sample < count)
+        write_next_sample(session, thread);
+    if (thread->slot->gap.ended)
+        thread->last_tick = last_tick;
+    if (thread->next_sample == thread->samples.count)
+        thread->next_sample = thread->samples.count = 0;
+}
+
+bool drain_thread(struct session *session, struct thread *thread)
+{
+    bool filled_one = false;
+
+    for (int turn = 0; turn < CHUNKS_IN_A_TURN; turn++) {
+        /* Every event before these samples is in the span, and every sample before its end follows.
+         */
+        size_t settled = thread->samples.count;
+        struct span span = look(session, thread, WIRE_EVENTS);
+
+        queue_samples(session, thread);
+        if (!write_events(session, thread, span))
+            note_damage(session);
+        consume(session, thread, WIRE_EVENTS, &span);
+        filled_one |= span.next != 0;
+        if (span.next)
+            continue;
+        write_samples_up_to(session, thread, settled);
+        if (!thread->samples.count)
+            break;
+    }
+    return filled_one;
+}
+
+void drain_to_end(struct session *session, struct thread *thread, uint64_t tick,
+                  enum region_end how)
+{
+    /* Bounded, since a thread that outlives the run may still be writing. */
+    for (uint32_t read = 0; drain_thread(session, thread) && read <= session->pool.chunk_count;)
+        read += CHUNKS_IN_A_TURN;
+    write_samples_up_to(session, thread, thread->samples.count);
+    bridge_gap(session, thread, thread->slot->gap);
+    thread->last_tick = MAX(thread->last_tick, tick);
+    if (session->wire.sample_waits && !thread->is_ours)
+        waits_end_thread(session, thread, thread->last_tick);
+    while (thread->open_regions.count)
+        end_region(session, thread, how);
+}

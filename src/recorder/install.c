@@ -1,0 +1,118 @@
+#include "recorder/install.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "recorder/timebase.h"
+
+/* LD_PRELOAD cannot quote, so a path with these in it is reached through a link. */
+#define PRELOAD_SPECIALS " :$"
+
+static int link_from_plain_path(char folder[PATH_MAX])
+{
+    char *home = must_format("/tmp/sonde-%u", geteuid());
+    char *link = must_format("%s/%016" PRIx64, home, hash_bytes(folder, strlen(folder), 0));
+    struct stat owner;
+    int status = 0;
+
+    mkdir(home, 0700);
+    if (lstat(home, &owner) || !S_ISDIR(owner.st_mode) || owner.st_uid != geteuid() ||
+        (owner.st_mode & 022) || (symlink(folder, link) && errno != EEXIST))
+        status = error_set(EINVAL,
+                           "cannot preload from %s, nor link to it from %s; move Sonde to a path "
+                           "with no space, colon or dollar sign",
+                           folder, home);
+    snprintf(folder, PATH_MAX, "%s", link);
+    free(home);
+    free(link);
+    return status;
+}
+
+static int find_libraries(char folder[PATH_MAX])
+{
+    char command[PATH_MAX] = "";
+
+    if (readlink("/proc/self/exe", command, sizeof(command) - 1) <= 0)
+        return error_set(errno, "cannot find where sonde is installed; mount /proc");
+    *strrchr(command, '/') = '\0';
+
+    char *wanted = must_format("%s/../lib/sonde", command);
+    int status =
+        realpath(wanted, folder)
+            ? 0
+            : error_set(errno, "cannot find Sonde's libraries in %s; install it again", wanted);
+    free(wanted);
+    return !status && strpbrk(folder, PRELOAD_SPECIALS) ? link_from_plain_path(folder) : status;
+}
+
+/* Adds a library to a list that colons separate. */
+static int add_library(char *list, size_t size, const char *folder, const char *name)
+{
+    char *path = must_format("%s/libsonde-%s.so", folder, name);
+    size_t used = strlen(list);
+    int status = 0;
+
+    if (access(path, R_OK))
+        status = error_set(errno, "cannot read %s: %s; install Sonde again", path, strerror(errno));
+    else
+        snprintf(list + used, size - used, "%s%s", used ? ":" : "", path);
+    free(path);
+    return status;
+}
+
+bool install_has_nvidia_driver(void)
+{
+    const char *search_path = getenv("LD_LIBRARY_PATH");
+    text_vec folders = text_split(search_path ? search_path : "", ":");
+    bool found = !access("/dev/nvidiactl", F_OK) || !access("/dev/dxg", F_OK);
+
+    vec_each (folder, &folders) {
+        char *driver = must_format("%s/libcuda.so.1", *folder);
+
+        found |= !access(driver, F_OK);
+        free(driver);
+    }
+    text_vec_free(&folders);
+    return found;
+}
+
+int install_resolve_settings(const struct settings *settings, struct wire_settings *wire)
+{
+    bool samples = setting_is_on(settings, SETTING_USE_SAMPLING);
+    const char *cupti = setting_text(settings, SETTING_CUPTI_LIBRARY);
+    char folder[PATH_MAX];
+
+    *wire = (struct wire_settings){
+        .sample_period_ns =
+            samples ? (uint64_t)(1e9 / setting_number(settings, SETTING_SAMPLING_FREQ)) : 0,
+        .kernel_tick_ns = timebase_kernel_tick_ns(),
+        .use_cycle_counter = setting_is_on(settings, SETTING_USE_CYCLE_COUNTER) &&
+                             timebase_cycle_counter_is_steady(),
+        .use_perf_events = setting_is_on(settings, SETTING_USE_PERF_EVENTS),
+        .sample_waits = setting_is_on(settings, SETTING_SAMPLING_REALTIME),
+        .spare_chunks = (uint32_t)((size_t)setting_number(settings, SETTING_BUFFER_SIZE_KB) * KIB /
+                                   WIRE_CHUNK_SIZE),
+        .owner_uid = geteuid(),
+    };
+    if (wire->sample_waits && !samples)
+        return error_set(EINVAL, "--sample-realtime needs sampling, which %s turns off; drop one",
+                         settings->values[SETTING_USE_SAMPLING].origin);
+    if (*cupti && !realpath(cupti, wire->cupti_library))
+        return error_set(errno, "cannot find the CUPTI library %s: %s; correct %s", cupti,
+                         strerror(errno), settings->values[SETTING_CUPTI_LIBRARY].origin);
+
+    int status = find_libraries(folder);
+    if (!status)
+        status = add_library(wire->preload, sizeof(wire->preload), folder, "runtime");
+    if (!status && wire->sample_waits)
+        status = add_library(wire->preload, sizeof(wire->preload), folder, "waits");
+    if (!status && setting_is_on(settings, SETTING_USE_CUDA) && install_has_nvidia_driver())
+        status = add_library(wire->cuda_injection, sizeof(wire->cuda_injection), folder, "cuda");
+    return status;
+}

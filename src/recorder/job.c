@@ -1,0 +1,95 @@
+#include "recorder/job.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+
+/* The innermost kind of launcher comes first: mpirun and torchrun often run inside a Slurm step. */
+static const struct launcher_kind {
+    const char *rank, *count_on_node;
+    const char *identity[3];
+} kinds[] = {
+    {"LOCAL_RANK", "LOCAL_WORLD_SIZE", {"TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT"}},
+    {"OMPI_COMM_WORLD_RANK",
+     "OMPI_COMM_WORLD_LOCAL_SIZE",
+     {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "PMIX_SERVER_TMPDIR"}},
+    {"PMIX_RANK", "PALS_LOCAL_SIZE", {"PMIX_NAMESPACE"}},
+    {"PMI_RANK", "MPI_LOCALNRANKS", {"PMI_KVSNAME", "PMI_JOBID"}},
+    {"SLURM_PROCID", "SLURM_STEP_TASKS_PER_NODE", {"SLURM_STEP_ID"}},
+};
+
+static int number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    char *end;
+    long number = text ? strtol(text, &end, 10) : -1;
+
+    return text && end != text && number >= 0 && number < INT32_MAX ? (int)number : -1;
+}
+
+static uint64_t mix_in(uint64_t hash, const char *text)
+{
+    return text ? hash_bytes(text, strlen(text), hash) : hash_word(hash);
+}
+
+/* MPICH's mpiexec gives the job no name, but every rank has a socket from the same process. */
+static int pmi_server_pid(void)
+{
+    struct ucred peer = {0};
+    socklen_t size = sizeof(peer);
+
+    getsockopt(number_in("PMI_FD"), SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return peer.pid;
+}
+
+static const struct launcher_kind *find_kind(void)
+{
+    for (const struct launcher_kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++)
+        if (number_in(kind->rank) >= 0 &&
+            (getenv(kind->identity[0]) || strstr(kind->rank, "PMI_") ||
+             strstr(kind->rank, "OMPI_")))
+            return kind;
+    return NULL;
+}
+
+void job_identify(struct job *job, const struct settings *settings)
+{
+    const struct launcher_kind *kind = find_kind();
+    const char *name = setting_text(settings, SETTING_JOB_ID);
+    uint64_t hash = mix_in(mix_in(0, name), setting_text(settings, SETTING_OUTPUT_PATH));
+    struct stat shared_memory = {0};
+
+    *job = (struct job){.is_shared = kind || *name, .rank = -1, .address.sun_family = AF_UNIX};
+    if (kind) {
+        int count = number_in(kind->count_on_node);
+
+        job->rank = number_in(kind == &kinds[0] ? "RANK" : kind->rank);
+        job->launchers_on_node = (unsigned)MAX(count, 0);
+    }
+    if (kind && !*name) {
+        for (size_t i = 0; i < ARRAY_SIZE(kind->identity) && kind->identity[i]; i++)
+            hash = mix_in(hash, getenv(kind->identity[i]));
+        hash = mix_in(mix_in(hash, getenv("SLURM_JOB_ID")), getenv("SLURM_STEP_ID"));
+        hash = hash_word(hash + (uint64_t)pmi_server_pid());
+    }
+    /* Launchers that cannot share memory cannot share a recorder. */
+    stat("/proc/self/ns/ipc", &shared_memory);
+    hash = hash_word(hash + shared_memory.st_ino);
+
+    int size = snprintf(job->address.sun_path + 1, sizeof(job->address.sun_path) - 1,
+                        "sonde/%u/%016" PRIx64, geteuid(), hash);
+    job->address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + 1 + (size_t)size);
+}
+
+bool job_peer_is_us(int fd)
+{
+    struct ucred peer;
+    socklen_t size = sizeof(peer);
+
+    return !getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) && peer.uid == geteuid();
+}

@@ -1,0 +1,203 @@
+#include "recorder/metrics.h"
+
+#include "base/files.h"
+#include "recorder/procfs.h"
+
+static const struct {
+    const char *name, *unit;
+} metrics[METRIC_COUNT] = {
+    [METRIC_CPU_USE] = {"CPU use", "%"},
+    [METRIC_RESIDENT] = {"Resident memory", "bytes"},
+    [METRIC_VIRTUAL] = {"Virtual memory", "bytes"},
+    [METRIC_FAULTS] = {"Page faults", "count"},
+    [METRIC_MAJOR_FAULTS] = {"Major page faults", "count"},
+    [METRIC_SWITCHES] = {"Context switches", "count"},
+    [METRIC_READ] = {"Bytes read", "bytes"},
+    [METRIC_WRITTEN] = {"Bytes written", "bytes"},
+    [METRIC_FREQUENCY] = {"CPU frequency", "MHz"},
+};
+
+/* A value is written only when it changes. */
+static void put(struct session *session, struct process *process, enum metric metric, uint64_t tick,
+                double value)
+{
+    struct process_metrics *state = &process->metrics;
+    uint32_t *label = &session->metric_labels[metric];
+
+    if (state->has[metric] && state->last[metric] == value)
+        return;
+    state->has[metric] = true;
+    state->last[metric] = value;
+    if (!*label)
+        *label =
+            catalog_label(&session->catalog, metrics[metric].name, strlen(metrics[metric].name),
+                          CATEGORY_PROCESS, metrics[metric].unit);
+    if (!state->track)
+        state->track = session_track(session, 0, process, TRACK_METRICS, 0, 0, NULL);
+    WRITER_EVENT(&session->writer, state->track, EVENT_VALUE,
+                 tick, [VALUE_LABEL] = *label, [VALUE_BITS] = value_to_field(value));
+}
+
+/* The value holds from the start of the interval that it was measured over. */
+static void put_cpu_use(struct session *session, struct process *process, uint64_t tick,
+                        uint64_t cpu_ns)
+{
+    struct process_metrics *state = &process->metrics;
+    uint64_t ns =
+        tick > state->cpu_tick ? timebase_ns(&session->timebase, tick - state->cpu_tick) : 0;
+
+    /* Over less than a few of the kernel's ticks, the ratio is mostly rounding. */
+    if (ns < 2 * session->wire.kernel_tick_ns || cpu_ns < state->cpu_ns)
+        return;
+    put(session, process, METRIC_CPU_USE, state->cpu_tick,
+        (double)(((cpu_ns - state->cpu_ns) * 100 + ns / 2) / ns));
+    state->cpu_ns = cpu_ns;
+    state->cpu_tick = tick;
+}
+
+static void put_counts(struct session *session, struct process *process, uint64_t tick)
+{
+    const uint64_t *usage = process->metrics.usage;
+
+    if (usage[USAGE_MINOR_FAULTS]) {
+        put(session, process, METRIC_FAULTS, tick,
+            (double)(usage[USAGE_MINOR_FAULTS] + usage[USAGE_MAJOR_FAULTS] - 2));
+        put(session, process, METRIC_MAJOR_FAULTS, tick, (double)(usage[USAGE_MAJOR_FAULTS] - 1));
+    }
+    if (usage[USAGE_VOLUNTARY_SWITCHES])
+        put(session, process, METRIC_SWITCHES, tick,
+            (double)(usage[USAGE_VOLUNTARY_SWITCHES] + usage[USAGE_FORCED_SWITCHES] - 2));
+}
+
+static void raise_usage(struct process *process, enum usage usage, uint64_t value)
+{
+    process->metrics.usage[usage] = MAX(process->metrics.usage[usage], value + 1);
+}
+
+/* The kernel counts switches by thread. This is also where a thread's new name is noticed. */
+static void poll_thread(struct session *session, struct thread *thread)
+{
+    struct process *process = thread->process;
+    uint64_t voluntary, forced;
+    char text[4096];
+
+    if (process->visible_pid != process->pid || thread->slot->state != WIRE_RUNNING ||
+        !file_read_text(text, sizeof(text), "/proc/%d/task/%d/status", process->pid, thread->tid))
+        return;
+    if (procfs_number_after(text, "\nvoluntary_ctxt_switches:", &voluntary) &&
+        procfs_number_after(text, "\nnonvoluntary_ctxt_switches:", &forced)) {
+        process->metrics.voluntary_switches += voluntary;
+        process->metrics.forced_switches += forced;
+        process->metrics.has_switches = true;
+    }
+    *strchrnul(text, '\n') = '\0';
+    if (strchr(text, '\t'))
+        session_name_thread(session, thread, strchr(text, '\t') + 1);
+}
+
+double metrics_cpu_frequency(const char *sysfs_root, unsigned cpu)
+{
+    char kilohertz[32];
+
+    file_read_text(kilohertz, sizeof(kilohertz),
+                   "%s/devices/system/cpu/cpu%u/cpufreq/scaling_cur_freq", sysfs_root, cpu);
+    return (double)(strtoull(kilohertz, NULL, 10) / 1000);
+}
+
+static void poll_frequency(struct session *session, struct process *process, uint64_t tick,
+                           unsigned cpu)
+{
+    double megahertz =
+        metrics_cpu_frequency(setting_text(session->settings, SETTING_SYSFS_ROOT), cpu);
+
+    if (megahertz > 0)
+        put(session, process, METRIC_FREQUENCY, tick, megahertz);
+    else
+        catalog_note(&session->catalog, false, "CPU frequency", METRICS_NO_FREQUENCY_WHY,
+                     METRICS_NO_FREQUENCY_FIX);
+}
+
+static void poll_io(struct session *session, struct process *process, uint64_t tick)
+{
+    uint64_t read, written;
+    char text[1024];
+
+    file_read_text(text, sizeof(text), "/proc/%d/io", process->visible_pid);
+    if (procfs_number_after(text, "rchar:", &read) &&
+        procfs_number_after(text, "wchar:", &written)) {
+        put(session, process, METRIC_READ, tick, (double)read);
+        put(session, process, METRIC_WRITTEN, tick, (double)written);
+        process->metrics.io_failures = 0;
+    } else if (++process->metrics.io_failures == 2) {
+        /* Once may be the process ending. */
+        catalog_note(&session->catalog, false, "I/O counts of some processes",
+                     "/proc/PID/io cannot be read",
+                     "the kernel needs task I/O accounting, and the program must stay dumpable");
+    }
+}
+
+static void poll_process(struct session *session, struct process *process)
+{
+    struct process_metrics *state = &process->metrics;
+    struct process_status status;
+    clockid_t cpu_clock;
+
+    if (!process->visible_pid || !procfs_read_status(process->visible_pid, &status))
+        return;
+
+    uint64_t tick = session_tick(session);
+    if (!clock_getcpuclockid(process->visible_pid, &cpu_clock))
+        put_cpu_use(session, process, tick, clock_ns(cpu_clock));
+    raise_usage(process, USAGE_USER_NS, status.user_ns);
+    raise_usage(process, USAGE_SYSTEM_NS, status.system_ns);
+    raise_usage(process, USAGE_MINOR_FAULTS, status.minor_faults);
+    raise_usage(process, USAGE_MAJOR_FAULTS, status.major_faults);
+    if (state->has_switches) {
+        raise_usage(process, USAGE_VOLUNTARY_SWITCHES, state->voluntary_switches);
+        raise_usage(process, USAGE_FORCED_SWITCHES, state->forced_switches);
+    }
+    put_counts(session, process, tick);
+    /* Once the first thread has ended, /proc shows no memory. */
+    if (!status.virtual_bytes)
+        return;
+    raise_usage(process, USAGE_PEAK_MEMORY, status.resident_bytes);
+    put(session, process, METRIC_RESIDENT, tick, (double)status.resident_bytes);
+    put(session, process, METRIC_VIRTUAL, tick, (double)status.virtual_bytes);
+    poll_io(session, process, tick);
+    poll_frequency(session, process, tick, status.last_cpu);
+}
+
+void metrics_poll(struct session *session)
+{
+    if (!procfs_is_ours()) {
+        catalog_note(&session->catalog, false, "process metrics",
+                     "/proc is missing, or belongs to another pid namespace", "mount it afresh");
+        return;
+    }
+    vec_each (entry, &session->processes) {
+        if (*entry) {
+            (*entry)->metrics.voluntary_switches = (*entry)->slot->voluntary_switches;
+            (*entry)->metrics.forced_switches = (*entry)->slot->forced_switches;
+        }
+    }
+    vec_each (entry, &session->threads)
+        if (*entry)
+            poll_thread(session, *entry);
+    vec_each (entry, &session->processes)
+        if (*entry)
+            poll_process(session, *entry);
+}
+
+void metrics_finish(struct session *session, struct process *process, uint64_t usage[USAGE_COUNT])
+{
+    uint64_t *known = process->metrics.usage;
+    bool is_exact = process->slot->state == WIRE_ENDED && process->slot->usage[USAGE_USER_NS];
+
+    for (enum usage i = 0; i < USAGE_COUNT; i++)
+        usage[i] = known[i] = is_exact ? MAX(known[i], process->slot->usage[i]) : known[i];
+    if (!is_exact || !setting_is_on(session->settings, SETTING_USE_PROCESS_SAMPLING))
+        return;
+    put_cpu_use(session, process, process->alive_tick,
+                usage[USAGE_USER_NS] + usage[USAGE_SYSTEM_NS] - 2);
+    put_counts(session, process, process->alive_tick);
+}

@@ -1,0 +1,23 @@
+/* Names addresses on a thread of its own: reading debug info is slow, and draining cannot wait. */
+#pragma once
+
+#include "binary/source.h"
+
+struct naming_job {
+    uint32_t module, location;
+    uint64_t address;
+    const char *path, *build_id; /* they must outlive the job */
+    int fd;                      /* the module's file, with its first job; otherwise -1 */
+    /* The answer: frames, or why the module cannot be read. The taker frees both. */
+    source_frames frames;
+    char *failure;
+};
+
+typedef VEC(struct naming_job) naming_jobs;
+
+struct naming *naming_start(const char *debug_folders);
+void naming_ask(struct naming *naming, struct naming_job job);
+/* The jobs that have been done since the last call. */
+naming_jobs naming_take(struct naming *naming);
+/* Whether every job was done within the time. */
+bool naming_wait(struct naming *naming, uint64_t timeout_ns);

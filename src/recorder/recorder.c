@@ -1,0 +1,271 @@
+#include "recorder/recorder.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "recorder/census.h"
+#include "recorder/cost.h"
+#include "recorder/metrics.h"
+#include "recorder/procfs.h"
+#include "recorder/server.h"
+#include "recorder/waits.h"
+
+#define LOOK_PERIOD_NS (50 * NS_PER_MS)
+#define FLUSH_PERIOD_NS (300 * NS_PER_MS)
+/* While chunks are filling, short naps spare the programs the cost of waking us. */
+#define BUSY_NAP_NS (200 * NS_PER_US)
+#define BUSY_FOR_NS (5 * NS_PER_MS)
+/* With thousands of threads, polling slows down so as to take at most this part of our time. */
+#define POLL_SHARE 20
+
+struct chore {
+    uint64_t period_ns, due_ns;
+};
+
+static struct wire_control *control;
+static volatile sig_atomic_t has_mail = 1;
+
+static void on_sigio(int signal)
+{
+    (void)signal;
+    has_mail = 1;
+    control->doorbell++;
+}
+
+static void stand_apart(int launcher_fd, int listener)
+{
+    struct rlimit files;
+    sigset_t others;
+    cpu_set_t all[8];
+
+    /* Signals to the job must not end us before we have saved what it recorded. */
+    setsid();
+    sigfillset(&others);
+    sigdelset(&others, SIGIO);
+    sigprocmask(SIG_SETMASK, &others, NULL);
+    prctl(PR_SET_NAME, "sonde-recorder");
+    descriptors_close_except((const int[]){launcher_fd, listener}, 2);
+    memset(all, 0xff, sizeof(all));
+    sched_setaffinity(0, sizeof(all), all);
+    if (!getrlimit(RLIMIT_NOFILE, &files))
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+}
+
+/* mkdir fails on a name that is taken, so no run can land in another's folder. */
+static int create_run_folder(const char *root, const char *program, char **folder)
+{
+    time_t now = time(NULL);
+    char date[32];
+    int status = folder_create(root);
+
+    strftime(date, sizeof(date), "%F_%H.%M.%S", localtime(&now));
+    for (unsigned attempt = 1; !status; attempt++) {
+        const char *slash = root[strlen(root) - 1] == '/' ? "" : "/";
+
+        *folder = must_format(attempt == 1 ? "%s%s%s-%.100s" : "%s%s%s-%.100s-%u", root, slash,
+                              date, basename(program), attempt);
+        if (!mkdir(*folder, 0777))
+            return 0;
+        status = errno == EEXIST ? 0 : -errno;
+        free(*folder);
+    }
+    return error_set(-status,
+                     "cannot create a folder for the run in %s: %s; choose another with -o", root,
+                     strerror(-status));
+}
+
+static int open_recording(struct session *session, const char *folder)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+
+    gethostname(host, sizeof(host) - 1);
+
+    struct record node = {RECORD_NODE,
+                          {[NODE_START_REALTIME_NS] = clock_ns(CLOCK_REALTIME),
+                           [NODE_SAMPLE_PERIOD_NS] = session->wire.sample_period_ns,
+                           [NODE_SAMPLES_WAITS] = session->wire.sample_waits},
+                          host,
+                          strlen(host)};
+    char *path =
+        must_format("%s/%s" RECORDING_SUFFIX, folder, *basename(host) ? basename(host) : "node");
+    int status = writer_open(&session->writer, path, &node);
+    free(path);
+    if (status)
+        rmdir(folder);
+    return status;
+}
+
+static int open_session(struct session *session, const char *program, char **folder)
+{
+    timebase_start(&session->timebase, session->wire.use_cycle_counter);
+
+    int status = pool_create(&session->pool, &session->wire);
+    if (!status)
+        status = create_run_folder(setting_text(session->settings, SETTING_OUTPUT_PATH), program,
+                                   folder);
+    if (!status)
+        status = open_recording(session, *folder);
+    if (status)
+        return status;
+
+    struct record anchor = timebase_anchor(&session->timebase);
+    writer_add_record(&session->writer, &anchor);
+    session->pid_namespace = procfs_pid_namespace(0);
+    session->catalog = (struct catalog){
+        .writer = &session->writer,
+        .control = session->pool.control,
+        .naming = naming_start(setting_text(session->settings, SETTING_DEBUG_FOLDERS)),
+        .keep_inlines = setting_is_on(session->settings, SETTING_SAMPLING_INCLUDE_INLINES),
+    };
+    return 0;
+}
+
+static void note_missed(struct session *session)
+{
+    if (control->lost[WIRE_LOST_THREADS])
+        catalog_note(&session->catalog, true, "some threads",
+                     "there was no memory for them, or over 65,536 were alive at once",
+                     "raise ulimit -v, or run fewer threads");
+    if (control->lost[WIRE_LOST_PROCESSES])
+        catalog_note(&session->catalog, true, "some processes", "over 16,384 were alive at once",
+                     "run fewer processes on each node");
+}
+
+static void flush(struct session *session, const struct server *server, bool finished)
+{
+    struct writer *writer = &session->writer;
+    int64_t dropped = (int64_t)control->lost[WIRE_LOST_EVENTS] + session->dropped;
+    struct record last_words[] = {
+        {RECORD_TOTALS, .fields = {[TOTALS_DROPPED] = (uint64_t)MAX(dropped, 0),
+                                   [TOTALS_EVENTS] = writer->events_flushed + writer->event_count,
+                                   [TOTALS_COST_NS] = cost_so_far_ns(session),
+                                   [TOTALS_FINISHED] = finished}},
+        timebase_anchor(&session->timebase),
+        server->last_end,
+    };
+
+    note_missed(session);
+    catalog_collect_symbols(&session->catalog);
+    writer_add_record(writer, &last_words[1]);
+    /* The totals come after the events, so a file that ends with them has lost none from its end.
+     */
+    writer_flush(writer);
+    writer_add_record(writer, &last_words[0]);
+    if (finished)
+        writer_flush(writer);
+    if (!writer->failure)
+        return;
+    last_words[0].fields[TOTALS_WRITE_ERROR] = (uint64_t)writer->failure;
+    writer_use_spare(writer, last_words, ARRAY_SIZE(last_words));
+}
+
+static bool is_due(struct chore *chore, uint64_t now)
+{
+    if (now < chore->due_ns)
+        return false;
+    chore->due_ns = MAX(chore->due_ns + chore->period_ns, now + chore->period_ns / 2);
+    return true;
+}
+
+static void do_in_moderation(void (*work)(struct session *), struct session *session,
+                             struct chore *chore)
+{
+    uint64_t began = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+
+    work(session);
+
+    uint64_t rest_ns = POLL_SHARE * (clock_ns(CLOCK_THREAD_CPUTIME_ID) - began);
+    uint64_t rested_ns = clock_ns(CLOCK_MONOTONIC) + rest_ns;
+    chore->due_ns = MAX(chore->due_ns, rested_ns);
+}
+
+static void catch_up_with_waits(struct session *session, uint64_t tick)
+{
+    vec_each (thread, &session->threads)
+        if (*thread && session->wire.sample_waits &&
+            (*thread)->process->slot->state == WIRE_RUNNING)
+            waits_catch_up(session, *thread, MIN(tick, (*thread)->process->alive_tick));
+}
+
+static void record(struct session *session, struct server *server)
+{
+    bool wants_metrics = setting_is_on(session->settings, SETTING_USE_PROCESS_SAMPLING);
+    double metrics_hz = setting_number(session->settings, SETTING_PROCESS_SAMPLING_FREQ);
+    uint64_t now = clock_ns(CLOCK_MONOTONIC), busy_until = 0;
+    struct chore look = {LOOK_PERIOD_NS, now + LOOK_PERIOD_NS};
+    struct chore save = {FLUSH_PERIOD_NS, now + FLUSH_PERIOD_NS};
+    struct chore poll = {(uint64_t)(1e9 / metrics_hz),
+                         wants_metrics ? now + 20 * NS_PER_MS : UINT64_MAX};
+
+    for (;;) {
+        uint32_t rung = control->doorbell;
+        uint64_t drained_tick = session_tick(session);
+
+        if (census_drain(session))
+            busy_until = clock_ns(CLOCK_MONOTONIC) + BUSY_FOR_NS;
+        control->heartbeat++;
+        now = clock_ns(CLOCK_MONOTONIC);
+        if (has_mail || now >= look.due_ns) {
+            has_mail = 0;
+            if (!server_serve(server, session))
+                return;
+        }
+        if (is_due(&look, now))
+            do_in_moderation(census_check_processes, session, &look);
+        if (is_due(&poll, now))
+            do_in_moderation(metrics_poll, session, &poll);
+        if (is_due(&save, now)) {
+            catch_up_with_waits(session, drained_tick);
+            flush(session, server, false);
+        }
+
+        uint64_t next_ns = MIN(look.due_ns, MIN(poll.due_ns, save.due_ns));
+        control->asleep = now >= busy_until;
+        sys_futex_wait(&control->doorbell, rung,
+                       now < busy_until ? BUSY_NAP_NS
+                                        : MIN(next_ns - MIN(now, next_ns), LOOK_PERIOD_NS));
+    }
+}
+
+static void finish(struct session *session, struct server *server)
+{
+    census_drain(session);
+    census_retire_all(session);
+    while (!naming_wait(session->catalog.naming, FLUSH_PERIOD_NS)) {
+        flush(session, server, false);
+        server_tell_last(server, false);
+    }
+    flush(session, server, true);
+    writer_close(&session->writer);
+    server_tell_last(server, true);
+}
+
+void recorder_run(const struct settings *settings, const struct wire_settings *wire,
+                  const char *program, int launcher_fd, int listener)
+{
+    static struct session session;
+    struct server server;
+    char *folder = NULL;
+
+    stand_apart(launcher_fd, listener);
+    session.settings = settings;
+    session.wire = *wire;
+
+    int status = open_session(&session, program, &folder);
+    if (status) {
+        server_refuse(launcher_fd, status);
+        _exit(1);
+    }
+    control = session.pool.control;
+    sigaction(SIGIO, &(struct sigaction){.sa_handler = on_sigio, .sa_flags = SA_RESTART}, NULL);
+    server_start(&server, launcher_fd, listener, folder);
+    record(&session, &server);
+    finish(&session, &server);
+    _exit(0);
+}

@@ -1,0 +1,34 @@
+#include "recorder/session.h"
+
+uint32_t session_track(struct session *session, uint32_t id, const struct process *process,
+                       enum track_kind kind, uint64_t number, uint64_t device, const char *name)
+{
+    id = id ? id : ++session->track_count;
+    WRITER_RECORD(&session->writer, RECORD_TRACK, [TRACK_ID] = id, [TRACK_PROCESS] = process->id,
+                  [TRACK_KIND] = kind, [TRACK_NUMBER] = number, [TRACK_DEVICE] = device,
+                  [TRACK_NAME] = catalog_string(&session->catalog, name));
+    return id;
+}
+
+void session_define_process(struct session *session, const struct process *process,
+                            const char *command, size_t size)
+{
+    writer_add_record(&session->writer,
+                      &(struct record){RECORD_PROCESS,
+                                       {[PROCESS_ID] = process->id,
+                                        [PROCESS_PID] = (uint32_t)process->pid,
+                                        [PROCESS_PARENT_PID] = (uint32_t)process->parent_pid,
+                                        [PROCESS_LAUNCH] = process->launch,
+                                        [PROCESS_TICK] = process->start_tick},
+                                       command,
+                                       size});
+}
+
+void session_name_thread(struct session *session, struct thread *thread, const char *name)
+{
+    if (thread->is_ours || (thread->track && *thread->name && !strcmp(thread->name, name)))
+        return;
+    *(char *)mempcpy(thread->name, name, strnlen(name, sizeof(thread->name) - 1)) = '\0';
+    thread->track = session_track(session, thread->track, thread->process, TRACK_THREAD,
+                                  (uint32_t)thread->tid, 0, thread->name);
+}

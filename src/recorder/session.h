@@ -1,0 +1,112 @@
+/* What a recorder knows while it runs. */
+#pragma once
+
+#include "recorder/catalog.h"
+#include "recorder/pool.h"
+#include "recorder/timebase.h"
+#include "settings/settings.h"
+
+enum metric {
+    METRIC_CPU_USE,
+    METRIC_RESIDENT,
+    METRIC_VIRTUAL,
+    METRIC_FAULTS,
+    METRIC_MAJOR_FAULTS,
+    METRIC_SWITCHES,
+    METRIC_READ,
+    METRIC_WRITTEN,
+    METRIC_FREQUENCY,
+    METRIC_COUNT
+};
+
+struct process_metrics {
+    uint32_t track;
+    double last[METRIC_COUNT];
+    bool has[METRIC_COUNT];
+    uint64_t cpu_ns, cpu_tick;
+    uint64_t voluntary_switches, forced_switches; /* summed over threads during a poll */
+    bool has_switches;
+    unsigned io_failures;
+    uint64_t usage[USAGE_COUNT]; /* as of the last poll */
+};
+
+/* One pid. It keeps its id through an exec, though the new program takes a new slot. */
+struct process {
+    uint32_t id, index, launch, execs;
+    struct wire_process *slot;
+    int pid, parent_pid;
+    int visible_pid; /* in our pid namespace; 0 if we cannot see it */
+    bool is_gone;
+    uint64_t pid_namespace, start_tick, alive_tick;
+    uint32_t main_track; /* left by the program before an exec, for the next one's */
+    struct map stream_tracks;
+    struct process_metrics metrics;
+};
+
+struct stream_reader {
+    struct wire_chunk *chunk;
+    uint32_t offset, drained;
+    VEC(uint64_t) pieces; /* frames or text, for the event that follows them */
+};
+
+struct pending_sample {
+    uint64_t tick;
+    uint32_t stack;
+    struct wire_sample sample;
+};
+
+/* The time off the CPU since `tick` is the time passed less the CPU time used since `cpu_ns`. */
+struct wait_account {
+    uint64_t tick, cpu_ns;
+    int64_t charged_ns;    /* ahead of the next reading of the CPU clock */
+    uint32_t stack, flags; /* of the call that the thread is in, if any */
+    uint64_t call_tick;    /* from when that call has not been charged */
+};
+
+enum open_region { REGION_SHOWN, REGION_HIDDEN, REGION_DROPPED };
+
+struct thread {
+    uint32_t index;
+    struct process *process;
+    struct wire_thread *slot;
+    int tid;
+    bool is_ours;
+    char name[17], slot_name[17];
+    uint32_t track;
+    struct stream_reader streams[WIRE_STREAMS];
+    VEC(struct pending_sample) samples;
+    size_t next_sample;
+    VEC(uint8_t) open_regions;
+    uint32_t inline_label;
+    uint64_t last_tick;
+    struct wait_account waits;
+};
+
+struct session {
+    const struct settings *settings;
+    struct wire_settings wire;
+    struct pool pool;
+    struct timebase timebase;
+    struct writer writer;
+    struct catalog catalog;
+    VEC(struct process *) processes; /* by slot */
+    VEC(struct thread *) threads;    /* by slot */
+    struct map by_pid;               /* slot + 1 */
+    uint32_t process_count, track_count, metric_labels[METRIC_COUNT];
+    uint64_t pid_namespace;
+    int64_t dropped; /* to add to the program's own count */
+    uint64_t cost_ticks, event_count, sample_count;
+};
+
+static inline uint64_t session_tick(const struct session *session)
+{
+    return timebase_tick(session->timebase.use_cycle_counter);
+}
+
+/* Defines a track, or renames it if `id` is not 0. Gives its id. */
+uint32_t session_track(struct session *session, uint32_t id, const struct process *process,
+                       enum track_kind kind, uint64_t number, uint64_t device, const char *name);
+void session_define_process(struct session *session, const struct process *process,
+                            const char *command, size_t size);
+/* The first name gives the thread its track. */
+void session_name_thread(struct session *session, struct thread *thread, const char *name);

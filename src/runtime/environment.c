@@ -1,0 +1,148 @@
+#include "runtime/environment.h"
+
+#include <string.h>
+#include <unistd.h>
+
+#include "runtime/sys.h"
+
+#define PRELOAD "LD_PRELOAD"
+#define OUR_LIBRARIES "/libsonde-"
+/* ASan refuses to start behind another preloaded library unless told that it may. */
+#define ASAN "ASAN_OPTIONS"
+#define ASAN_MAY_COME_SECOND "verify_asan_link_order=0"
+/* This one stays visible: the CUDA driver reads it when the program first uses a GPU. */
+#define CUDA_INJECTION "CUDA_INJECTION64_PATH"
+#define OUR_VARIABLES 4
+
+static const char *after(const char *text, const char *start)
+{
+    while (*start)
+        if (*text++ != *start++)
+            return NULL;
+    return text;
+}
+
+static const char *value_if_named(const char *entry, const char *name)
+{
+    const char *rest = after(entry, name);
+
+    return rest && *rest == '=' ? rest + 1 : NULL;
+}
+
+static size_t count_entries(char *const environment[])
+{
+    size_t count = 0;
+
+    while (environment && environment[count])
+        count++;
+    return count;
+}
+
+const char *environment_find(char *const environment[], const char *name)
+{
+    for (; environment && *environment; environment++)
+        if (value_if_named(*environment, name))
+            return value_if_named(*environment, name);
+    return NULL;
+}
+
+static char *append(char *out, const char *text)
+{
+    size_t size = strlen(text);
+
+    memcpy(out, text, size + 1);
+    return out + size;
+}
+
+/* Writes NAME=first:second at `*text` and moves past it. Either part may be NULL. */
+static char *make_entry(char **text, const char *name, const char *first, const char *second)
+{
+    char *entry = *text, *out = append(append(entry, name), "=");
+
+    out = append(append(out, first ? first : ""), first && second ? ":" : "");
+    *text = append(out, second ? second : "") + 1;
+    return entry;
+}
+
+size_t environment_room(char *const environment[], const struct wire_settings *settings)
+{
+    size_t count = count_entries(environment);
+    size_t ours = strlen(settings->preload) + sizeof(ASAN_MAY_COME_SECOND) + 1;
+    size_t text = 256 + WIRE_HANDLE_SIZE + ours + strlen(settings->cuda_injection);
+
+    for (size_t i = 0; i < count; i++)
+        if (value_if_named(environment[i], PRELOAD) || value_if_named(environment[i], ASAN))
+            text += ours + strlen(environment[i]);
+    return count + OUR_VARIABLES + 1 + text / sizeof(char *);
+}
+
+char *const *environment_with_ours(char *const environment[], const struct wire_settings *settings,
+                                   const char *handle, char **room)
+{
+    size_t count = count_entries(environment);
+    char *text = (char *)(room + count + OUR_VARIABLES + 1), **out = room;
+
+    /* The second is ldd at work, which would list our library. */
+    if (environment_find(environment, WIRE_HANDLE_VARIABLE) ||
+        environment_find(environment, "LD_TRACE_LOADED_OBJECTS"))
+        return environment;
+    for (size_t i = 0; i < count; i++) {
+        const char *preload = value_if_named(environment[i], PRELOAD);
+        const char *asan = value_if_named(environment[i], ASAN);
+
+        *out++ = preload ? make_entry(&text, PRELOAD, settings->preload, preload)
+                 : asan  ? make_entry(&text, ASAN, ASAN_MAY_COME_SECOND, asan)
+                         : environment[i];
+    }
+    if (!environment_find(environment, PRELOAD))
+        *out++ = make_entry(&text, PRELOAD, settings->preload, NULL);
+    if (!environment_find(environment, ASAN))
+        *out++ = make_entry(&text, ASAN, ASAN_MAY_COME_SECOND, NULL);
+    if (*settings->cuda_injection && !environment_find(environment, CUDA_INJECTION))
+        *out++ = make_entry(&text, CUDA_INJECTION, settings->cuda_injection, NULL);
+    *out++ = make_entry(&text, WIRE_HANDLE_VARIABLE, handle, NULL);
+    *out = NULL;
+    return room;
+}
+
+/* What is left of a list once our items are off its front; NULL if they were all of it. */
+static const char *without_ours(const char *list)
+{
+    for (;;) {
+        bool is_ours = after(list, ASAN_MAY_COME_SECOND);
+        const char *end = list;
+
+        for (; *end && *end != ':' && *end != ' '; end++)
+            is_ours = *end == '/' ? after(end, OUR_LIBRARIES) != NULL : is_ours;
+        if (!is_ours)
+            return list;
+        if (!*end)
+            return NULL;
+        list = end + 1;
+    }
+}
+
+/* Makes a new array: Go finds the auxiliary vector by walking to the end of the first one. */
+void environment_hide_ours(void)
+{
+    size_t count = count_entries(environ), size = (count + 1) * sizeof(char *);
+
+    for (size_t i = 0; i < count; i++)
+        size += strlen(environ[i]) + 1;
+
+    char **visible = sys_allocate(size), **out = visible;
+    if (!visible)
+        return;
+
+    char *text = (char *)(visible + count + 1);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = value_if_named(environ[i], PRELOAD) ? PRELOAD : ASAN;
+        const char *list = value_if_named(environ[i], name);
+
+        if (list && without_ours(list))
+            *out++ = make_entry(&text, name, NULL, without_ours(list));
+        else if (!list && !value_if_named(environ[i], WIRE_HANDLE_VARIABLE))
+            *out++ = environ[i];
+    }
+    environ = visible;
+}

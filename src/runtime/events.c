@@ -1,0 +1,204 @@
+#include "runtime/events.h"
+
+#include <string.h>
+
+#include "runtime/names.h"
+#include "runtime/process.h"
+
+/* No stack position lies above this, so a slow path is never taken for an abandoned one. */
+#define BUSY_FOR_LONG UINTPTR_MAX
+/* A call that returns sooner than about 3 us did not give up the CPU. */
+#define SHORTEST_WAIT_TICKS 8000
+/* The frames that events_enter_fast's callers and this file's functions may differ by. */
+#define OUR_FRAMES_SIZE 512
+
+/* A handler that interrupted an event runs well below it; one that jumped out of it does not. */
+static bool event_was_abandoned(void)
+{
+    stack_t signal_stack = {0};
+
+    return (uintptr_t)&signal_stack + OUR_FRAMES_SIZE >= local.busy &&
+           !SYS(SYS_sigaltstack, NULL, &signal_stack) && !(signal_stack.ss_flags & SS_ONSTACK);
+}
+
+/* Marks the thread busy and gives its state. Else counts `events` as lost, if they were wanted. */
+static struct thread_state *enter(uint64_t events)
+{
+    if (!process_is_followed())
+        return NULL;
+    if ((local.busy && !event_was_abandoned()) || !thread_adopt()) {
+        link_count_loss(WIRE_LOST_EVENTS, gate_state() == GATE_OPEN ? events : 0);
+        return NULL;
+    }
+    local.busy = BUSY_FOR_LONG;
+    atomic_signal_fence(memory_order_seq_cst);
+    return &local.thread->state;
+}
+
+/* Makes room for `words`, after telling the recorder of the regions that a loss has unbalanced. */
+static bool make_room(struct thread_state *state, size_t words)
+{
+    struct stream *stream = &state->events;
+
+    if (state->slot->gap.begun || state->slot->gap.ended) {
+        if (!stream_put(stream, WIRE_GAP, link_tick(), 0, &state->slot->gap,
+                        sizeof(state->slot->gap)))
+            return false;
+        state->slot->gap = (struct wire_gap){0};
+    }
+    return stream_has_room(stream, words) || stream_advance(stream);
+}
+
+static void drop(struct thread_state *state, enum wire_kind kind, bool was_wanted)
+{
+    /* Shuts the fast paths until the gap has been told. */
+    state->events.limit = state->events.cursor;
+    if (kind == WIRE_BEGIN || kind == WIRE_BEGIN_FLOW)
+        state->slot->gap.begun++;
+    else if (kind == WIRE_END && state->slot->gap.begun)
+        state->slot->gap.begun--;
+    else if (kind == WIRE_END)
+        state->slot->gap.ended++;
+    link_count_loss(WIRE_LOST_EVENTS, was_wanted);
+}
+
+void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t size)
+{
+    /* Time spent waiting for a chunk belongs to neither end of a region. */
+    uint64_t end_tick = kind == WIRE_END ? link_tick() : 0;
+    struct thread_state *state = enter(1);
+
+    if (!state)
+        return;
+
+    bool paused = gate_state() == GATE_PAUSED,
+         begins = kind == WIRE_BEGIN || kind == WIRE_BEGIN_FLOW;
+    if (paused && !begins && kind != WIRE_END) {
+        /* Nothing later depends on it. */
+    } else if (!make_room(state, 2 + size / sizeof(uint64_t))) {
+        drop(state, kind, !paused);
+    } else if (kind == WIRE_END) {
+        *state->events.cursor = wire_head(WIRE_END, end_tick);
+        stream_commit(&state->events, 1);
+    } else {
+        stream_put(&state->events, kind, link_tick(), paused ? WIRE_NAME_HIDDEN : name, payload,
+                   size);
+    }
+    events_leave();
+}
+
+void events_put_slice(uint32_t name, uint64_t start_tick, const struct wire_slice *slice)
+{
+    struct thread_state *state = enter(1);
+
+    if (!state)
+        return;
+    if (!make_room(state, 2) ||
+        !stream_put(&state->events, WIRE_SLICE, start_tick, name, slice, sizeof(*slice)))
+        drop(state, WIRE_SLICE, true);
+    events_leave();
+}
+
+/* Sends a text, and then the event that says what it is. */
+static bool put_text(enum wire_kind kind, uint64_t detail, const char *text, size_t size)
+{
+    struct thread_state *state = enter(0);
+    const uint64_t payload[] = {detail, size};
+
+    if (!state)
+        return false;
+
+    bool sent = make_room(state, 2) &&
+                stream_put_pieces(&state->events, WIRE_TEXT, link_tick(), text, size) &&
+                stream_put(&state->events, kind, link_tick(), 0, payload, sizeof(payload));
+    events_leave();
+    return sent;
+}
+
+uint32_t events_name(const char *text, enum category category)
+{
+    if (!process_is_followed())
+        return WIRE_NAME_HIDDEN;
+
+    size_t size = strlen(text);
+    size = MIN(size, NAME_MAX_SIZE);
+
+    uint32_t name = names_intern(text, size, category);
+    if (name)
+        return name;
+    return put_text(WIRE_NAME, category, text, size) ? WIRE_NAME_INLINE : WIRE_NAME_LOST;
+}
+
+void events_command(const char *arguments, size_t size)
+{
+    put_text(WIRE_COMMAND, 0, arguments, size);
+}
+
+void events_note(bool is_loss, const char *what, const char *why, const char *fix)
+{
+    const char *parts[] = {what, why, fix};
+    char text[1024];
+    size_t size = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+        size_t part_size = strlen(parts[i]);
+
+        part_size = MIN(part_size, sizeof(text) / ARRAY_SIZE(parts) - 1);
+        memcpy(text + size, parts[i], part_size);
+        size += part_size;
+        text[size++] = '\0';
+    }
+    if (!put_text(WIRE_NOTE, is_loss, text, size) && is_loss && !link_is_closed())
+        link_count_loss(WIRE_LOST_EVENTS, 1);
+}
+
+static bool records_waits(void)
+{
+    return recorder.settings.sample_waits && local.thread && !local.thread->is_ours && !local.busy;
+}
+
+/* The stack is taken before the call, so that a wait that never ends is seen too. */
+void events_wait_begin(const void *function)
+{
+    struct thread_state *state = records_waits() && gate_state() == GATE_OPEN ? enter(0) : NULL;
+
+    if (!state)
+        return;
+
+    struct unwinder *unwinder = &local.thread->in_call;
+    uint64_t began = link_tick();
+    unwinder->frames[0] = unwind_frame_of(unwinder, (uintptr_t)function);
+    unwinder->frame_count = 1;
+    cpu_registers_here(unwinder->registers);
+
+    uint32_t flags = unwind(unwinder, state->stack) ? 0 : SAMPLE_TRUNCATED;
+    uint64_t tick = link_tick();
+    atomic_fetch_add_explicit(&state->slot->cost_ticks, tick - began, memory_order_relaxed);
+    if (make_room(state, 2) &&
+        stream_put_pieces(&state->events, WIRE_FRAMES, tick, unwinder->frames,
+                          unwinder->frame_count * sizeof(unwinder->frames[0])) &&
+        stream_put(&state->events, WIRE_WAIT_BEGIN, tick, flags, NULL, 0))
+        state->wait_began_tick = tick;
+    else
+        drop(state, WIRE_WAIT_BEGIN, true);
+    events_leave();
+}
+
+void events_wait_end(void)
+{
+    if (!records_waits() || !local.thread->state.wait_began_tick)
+        return;
+
+    struct thread_state *state = enter(0);
+    if (!state)
+        return;
+
+    uint64_t tick = link_tick(), cpu_ns = 0;
+    if (tick - state->wait_began_tick >= SHORTEST_WAIT_TICKS)
+        cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    state->wait_began_tick = 0;
+    if (!make_room(state, 2) ||
+        !stream_put(&state->events, WIRE_WAIT_END, tick, 0, &cpu_ns, sizeof(cpu_ns)))
+        drop(state, WIRE_WAIT_END, true);
+    events_leave();
+}

@@ -1,0 +1,70 @@
+/* Appends to the calling thread's events. What cannot be appended is counted as lost. */
+#pragma once
+
+#include "runtime/thread.h"
+
+/* Handles everything that the fast paths below leave: a pause, a full chunk, a new thread. */
+void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t size);
+/* For work that has already happened. It is recorded even during a pause. */
+void events_put_slice(uint32_t name, uint64_t start_tick, const struct wire_slice *slice);
+/* WIRE_NAME_INLINE, which is good only until this thread's next call, if the table is full. */
+uint32_t events_name(const char *text, enum category category);
+void events_command(const char *arguments, size_t size);
+/* Tells the user that something is unavailable. `is_loss` marks the run as incomplete. */
+void events_note(bool is_loss, const char *what, const char *why, const char *fix);
+
+/* The calling thread is about to call `function`, which may block. */
+void events_wait_begin(const void *function);
+void events_wait_end(void);
+
+/*
+ * Gives the stream if `words` can be written at once. `busy` keeps out a signal handler of the
+ * program that records too, so it is set before the stream is looked at.
+ */
+static inline __attribute__((always_inline)) struct stream *events_enter_fast(size_t words)
+{
+    char here;
+
+    if (unlikely(local.busy))
+        return NULL;
+    local.busy = (uintptr_t)&here;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (likely(local.thread && gate_state() == GATE_OPEN &&
+               stream_has_room(&local.thread->state.events, words)))
+        return &local.thread->state.events;
+    local.busy = 0;
+    return NULL;
+}
+
+static inline void events_leave(void)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    local.busy = 0;
+}
+
+static inline __attribute__((always_inline)) void events_begin(uint32_t name)
+{
+    struct stream *stream = events_enter_fast(2);
+
+    if (unlikely(!stream)) {
+        events_put(WIRE_BEGIN, name, NULL, 0);
+        return;
+    }
+    stream->cursor[1] = name;
+    stream->cursor[0] = wire_head(WIRE_BEGIN, link_tick());
+    stream_commit(stream, 2);
+    events_leave();
+}
+
+static inline __attribute__((always_inline)) void events_end(void)
+{
+    struct stream *stream = events_enter_fast(1);
+
+    if (unlikely(!stream)) {
+        events_put(WIRE_END, 0, NULL, 0);
+        return;
+    }
+    stream->cursor[0] = wire_head(WIRE_END, link_tick());
+    stream_commit(stream, 1);
+    events_leave();
+}

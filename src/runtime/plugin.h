@@ -1,0 +1,33 @@
+/* All that a plug-in may ask of the runtime. */
+#pragma once
+
+#include "format/wire.h"
+
+struct sonde_runtime {
+    const struct wire_settings *settings;
+    uint64_t (*tick)(void);
+    bool (*is_paused)(void);
+
+    /* A result below WIRE_NAME_FIRST must be used at once, by this thread, and not kept. */
+    uint32_t (*name)(const char *text, enum category category);
+    /* A region on the calling thread. A `flow` other than 0 ties it to the slices that it causes.
+     */
+    void (*begin)(uint32_t name, uint64_t flow);
+    void (*end)(void);
+    void (*slice)(uint32_t name, uint64_t start_tick, const struct wire_slice *slice);
+    void (*wait_begin)(const void *function);
+    void (*wait_end)(void);
+
+    void (*lost)(uint64_t events);
+    void (*note)(bool is_loss, const char *what, const char *why, const char *fix);
+    /* While a vendor's buffers hold events, a sudden end of the process counts as a loss. */
+    void (*hold_events)(bool holding);
+    /* One thread, with signals blocked, that is neither sampled nor counted. 0 or -errno. */
+    int (*start_thread)(void *(*routine)(void *));
+};
+
+/*
+ * Pass WIRE_VERSION. NULL if the runtime is of another version, or this process is not profiled.
+ * Weak, because a plug-in can be loaded into a process that has no runtime.
+ */
+__attribute__((weak)) const struct sonde_runtime *sonde_runtime(uint32_t version);

@@ -1,0 +1,236 @@
+#include "runtime/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "runtime/environment.h"
+#include "runtime/events.h"
+#include "runtime/real.h"
+#include "runtime/sampler.h"
+#include "runtime/standalone.h"
+#include "runtime/unwind/modules.h"
+
+#define COMMAND_MAX_SIZE (32 * KIB)
+/* The kernel maps nothing this close below the first thread's stack. */
+#define MAIN_STACK_RESERVE (128 * MIB)
+#define RING_EVERY_SLOTS 64
+
+/* Where the kernel put argc, with argv after it. */
+extern void *__libc_stack_end;
+
+static char command[COMMAND_MAX_SIZE];
+static size_t command_size;
+static _Atomic bool is_paused;
+
+static char **arguments(void)
+{
+    return (char **)__libc_stack_end + 1;
+}
+
+static void copy_command(void)
+{
+    for (char **word = arguments(); *word && command_size < sizeof(command); word++) {
+        size_t size = strlen(*word);
+
+        size = MIN(size, sizeof(command) - command_size - 1);
+        memcpy(command + command_size, *word, size);
+        command_size += size + 1;
+    }
+}
+
+/* Takes a slot and opens the gate. */
+static bool announce(void)
+{
+    struct wire_control *control = recorder.control;
+    struct stat namespace = {0};
+    int index =
+        link_claim(control->process_owners, WIRE_MAX_PROCESSES, &control->processes_used, 1);
+
+    if (index < 0) {
+        link_count_loss(WIRE_LOST_PROCESSES, 1);
+        return false;
+    }
+
+    struct wire_process *process = &control->processes[index];
+    recorder.process = process;
+    recorder.process_index = (uint32_t)index;
+    recorder.pid = process->pid = (int)SYS(SYS_getpid);
+    process->parent_pid = (int)SYS(SYS_getppid);
+    SYS(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &namespace, 0);
+    process->pid_namespace = namespace.st_ino;
+    process->launch = recorder.launch;
+    process->start_cpu_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+    process->start_tick = link_tick();
+    process->paused_tick = is_paused ? process->start_tick : 0;
+    process->state = WIRE_RUNNING;
+    if (index % RING_EVERY_SLOTS == RING_EVERY_SLOTS - 1)
+        link_ring(false);
+    gate.state = is_paused ? GATE_PAUSED : GATE_OPEN;
+    return true;
+}
+
+static void follow_child(void)
+{
+    /* An earlier fork handler of the program's may have recorded something, and so come first. */
+    if (gate_state() != GATE_UNKNOWN && recorder.pid == SYS(SYS_getpid))
+        return;
+    gate.state = GATE_SHUT;
+    if (!link_is_closed() && announce()) {
+        thread_restart_alone();
+        events_command(command, command_size);
+    } else {
+        recorder.process = NULL;
+        local = (struct local){.done = true};
+    }
+}
+
+static bool connect(void)
+{
+    char started[WIRE_HANDLE_SIZE];
+    const char *handle = environment_find(environ, WIRE_HANDLE_VARIABLE);
+
+    if (!handle && standalone_start_recorder(started))
+        handle = started;
+    return handle && link_attach(handle);
+}
+
+static void follow_first_image(void)
+{
+    real_find_all();
+    copy_command();
+    if (!connect())
+        return;
+    environment_hide_ours();
+    if (link_is_closed())
+        return;
+    modules_prepare(arguments()[0]);
+    thread_prepare_process();
+    sampler_prepare_process();
+    pthread_atfork(NULL, NULL, follow_child);
+    if (!announce())
+        return;
+
+    uintptr_t top = (uintptr_t)__libc_stack_end;
+    struct thread *thread = thread_allocate();
+    if (thread)
+        thread_begin(thread,
+                     (struct stack_bounds){top - MAIN_STACK_RESERVE, top, .is_first = true});
+    events_command(command, command_size);
+}
+
+void process_start(void)
+{
+    /* Until libc has been set up there is no environment, and it is too soon. */
+    if (gate_state() != GATE_UNKNOWN || (!environ && !recorder.control))
+        return;
+
+    int saved_errno = errno;
+    if (recorder.control) {
+        follow_child();
+    } else {
+        gate.state = GATE_SHUT;
+        if (!command_size)
+            follow_first_image();
+    }
+    errno = saved_errno;
+}
+
+/*
+ * A preloaded library's constructor runs after all the others. But each library's _init calls this
+ * hook of gprof's if it exists, which lets us start before the first of them.
+ */
+EXPORT void __gmon_start__(void);
+EXPORT void __gmon_start__(void)
+{
+    process_start();
+}
+
+__attribute__((constructor)) static void start_at_the_latest(void)
+{
+    process_start();
+}
+
+void process_set_paused(bool paused)
+{
+    uint32_t from = paused ? GATE_OPEN : GATE_PAUSED;
+
+    if (!process_is_followed() ||
+        !atomic_compare_exchange_strong(&gate.state, &from, paused ? GATE_PAUSED : GATE_OPEN))
+        return;
+    is_paused = paused;
+    *(paused ? &recorder.process->paused_tick : &recorder.process->resumed_tick) = link_tick();
+}
+
+static bool owns_slot(void)
+{
+    return gate_state() != GATE_UNKNOWN && recorder.process && recorder.pid == SYS(SYS_getpid);
+}
+
+void process_before_exec(void)
+{
+    if (!owns_slot())
+        return;
+    if (local.thread)
+        sampler_stop(local.thread);
+    recorder.process->end_tick = link_tick();
+    recorder.process->state = WIRE_EXECING;
+}
+
+void process_after_failed_exec(void)
+{
+    if (!owns_slot())
+        return;
+    recorder.process->state = WIRE_RUNNING;
+    if (local.thread && recorder.settings.sample_period_ns)
+        sampler_start(local.thread);
+}
+
+/* Leaves what the recorder could not learn once the process is gone. Sampling goes on. */
+__attribute__((destructor)) static void publish_end(void)
+{
+    struct wire_process *process = recorder.process;
+    struct rusage usage = {0};
+
+    if (!owns_slot())
+        return;
+    thread_publish_name();
+    SYS(SYS_getrusage, RUSAGE_SELF, &usage);
+    process->usage[USAGE_USER_NS] = 1 + ns_of_timeval(usage.ru_utime);
+    process->usage[USAGE_SYSTEM_NS] = 1 + ns_of_timeval(usage.ru_stime);
+    process->usage[USAGE_PEAK_MEMORY] = 1 + (uint64_t)usage.ru_maxrss * KIB;
+    process->usage[USAGE_MINOR_FAULTS] = 1 + (uint64_t)usage.ru_minflt;
+    process->usage[USAGE_MAJOR_FAULTS] = 1 + (uint64_t)usage.ru_majflt;
+    process->usage[USAGE_VOLUNTARY_SWITCHES] = 1 + (uint64_t)usage.ru_nvcsw;
+    process->usage[USAGE_FORCED_SWITCHES] = 1 + (uint64_t)usage.ru_nivcsw;
+    process->end_tick = link_tick();
+    process->state = WIRE_ENDED;
+}
+
+EXPORT void _exit(int status)
+{
+    publish_end();
+    REAL(_exit)(status);
+    __builtin_unreachable();
+}
+
+EXPORT void _Exit(int status)
+{
+    _exit(status);
+}
+
+/* The fork that runs no handlers. */
+EXPORT pid_t _Fork(void);
+EXPORT pid_t _Fork(void)
+{
+    pid_t pid = REAL(_Fork) ? REAL(_Fork)() : (errno = ENOSYS, -1);
+
+    if (pid == 0 && recorder.control)
+        follow_child();
+    return pid;
+}

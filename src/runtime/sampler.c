@@ -1,0 +1,221 @@
+#include "runtime/sampler.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/perf_event.h>
+#include <sys/resource.h>
+
+#include "base/hash.h"
+#include "runtime/events.h"
+#include "runtime/private_signal.h"
+
+/* The calling thread's user + system time, and its user time, as the kernel's tick counts them. */
+#define CLOCK_THREAD_TICKED (-4)
+#define CLOCK_THREAD_TICKED_USER (-3)
+/* If a perf event's signal cannot be queued, the kernel sends SIGIO, which kills. */
+#define SIGNAL_QUEUE_FOR_PERF 1024
+/* However deep the stack, the program gets this many times what its last sample took. */
+#define REST_FACTOR 3
+
+static _Atomic bool perf_is_off, timer_failure_noted;
+
+static uint64_t system_time_ns(void)
+{
+    uint64_t user = sys_clock_ns(CLOCK_THREAD_TICKED_USER);
+
+    return sys_clock_ns(CLOCK_THREAD_TICKED) - user;
+}
+
+static bool tick_hit_kernel(struct sampler *sampler, const ucontext_t *context)
+{
+    uint64_t before = sampler->system_ns;
+
+    sampler->system_ns = system_time_ns();
+    return sampler->system_ns > before && cpu_context_left_kernel(context);
+}
+
+static uint64_t weight_of(struct sampler *sampler, const siginfo_t *info, const ucontext_t *context)
+{
+    if (info->si_code != SI_TIMER)
+        return recorder.settings.sample_period_ns;
+    if (sampler->perf_page && !tick_hit_kernel(sampler, context))
+        return 0;
+    return sampler->timer_period_ns * (1 + (uint64_t)info->si_overrun);
+}
+
+static void record_sample(struct thread *thread, const ucontext_t *context, uint64_t tick,
+                          uint64_t weight_ns)
+{
+    struct unwinder *unwinder = &thread->in_handler;
+    struct stream *stream = &thread->state.samples;
+    struct wire_sample sample = {.weight_ns = weight_ns};
+
+    if (recorder.settings.sample_waits)
+        sample.cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    cpu_registers_of_context(context, unwinder->registers);
+    unwinder->frame_count = 0;
+    if (!unwind(unwinder, thread->state.stack))
+        sample.flags = SAMPLE_TRUNCATED;
+    if (!stream_put_pieces(stream, WIRE_FRAMES, tick, unwinder->frames,
+                           unwinder->frame_count * sizeof(unwinder->frames[0])) ||
+        !stream_put(stream, WIRE_SAMPLE, tick, 0, &sample, sizeof(sample)))
+        link_count_loss(WIRE_LOST_EVENTS, 1);
+}
+
+static bool on_signal(const siginfo_t *info, const ucontext_t *context)
+{
+    bool from_timer = info->si_code == SI_TIMER && info->si_value.sival_ptr == &recorder;
+    struct thread *thread = local.thread;
+
+    if (!from_timer && info->si_code != POLL_IN)
+        return false;
+    if (!thread)
+        return true;
+    if (gate_state() == GATE_SHUT)
+        sampler_stop(thread);
+    if (gate_state() != GATE_OPEN)
+        return true;
+
+    struct sampler *sampler = &thread->state.sampler;
+    uint64_t began = link_tick(), weight_ns = weight_of(sampler, info, context);
+    if (!weight_ns || began < sampler->rest_until_tick) {
+        sampler->skipped_ns += weight_ns;
+        return true;
+    }
+    record_sample(thread, context, began, weight_ns + sampler->skipped_ns);
+
+    uint64_t cost = link_tick() - began;
+    /* The lesser of two, so that being preempted in one sample does not silence the next ones. */
+    sampler->rest_until_tick = began + cost + REST_FACTOR * MIN(cost, sampler->last_cost);
+    sampler->last_cost = cost;
+    sampler->skipped_ns = 0;
+    atomic_fetch_add_explicit(&thread->state.slot->cost_ticks, cost, memory_order_relaxed);
+    return true;
+}
+
+/* Timers fire only on ticks, so a shorter period would only leave the thread's end uncounted. */
+static long start_timer(struct sampler *sampler, int tid)
+{
+    uint64_t tick_ns = recorder.settings.kernel_tick_ns;
+    uint64_t period_ns = MAX(recorder.settings.sample_period_ns, tick_ns);
+    struct sigevent delivery = {
+        .sigev_notify = SIGEV_THREAD_ID,
+        .sigev_signo = PRIVATE_SIGNAL,
+        .sigev_value.sival_ptr = &recorder,
+        ._sigev_un._tid = tid,
+    };
+    /* A random start gives threads that live less than a period their fair share of samples. */
+    struct itimerspec schedule = {
+        .it_interval = timespec_of_ns(period_ns),
+        .it_value = timespec_of_ns(1 + hash_word(link_tick()) % (period_ns - tick_ns + 1)),
+    };
+    long status = SYS(SYS_timer_create, CLOCK_THREAD_CPUTIME_ID, &delivery, &sampler->timer);
+
+    if (status)
+        return status;
+    sampler->has_timer = true;
+    sampler->timer_period_ns = period_ns;
+    return SYS(SYS_timer_settime, sampler->timer, 0, &schedule, NULL);
+}
+
+/* Counting the kernel too would interrupt waits and kill programs in exec. */
+static long start_perf(struct sampler *sampler, int tid)
+{
+    struct perf_event_attr attributes = {
+        .type = PERF_TYPE_SOFTWARE,
+        .size = PERF_ATTR_SIZE_VER0,
+        .config = PERF_COUNT_SW_TASK_CLOCK,
+        .sample_period = recorder.settings.sample_period_ns,
+        .disabled = 1,
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+    };
+    struct f_owner_ex owner = {.type = F_OWNER_TID, .pid = tid};
+    long fd = SYS(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+
+    if (fd < 0)
+        return fd;
+
+    /* The mapping keeps the event alive, so that we hold no descriptor. */
+    long page = SYS(SYS_mmap, NULL, CPU_PAGE_SIZE, PROT_READ, MAP_SHARED, fd, 0);
+    if (sys_address(page)) {
+        sampler->system_ns = system_time_ns();
+        sampler->perf_page = sys_address(page);
+        SYS(SYS_fcntl, fd, F_SETSIG, PRIVATE_SIGNAL);
+        SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner);
+        SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC);
+        SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    SYS(SYS_close, fd);
+    return sys_address(page) ? 0 : page;
+}
+
+static void stop_perf(struct thread *thread)
+{
+    void *page = atomic_exchange(&thread->state.sampler.perf_page, NULL);
+
+    if (page)
+        SYS(SYS_munmap, page, CPU_PAGE_SIZE);
+}
+
+static void give_up_perf(const char *why, const char *fix)
+{
+    if (!atomic_exchange(&perf_is_off, true))
+        events_note(false, "sampling faster than the kernel's tick", why, fix);
+}
+
+static bool wants_perf(void)
+{
+    const struct wire_settings *settings = &recorder.settings;
+
+    return settings->use_perf_events && !perf_is_off && settings->sample_period_ns &&
+           settings->sample_period_ns < settings->kernel_tick_ns;
+}
+
+void sampler_heed_signal_limit(uint64_t limit)
+{
+    if (limit >= SIGNAL_QUEUE_FOR_PERF)
+        return;
+    if (wants_perf())
+        give_up_perf("the limit on queued signals is too low", "raise it with ulimit -i");
+    thread_for_each(stop_perf);
+}
+
+void sampler_start(struct thread *thread)
+{
+    struct sampler *sampler = &thread->state.sampler;
+    int tid = thread->state.slot->tid;
+    struct rlimit queue = {0};
+
+    private_signal_unblock();
+    if (wants_perf() && !SYS(SYS_prlimit64, 0, RLIMIT_SIGPENDING, NULL, &queue))
+        sampler_heed_signal_limit(queue.rlim_cur);
+
+    long status = wants_perf() ? start_perf(sampler, tid) : 0;
+    if (status == -EMFILE || status == -ENFILE)
+        give_up_perf("no file descriptor was free to open a perf event", "raise ulimit -n");
+    else if (status)
+        give_up_perf("the kernel refused a perf event",
+                     "set kernel.perf_event_paranoid to 2 or less, allow perf_event_open in the "
+                     "container, or raise ulimit -l");
+    if (start_timer(sampler, tid) && !atomic_exchange(&timer_failure_noted, true))
+        events_note(true, "samples of some threads", "the kernel refused a CPU timer",
+                    "raise the limit on queued signals (ulimit -i)");
+}
+
+void sampler_stop(struct thread *thread)
+{
+    struct sampler *sampler = &thread->state.sampler;
+
+    if (sampler->has_timer) {
+        sampler->has_timer = false;
+        SYS(SYS_timer_delete, sampler->timer);
+    }
+    stop_perf(thread);
+}
+
+void sampler_prepare_process(void)
+{
+    if (recorder.settings.sample_period_ns)
+        private_signal_install(on_signal);
+}

@@ -1,0 +1,61 @@
+/* What the runtime keeps for each thread, from its first instruction to its last destructor. */
+#pragma once
+
+#include "runtime/stream.h"
+#include "runtime/unwind/unwind.h"
+
+/* The program's own SA_ONSTACK handlers run here too if it has set no stack for them. */
+#define THREAD_SIGNAL_STACK_SIZE (256 * KIB)
+
+struct sampler {
+    int timer;
+    bool has_timer;
+    void *_Atomic perf_page;
+    uint64_t timer_period_ns, system_ns;
+    uint64_t rest_until_tick, last_cost, skipped_ns;
+};
+
+/* The part that is cleared when the memory goes to a new thread. */
+struct thread_state {
+    struct stream events, samples;
+    struct wire_thread *slot;
+    struct sampler sampler;
+    struct stack_bounds stack;
+    stack_t program_signal_stack; /* as the program set it */
+    bool uses_our_signal_stack, blocks_our_signal;
+    uint64_t wait_began_tick;
+    unsigned destructor_rounds;
+};
+
+struct thread {
+    struct thread_state state;
+    struct thread *next_free, *next_allocated;
+    /* What pthread_create was asked for. */
+    void *(*routine)(void *);
+    void *argument;
+    size_t stack_size;
+    bool is_ours;
+    struct unwinder in_handler, in_call;
+    _Alignas(16) char signal_stack[THREAD_SIGNAL_STACK_SIZE];
+};
+
+/* Static TLS comes out of each thread's stack, so this stays small. */
+extern _Thread_local __attribute__((tls_model("initial-exec"))) struct local {
+    struct thread *thread;
+    uintptr_t busy; /* while an event is being written: a place on the writer's stack */
+    bool done;      /* the thread has ended, or could not be followed */
+} local;
+
+void thread_prepare_process(void);
+/* NULL, and a loss counted, if there is no memory. */
+struct thread *thread_allocate(void);
+void thread_recycle(struct thread *thread);
+/* Follows the calling thread. */
+void thread_begin(struct thread *thread, struct stack_bounds stack);
+/* Follows the calling thread if that has not been tried. NULL if it is not followed. */
+struct thread *thread_adopt(void);
+/* In the child of a fork. */
+void thread_restart_alone(void);
+/* Leaves the calling thread's present name in its slot. */
+void thread_publish_name(void);
+void thread_for_each(void (*visit)(struct thread *));

@@ -1,0 +1,188 @@
+#include "runtime/unwind/modules.h"
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/auxv.h>
+
+#include "runtime/names.h"
+#include "runtime/real.h"
+
+#define MAX_BUILD_ID_SIZE 64
+#define MAX_LINK_MAPS 65536
+
+/* struct dl_find_object, which the headers of older glibcs lack. */
+struct found_object {
+    unsigned long long flags;
+    uintptr_t start, end;
+    const struct link_map *map;
+    void *eh_frame;
+    unsigned long long reserved[7];
+};
+
+struct segments {
+    const Elf64_Phdr *items;
+    size_t count;
+    uintptr_t bias;
+};
+
+_Atomic uint32_t modules_epoch;
+
+static int (*find_object)(uintptr_t address, struct found_object *found);
+static struct segments program_segments;
+static char program_path[PATH_MAX];
+static uintptr_t vdso_start;
+
+void modules_prepare(const char *argv0)
+{
+    find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
+    dlerror();
+    program_segments = (struct segments){(const Elf64_Phdr *)getauxval(AT_PHDR),
+                                         getauxval(AT_PHNUM), _r_debug.r_map->l_addr};
+    vdso_start = getauxval(AT_SYSINFO_EHDR);
+
+    /* When the loader is run as a command, /proc names the loader. */
+    if (!getauxval(AT_BASE) || SYS(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program_path,
+                                   sizeof(program_path) - 1) <= 0)
+        memcpy(program_path, argv0 ? argv0 : "", argv0 ? strnlen(argv0, PATH_MAX - 1) : 0);
+}
+
+/* While the loader is changing its list, an entry may have been freed. */
+static bool is_safe_to_read(uintptr_t address)
+{
+    return *(volatile typeof(_r_debug.r_state) *)&_r_debug.r_state == RT_CONSISTENT ||
+           sys_is_readable(address);
+}
+
+/* For glibc before 2.35: the entry that starts closest below the address. */
+static bool search_link_maps(uintptr_t address, struct found_object *found)
+{
+    const struct link_map *map = _r_debug.r_map;
+
+    found->map = NULL;
+    for (int i = 0; map && i < MAX_LINK_MAPS && is_safe_to_read((uintptr_t)map); i++) {
+        if (map->l_addr <= address && (!found->map || map->l_addr > found->start)) {
+            found->map = map;
+            found->start = map->l_addr;
+        }
+        map = map->l_next;
+    }
+    return found->map && (found->map == _r_debug.r_map || sys_is_readable(found->start));
+}
+
+static bool find_segments(const struct found_object *found, struct segments *segments)
+{
+    const Elf64_Ehdr *header = (const Elf64_Ehdr *)found->start;
+
+    if (found->map == _r_debug.r_map) {
+        *segments = program_segments;
+        return true;
+    }
+    if (memcmp(header->e_ident, ELFMAG, SELFMAG) != 0)
+        return false;
+    *segments = (struct segments){(const Elf64_Phdr *)(found->start + header->e_phoff),
+                                  header->e_phnum, found->map->l_addr};
+
+    /* patchelf may have moved the table to where its offset is not its address. */
+    size_t end = header->e_phoff + segments->count * sizeof(Elf64_Phdr);
+    return end <= CPU_PAGE_SIZE ||
+           (sys_is_readable((uintptr_t)segments->items) && sys_is_readable(found->start + end - 1));
+}
+
+/* The loaded segment with these permissions that holds the address, or an empty span. */
+static struct eh_span span_holding(struct segments segments, uintptr_t address, unsigned flags)
+{
+    for (const Elf64_Phdr *at = segments.items; at < segments.items + segments.count; at++) {
+        uintptr_t start = segments.bias + at->p_vaddr;
+
+        if (at->p_type == PT_LOAD && (at->p_flags & flags) && address - start < at->p_memsz)
+            return (struct eh_span){(const uint8_t *)start, at->p_memsz, start};
+    }
+    return (struct eh_span){0};
+}
+
+/* A segment's bytes, if they are all inside a readable one. */
+static struct eh_span contents_of(struct segments segments, const Elf64_Phdr *segment)
+{
+    uintptr_t start = segments.bias + segment->p_vaddr;
+    struct eh_span holder = span_holding(segments, start, PF_R);
+
+    if (!holder.size || segment->p_memsz > holder.address + holder.size - start)
+        return (struct eh_span){0};
+    return (struct eh_span){(const uint8_t *)start, segment->p_memsz, start};
+}
+
+static size_t put_build_id(char *out, struct eh_span notes, uint64_t alignment)
+{
+    struct cursor in = cursor_over(notes.data, notes.size);
+
+    while (cursor_left(&in)) {
+        uint64_t name_size = cursor_fixed(&in, 4), size = cursor_fixed(&in, 4);
+        uint64_t type = cursor_fixed(&in, 4);
+        struct cursor name = cursor_take(&in, name_size);
+
+        cursor_take(&in, -(uintptr_t)in.at % alignment);
+
+        struct cursor id = cursor_take(&in, size);
+        if (!in.failed && type == NT_GNU_BUILD_ID && size <= MAX_BUILD_ID_SIZE && name_size == 4 &&
+            !memcmp(name.at, "GNU", 4)) {
+            for (size_t i = 0; i < 2 * size; i++)
+                out[i] = "0123456789abcdef"[id.at[i / 2] >> (i % 2 ? 0 : 4) & 15];
+            return 2 * size;
+        }
+        cursor_take(&in, -(uintptr_t)in.at % alignment);
+    }
+    return 0;
+}
+
+static size_t put_path(char *out, const struct found_object *found)
+{
+    const char *path = found->map == _r_debug.r_map ? program_path
+                       : found->start == vdso_start ? "[vdso]"
+                                                    : found->map->l_name;
+    long folder_size = *path == '/' || *path == '[' ? 0 : SYS(SYS_getcwd, out, PATH_MAX);
+    size_t size = (size_t)MAX(folder_size, 0);
+
+    if (size)
+        out[size - 1] = '/';
+    for (; *path && size < PATH_MAX; path++)
+        out[size++] = *path;
+    return size;
+}
+
+bool modules_find(uintptr_t address, struct module *module, struct module_scratch *scratch)
+{
+    struct found_object found;
+    struct segments segments;
+    size_t size = 0;
+
+    if (!(find_object ? find_object(address, &found) == 0 : search_link_maps(address, &found)) ||
+        !find_segments(&found, &segments))
+        return false;
+
+    struct eh_span code = span_holding(segments, address, PF_X);
+    if (!code.size)
+        return false;
+    *module = (struct module){code.address, code.size, .bias = segments.bias};
+    for (const Elf64_Phdr *at = segments.items; at < segments.items + segments.count; at++) {
+        if (at->p_type == PT_GNU_EH_FRAME)
+            module->eh_header = contents_of(segments, at);
+        else if (at->p_type == PT_NOTE && !size)
+            size = put_build_id(scratch->text, contents_of(segments, at), at->p_align == 8 ? 8 : 4);
+    }
+    module->eh_frames = span_holding(segments, eh_frame_address(module->eh_header), PF_R);
+    scratch->text[size++] = ' ';
+    size += put_path(scratch->text + size, &found);
+    module->name = names_intern(scratch->text, size, WIRE_CATEGORY_MODULE);
+    return true;
+}
+
+/* dlopen is left alone: it searches by who calls it, and a wrapper would change that. */
+EXPORT int dlclose(void *handle)
+{
+    modules_epoch++;
+
+    int status = REAL(dlclose)(handle);
+    modules_epoch++;
+    return status;
+}

@@ -1,0 +1,23 @@
+/* Walks a stack by .eh_frame. Takes no lock, allocates nothing, and survives any pointer. */
+#pragma once
+
+#include "format/wire.h"
+#include "runtime/unwind/cfi.h"
+#include "runtime/unwind/modules.h"
+#include "runtime/unwind/stack_memory.h"
+
+/* All the working memory of one walk, so that little of the stack is needed. */
+struct unwinder {
+    uint64_t registers[CPU_REGISTERS], caller[CPU_REGISTERS];
+    struct stack_memory memory;
+    struct module module;
+    struct eh_entry entry;
+    size_t frame_count;
+    struct cfi_machine cfi;
+    struct module_scratch scratch;
+    uint64_t frames[WIRE_MAX_FRAMES];
+};
+
+/* Starts from `registers` and appends to `frames`, leaf first. Says whether it reached the root. */
+bool unwind(struct unwinder *unwinder, struct stack_bounds bounds);
+uint64_t unwind_frame_of(struct unwinder *unwinder, uintptr_t address);

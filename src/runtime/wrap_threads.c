@@ -1,0 +1,112 @@
+#include "runtime/wrap_threads.h"
+
+#include <pthread.h>
+#include <threads.h>
+
+#include "runtime/private_signal.h"
+#include "runtime/process.h"
+#include "runtime/real.h"
+#include "runtime/thread.h"
+
+static size_t stack_size_of(const pthread_attr_t *attributes)
+{
+    pthread_attr_t defaults;
+    size_t size = 0;
+
+    if (!attributes)
+        pthread_attr_init(&defaults);
+    pthread_attr_getstacksize(attributes ? attributes : &defaults, &size);
+    return size;
+}
+
+static struct thread *prepare(void *(*routine)(void *), void *argument,
+                              const pthread_attr_t *attributes)
+{
+    struct thread *thread = process_is_followed() ? thread_allocate() : NULL;
+
+    if (thread) {
+        thread->routine = routine;
+        thread->argument = argument;
+        thread->stack_size = stack_size_of(attributes);
+    }
+    return thread;
+}
+
+static __attribute__((noinline)) void follow(struct thread *thread)
+{
+    /* glibc keeps a thread's descriptor, which fills less than a page, at the top of its stack. */
+    uintptr_t top = (uintptr_t)pthread_self();
+
+    if (local.thread)
+        thread_recycle(thread); /* A signal handler recorded something first. */
+    else
+        thread_begin(thread,
+                     (struct stack_bounds){top + CPU_PAGE_SIZE - thread->stack_size, .top = top});
+}
+
+/* Ends in a tail call, so it leaves no frame on the thread's stack. */
+static void *start(void *prepared)
+{
+    struct thread *thread = prepared;
+    void *(*routine)(void *) = thread->routine, *argument = thread->argument;
+
+    follow(thread);
+    return routine(argument);
+}
+
+static int create(pthread_t *id, const pthread_attr_t *attributes, struct thread *thread)
+{
+    int status = REAL(pthread_create)(id, attributes, start, thread);
+
+    if (status)
+        thread_recycle(thread);
+    return status;
+}
+
+EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *),
+                          void *argument)
+{
+    struct thread *thread = prepare(routine, argument, attributes);
+
+    return thread ? create(id, attributes, thread)
+                  : REAL(pthread_create)(id, attributes, routine, argument);
+}
+
+/* The two kinds of routine differ only in the width of a result that `start` passes along. */
+EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument)
+{
+    struct thread *thread = prepare((void *(*)(void *))(void *)routine, argument, NULL);
+
+    if (!thread)
+        return REAL(thrd_create)(id, routine, argument);
+
+    int status = REAL(thrd_create)(id, (thrd_start_t)(void *)start, thread);
+    if (status != thrd_success)
+        thread_recycle(thread);
+    return status;
+}
+
+EXPORT int pthread_cancel(pthread_t id)
+{
+    /* A thread that cancels itself may never come back from the call. */
+    __attribute__((cleanup(private_signal_reclaim))) int status = 0;
+
+    status = REAL(pthread_cancel)(id);
+    return status;
+}
+
+int threads_start_ours(void *(*routine)(void *))
+{
+    struct thread *thread = prepare(routine, NULL, NULL);
+    uint64_t all = ~0ULL, before = 0;
+    pthread_t id;
+
+    if (!thread)
+        return -1;
+    thread->is_ours = true;
+    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof(all));
+
+    int status = create(&id, NULL, thread);
+    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof(all));
+    return status ? -status : pthread_detach(id);
+}

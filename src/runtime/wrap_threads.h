@@ -1,0 +1,5 @@
+/* Follows the threads that the program starts. */
+#pragma once
+
+/* Starts a detached thread for a plug-in: not sampled, not counted, and deaf to signals. */
+int threads_start_ours(void *(*routine)(void *));
