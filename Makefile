@@ -2,6 +2,7 @@
 BUILD ?= build
 JOBS ?= $(shell nproc)
 PREFIX ?= $(HOME)/.local
+MAKEFLAGS += --no-print-directory
 export PATH := $(abspath $(BUILD))/tools/bin:$(PATH)
 export SONDE_BUILD := $(abspath $(BUILD))
 
@@ -10,14 +11,14 @@ export SONDE_BUILD := $(abspath $(BUILD))
 all:
 	@scripts/setup build
 	cmake -S . -B $(BUILD) $(CMAKE_FLAGS)
-	cmake --build $(BUILD) -j $(JOBS) -- --no-print-directory
+	cmake --build $(BUILD) -j $(JOBS)
 
 demo: all
 	$(BUILD)/bin/sonde run -- $(BUILD)/examples/heat
 
 test:
 	@scripts/setup build test
-	@$(MAKE) --no-print-directory all CMAKE_FLAGS="-DSONDE_TESTS=ON $(CMAKE_FLAGS)"
+	@$(MAKE) all CMAKE_FLAGS="-DSONDE_TESTS=ON $(CMAKE_FLAGS)"
 	cd $(BUILD) && ctest --output-on-failure
 	scripts/pytest tests/e2e $(PYTEST_FLAGS)
 

@@ -3,6 +3,9 @@
 #include "base/progress.h"
 
 #define MAX_OPEN_REGIONS (1U << 21)
+/* A GPU's work is reported in batches, by launching thread. This many slices span several batches.
+ */
+#define HELD_SLICES (1U << 17)
 
 struct lane {
     VEC(struct region) open;
@@ -19,7 +22,8 @@ struct player {
     VEC(struct lane) lanes;
     struct lane *lane; /* NULL while the track is not selected */
     uint32_t track;
-    uint32_t *open_by_label; /* on the present track */
+    uint32_t *open_by_label;  /* on the present track */
+    VEC(struct slice) slices; /* held back, to be put in order */
     int64_t events_unusable;
 };
 
@@ -131,6 +135,23 @@ static uint64_t flow_of(const struct player *player, uint64_t flow)
     return flow ? flow ^ (uint64_t)(player->run->tracks.items[player->track].process + 1) << 40 : 0;
 }
 
+static int compare_slices(const void *a, const void *b)
+{
+    return COMPARE(((const struct slice *)a)->start, ((const struct slice *)b)->start);
+}
+
+static void release_slices(struct player *player, size_t count)
+{
+    if (!count)
+        return;
+    vec_sort(&player->slices, compare_slices);
+    for (size_t i = 0; i < count; i++)
+        player->visitor->slice(player->context, &player->slices.items[i]);
+    player->slices.count -= count;
+    memmove(player->slices.items, player->slices.items + count,
+            player->slices.count * sizeof(struct slice));
+}
+
 static void play_slice(struct player *player, const struct event *event, uint64_t time)
 {
     uint64_t end = part_time(player->part, event->tick + event->fields[SLICE_DURATION]);
@@ -143,7 +164,9 @@ static void play_slice(struct player *player, const struct event *event, uint64_
                           event->fields[SLICE_BYTES]};
 
     if (player->visitor->slice && slice.start <= slice.end)
-        player->visitor->slice(player->context, &slice);
+        vec_push(&player->slices, slice);
+    if (player->slices.count == 2 * HELD_SLICES)
+        release_slices(player, HELD_SLICES);
 }
 
 static void play_point(struct player *player, const struct event *event, uint64_t time)
@@ -218,6 +241,8 @@ static void play_part(struct player *player, uint64_t bytes_before, uint64_t byt
         progress_update(bytes_before + (uint64_t)reader->offset, bytes_in_all);
     }
 
+    release_slices(player, player->slices.count);
+
     uint64_t total = MAX(part->totals.fields[TOTALS_EVENTS], reader->next_event);
     uint64_t lost =
         part->ns_per_tick > 0 ? reader->events_missing + total - reader->next_event : total;
@@ -251,5 +276,6 @@ void replay(struct run *run, const struct selection *selection, const struct vis
     vec_each (lane, &player.lanes)
         vec_free(&lane->open);
     vec_free(&player.lanes);
+    vec_free(&player.slices);
     free(player.open_by_label);
 }

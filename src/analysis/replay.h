@@ -1,6 +1,7 @@
 /*
  * Streams a run's events to a visitor. Regions always come balanced and in order on their track,
- * whatever was lost. Memory grows with tracks and nesting, never with events.
+ * whatever was lost; slices come by their start, unless one is very late. Memory grows with tracks
+ * and nesting, never with events.
  */
 #pragma once
 

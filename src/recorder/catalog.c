@@ -154,6 +154,7 @@ static uint32_t extend_stack(struct catalog *catalog, uint32_t caller, uint32_t 
         return id;
     id = ++catalog->stack_count;
     map_put(&catalog->stacks, map_pair(caller, location), id);
+    *vec_at(&catalog->callers, id) = caller;
     WRITER_RECORD(
         catalog->writer,
         RECORD_STACK, [STACK_ID] = id, [STACK_CALLER] = caller, [STACK_LOCATION] = location);
@@ -182,6 +183,16 @@ uint32_t catalog_stack(struct catalog *catalog, const uint64_t *frames, size_t c
         in_unknown = !module;
     }
     return stack;
+}
+
+bool catalog_stack_is_inside(const struct catalog *catalog, uint32_t stack, uint32_t call)
+{
+    uint32_t call_site = catalog->callers.items[call];
+
+    /* A caller's id is always the lower. */
+    while (stack > call_site)
+        stack = catalog->callers.items[stack];
+    return stack == call_site;
 }
 
 void catalog_note(struct catalog *catalog, bool is_loss, const char *what, const char *why,

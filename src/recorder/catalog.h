@@ -25,6 +25,7 @@ struct catalog {
     id_vec by_wire_name;   /* labels */
     struct map module_ids; /* by wire name */
     VEC(struct catalog_module) modules;
+    id_vec callers; /* by stack */
     uint32_t label_count, location_count, stack_count, special[SPECIAL_FRAMES];
 };
 
@@ -45,6 +46,9 @@ static inline uint32_t catalog_wire_label(struct catalog *catalog, uint32_t name
 uint32_t catalog_stack(struct catalog *catalog, const uint64_t *frames, size_t count,
                        bool truncated, int pid);
 uint32_t catalog_special_stack(struct catalog *catalog, enum special_frame frame);
+
+/* Whether `stack` was taken during the call at the leaf of `call`. */
+bool catalog_stack_is_inside(const struct catalog *catalog, uint32_t stack, uint32_t call);
 
 /* Each different note is written once. */
 void catalog_note(struct catalog *catalog, bool is_loss, const char *what, const char *why,

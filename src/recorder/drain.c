@@ -153,7 +153,7 @@ static void write_next_sample(struct session *session, struct thread *thread)
     const struct pending_sample *next = &thread->samples.items[thread->next_sample++];
 
     if (session->wire.sample_waits)
-        waits_settle(session, thread, next->tick, next->sample.cpu_ns);
+        waits_see_sample(session, thread, next);
     WRITER_EVENT(
         &session->writer, thread->track, EVENT_SAMPLE,
         next->tick, [SAMPLE_STACK] = next->stack, [SAMPLE_WEIGHT_NS] = next->sample.weight_ns,
@@ -284,7 +284,8 @@ static bool write_rare_event(struct session *session, struct thread *thread,
         bridge_gap(session, thread, event->gap);
         return true;
     case WIRE_WAIT_BEGIN:
-        waits_begin_call(thread, event->tick, stack_of(session, thread, WIRE_EVENTS, event->name),
+        waits_begin_call(session, thread, event->tick,
+                         stack_of(session, thread, WIRE_EVENTS, event->name),
                          event->name & SAMPLE_TRUNCATED);
         return true;
     case WIRE_WAIT_END:

@@ -115,15 +115,18 @@ static pid_t spawn(const struct client *client, char *const command[], bool prel
     return pid > 0 ? pid : cannot_run(command[0], failure);
 }
 
-static void take_default_action(int signal)
+/* Our parent learns from us that its job has stopped. */
+static void stop_like(pid_t program, int signal, const struct witness *witness)
 {
     sigset_t only;
 
     sigemptyset(&only);
     sigaddset(&only, signal);
+    witness_watch(witness, program);
     raise(signal);
     sigprocmask(SIG_UNBLOCK, &only, NULL);
     sigprocmask(SIG_BLOCK, &only, NULL);
+    witness_watch(witness, 0);
 }
 
 static void pass_on(const siginfo_t *info, pid_t program, const struct witness *witness)
@@ -139,9 +142,6 @@ static void pass_on(const siginfo_t *info, pid_t program, const struct witness *
         sigqueue(target, signal, info->si_value);
     else if (!to_group)
         kill(target, signal);
-    /* The shell learns that its job has stopped from us. */
-    if (signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU)
-        take_default_action(signal);
 }
 
 static void wait_for(pid_t program, const struct witness *witness, struct done *done)
@@ -151,11 +151,21 @@ static void wait_for(pid_t program, const struct witness *witness, struct done *
     int status = 0;
 
     sigfillset(&all);
-    while (wait4(program, &status, WNOHANG, &usage) == 0) {
+    for (bool has_ended = false; !has_ended;) {
         siginfo_t info;
 
-        if (sigwaitinfo(&all, &info) > 0 && (info.si_signo != SIGCHLD || info.si_code <= 0))
-            pass_on(&info, program, witness);
+        /* SIGCHLD is blocked, so none is missed between a look and the next wait. */
+        if (sigwaitinfo(&all, &info) <= 0)
+            continue;
+        do {
+            if (info.si_code <= 0 ? info.si_pid != witness->pid : info.si_signo != SIGCHLD)
+                pass_on(&info, program, witness);
+        } while (sigtimedwait(&all, &info, &(struct timespec){0}) > 0);
+        while (!has_ended && wait4(program, &status, WNOHANG | WUNTRACED, &usage) != 0) {
+            has_ended = !WIFSTOPPED(status);
+            if (!has_ended)
+                stop_like(program, WSTOPSIG(status), witness);
+        }
     }
     done->code = WIFEXITED(status) ? WEXITSTATUS(status) : -1;
     done->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;

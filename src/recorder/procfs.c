@@ -91,6 +91,7 @@ bool procfs_read_status(int pid, struct process_status *status)
     *status = (struct process_status){
         /* The first thread is a zombie from its own end on, even while others run. */
         .is_zombie = (state == 'Z' || state == 'X') && fields[STAT_THREADS] <= 1,
+        .is_stopped = state == 'T',
         .minor_faults = fields[STAT_MINOR_FAULTS],
         .major_faults = fields[STAT_MAJOR_FAULTS],
         .user_ns = fields[STAT_USER_TIME] * clock_tick_ns,

@@ -4,7 +4,7 @@
 #include "base/common.h"
 
 struct process_status {
-    bool is_zombie;
+    bool is_zombie, is_stopped;
     uint64_t minor_faults, major_faults, user_ns, system_ns, virtual_bytes, resident_bytes;
     unsigned last_cpu;
 };

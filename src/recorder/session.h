@@ -58,9 +58,13 @@ struct pending_sample {
 /* The time off the CPU since `tick` is the time passed less the CPU time used since `cpu_ns`. */
 struct wait_account {
     uint64_t tick, cpu_ns;
-    int64_t charged_ns;    /* ahead of the next reading of the CPU clock */
-    uint32_t stack, flags; /* of the call that the thread is in, if any */
-    uint64_t call_tick;    /* from when that call has not been charged */
+    int64_t charged_ns; /* ahead of the next reading of the CPU clock */
+    /* The calls that the thread is in. A signal handler can make one inside another. */
+    struct blocking_call {
+        uint32_t stack, flags;
+    } calls[4];
+    size_t call_count;
+    uint64_t call_tick; /* from when the innermost has not been charged */
 };
 
 enum open_region { REGION_SHOWN, REGION_HIDDEN, REGION_DROPPED };

@@ -34,11 +34,12 @@ static void charge_call(struct session *session, struct thread *thread, uint64_t
 {
     struct wait_account *account = &thread->waits;
 
-    if (!account->stack || tick <= account->call_tick)
+    if (!account->call_count || tick <= account->call_tick)
         return;
 
     int64_t ns = recorded_ns(session, thread, account->call_tick, tick);
-    charge(session, thread, tick, account->stack, account->flags, MIN(ns, most));
+    const struct blocking_call *call = &account->calls[account->call_count - 1];
+    charge(session, thread, tick, call->stack, call->flags, MIN(ns, most));
     account->call_tick = tick;
 }
 
@@ -49,7 +50,7 @@ static void charge_loose(struct session *session, struct thread *thread, uint64_
                ns);
 }
 
-void waits_settle(struct session *session, struct thread *thread, uint64_t tick, uint64_t cpu_ns)
+static void settle(struct session *session, struct thread *thread, uint64_t tick, uint64_t cpu_ns)
 {
     struct wait_account *account = &thread->waits;
 
@@ -67,18 +68,43 @@ void waits_settle(struct session *session, struct thread *thread, uint64_t tick,
     account->cpu_ns = cpu_ns;
 }
 
-void waits_begin_call(struct thread *thread, uint64_t tick, uint32_t stack, uint32_t flags)
+/* longjmp and cancellation leave a call without its end. */
+static void forget_abandoned_calls(const struct session *session, struct wait_account *account,
+                                   uint32_t stack)
 {
-    thread->waits.stack = stack;
-    thread->waits.flags = flags;
-    thread->waits.call_tick = tick;
+    while (account->call_count &&
+           !catalog_stack_is_inside(&session->catalog, stack,
+                                    account->calls[account->call_count - 1].stack))
+        account->call_count--;
+}
+
+void waits_see_sample(struct session *session, struct thread *thread,
+                      const struct pending_sample *sample)
+{
+    settle(session, thread, sample->tick, sample->sample.cpu_ns);
+    forget_abandoned_calls(session, &thread->waits, sample->stack);
+}
+
+void waits_begin_call(struct session *session, struct thread *thread, uint64_t tick, uint32_t stack,
+                      uint32_t flags)
+{
+    struct wait_account *account = &thread->waits;
+
+    charge_call(session, thread, tick, INT64_MAX);
+    forget_abandoned_calls(session, account, stack);
+    if (account->call_count == ARRAY_SIZE(account->calls) ||
+        (account->call_count && account->calls[account->call_count - 1].stack == stack))
+        account->call_count--;
+    account->calls[account->call_count++] = (struct blocking_call){stack, flags};
+    account->call_tick = tick;
 }
 
 void waits_end_call(struct session *session, struct thread *thread, uint64_t tick, uint64_t cpu_ns)
 {
     if (cpu_ns)
-        waits_settle(session, thread, tick, cpu_ns);
-    thread->waits.stack = 0;
+        settle(session, thread, tick, cpu_ns);
+    thread->waits.call_count -= thread->waits.call_count > 0;
+    thread->waits.call_tick = tick;
 }
 
 /* A thread that had been running for longer than this would have sent a sample. */

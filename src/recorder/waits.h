@@ -6,11 +6,12 @@
 
 #include "recorder/session.h"
 
-void waits_begin_call(struct thread *thread, uint64_t tick, uint32_t stack, uint32_t flags);
+void waits_begin_call(struct session *session, struct thread *thread, uint64_t tick, uint32_t stack,
+                      uint32_t flags);
 /* `cpu_ns` is 0 if the call was too short to have blocked. */
 void waits_end_call(struct session *session, struct thread *thread, uint64_t tick, uint64_t cpu_ns);
-/* The thread's CPU clock was read. */
-void waits_settle(struct session *session, struct thread *thread, uint64_t tick, uint64_t cpu_ns);
+void waits_see_sample(struct session *session, struct thread *thread,
+                      const struct pending_sample *sample);
 /* Records a call that is still going on, so that a kill does not lose it. */
 void waits_catch_up(struct session *session, struct thread *thread, uint64_t tick);
 void waits_end_thread(struct session *session, struct thread *thread, uint64_t tick);

@@ -105,11 +105,11 @@ char *const *environment_with_ours(char *const environment[], const struct wire_
     return room;
 }
 
-/* What is left of a list once our items are off its front; NULL if they were all of it. */
-static const char *without_ours(const char *list)
+/* These two give what is left of a list once ours are off its front; NULL if that was all of it. */
+static const char *without_our_libraries(const char *list)
 {
     for (;;) {
-        bool is_ours = after(list, ASAN_MAY_COME_SECOND);
+        bool is_ours = false;
         const char *end = list;
 
         for (; *end && *end != ':' && *end != ' '; end++)
@@ -120,6 +120,13 @@ static const char *without_ours(const char *list)
             return NULL;
         list = end + 1;
     }
+}
+
+static const char *without_our_option(const char *options)
+{
+    const char *rest = after(options, ASAN_MAY_COME_SECOND);
+
+    return !rest ? options : *rest == ':' ? rest + 1 : *rest ? options : NULL;
 }
 
 /* Makes a new array: Go finds the auxiliary vector by walking to the end of the first one. */
@@ -136,12 +143,15 @@ void environment_hide_ours(void)
 
     char *text = (char *)(visible + count + 1);
     for (size_t i = 0; i < count; i++) {
-        const char *name = value_if_named(environ[i], PRELOAD) ? PRELOAD : ASAN;
-        const char *list = value_if_named(environ[i], name);
+        const char *preload = value_if_named(environ[i], PRELOAD);
+        const char *asan = value_if_named(environ[i], ASAN);
+        const char *rest = preload ? without_our_libraries(preload)
+                           : asan  ? without_our_option(asan)
+                                   : NULL;
 
-        if (list && without_ours(list))
-            *out++ = make_entry(&text, name, NULL, without_ours(list));
-        else if (!list && !value_if_named(environ[i], WIRE_HANDLE_VARIABLE))
+        if (rest)
+            *out++ = make_entry(&text, preload ? PRELOAD : ASAN, NULL, rest);
+        else if (!preload && !asan && !value_if_named(environ[i], WIRE_HANDLE_VARIABLE))
             *out++ = environ[i];
     }
     environ = visible;

@@ -5,8 +5,6 @@
 #include "runtime/names.h"
 #include "runtime/process.h"
 
-/* No stack position lies above this, so a slow path is never taken for an abandoned one. */
-#define BUSY_FOR_LONG UINTPTR_MAX
 /* A call that returns sooner than about 3 us did not give up the CPU. */
 #define SHORTEST_WAIT_TICKS 8000
 /* The frames that events_enter_fast's callers and this file's functions may differ by. */
@@ -30,7 +28,7 @@ static struct thread_state *enter(uint64_t events)
         link_count_loss(WIRE_LOST_EVENTS, gate_state() == GATE_OPEN ? events : 0);
         return NULL;
     }
-    local.busy = BUSY_FOR_LONG;
+    local.busy = (uintptr_t)__builtin_frame_address(0);
     atomic_signal_fence(memory_order_seq_cst);
     return &local.thread->state;
 }
@@ -158,12 +156,12 @@ static bool records_waits(void)
 }
 
 /* The stack is taken before the call, so that a wait that never ends is seen too. */
-void events_wait_begin(const void *function)
+uint64_t events_wait_begin(const void *function)
 {
     struct thread_state *state = records_waits() && gate_state() == GATE_OPEN ? enter(0) : NULL;
 
     if (!state)
-        return;
+        return 0;
 
     struct unwinder *unwinder = &local.thread->in_call;
     uint64_t began = link_tick();
@@ -174,19 +172,20 @@ void events_wait_begin(const void *function)
     uint32_t flags = unwind(unwinder, state->stack) ? 0 : SAMPLE_TRUNCATED;
     uint64_t tick = link_tick();
     atomic_fetch_add_explicit(&state->slot->cost_ticks, tick - began, memory_order_relaxed);
-    if (make_room(state, 2) &&
-        stream_put_pieces(&state->events, WIRE_FRAMES, tick, unwinder->frames,
-                          unwinder->frame_count * sizeof(unwinder->frames[0])) &&
-        stream_put(&state->events, WIRE_WAIT_BEGIN, tick, flags, NULL, 0))
-        state->wait_began_tick = tick;
-    else
+
+    bool sent = make_room(state, 2) &&
+                stream_put_pieces(&state->events, WIRE_FRAMES, tick, unwinder->frames,
+                                  unwinder->frame_count * sizeof(unwinder->frames[0])) &&
+                stream_put(&state->events, WIRE_WAIT_BEGIN, tick, flags, NULL, 0);
+    if (!sent)
         drop(state, WIRE_WAIT_BEGIN, true);
     events_leave();
+    return sent ? tick : 0;
 }
 
-void events_wait_end(void)
+void events_wait_end(uint64_t began_tick)
 {
-    if (!records_waits() || !local.thread->state.wait_began_tick)
+    if (!records_waits() || !began_tick)
         return;
 
     struct thread_state *state = enter(0);
@@ -194,9 +193,8 @@ void events_wait_end(void)
         return;
 
     uint64_t tick = link_tick(), cpu_ns = 0;
-    if (tick - state->wait_began_tick >= SHORTEST_WAIT_TICKS)
+    if (tick - began_tick >= SHORTEST_WAIT_TICKS)
         cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    state->wait_began_tick = 0;
     if (!make_room(state, 2) ||
         !stream_put(&state->events, WIRE_WAIT_END, tick, 0, &cpu_ns, sizeof(cpu_ns)))
         drop(state, WIRE_WAIT_END, true);

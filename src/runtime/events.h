@@ -13,9 +13,9 @@ void events_command(const char *arguments, size_t size);
 /* Tells the user that something is unavailable. `is_loss` marks the run as incomplete. */
 void events_note(bool is_loss, const char *what, const char *why, const char *fix);
 
-/* The calling thread is about to call `function`, which may block. */
-void events_wait_begin(const void *function);
-void events_wait_end(void);
+/* The calling thread is about to call `function`, which may block. Pass the result to the end. */
+uint64_t events_wait_begin(const void *function);
+void events_wait_end(uint64_t began_tick);
 
 /*
  * Gives the stream if `words` can be written at once. `busy` keeps out a signal handler of the

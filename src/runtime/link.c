@@ -60,7 +60,7 @@ bool link_attach(const char *handle)
 
 bool link_is_closed(void)
 {
-    return !recorder.control || recorder.control->closed;
+    return !recorder.control || recorder.has_withdrawn || recorder.control->closed;
 }
 
 bool link_admits_new_program(void)

@@ -15,8 +15,9 @@ struct sonde_runtime {
     void (*begin)(uint32_t name, uint64_t flow);
     void (*end)(void);
     void (*slice)(uint32_t name, uint64_t start_tick, const struct wire_slice *slice);
-    void (*wait_begin)(const void *function);
-    void (*wait_end)(void);
+    /* Around a call of `function` that may block. The end takes what the begin gave. */
+    uint64_t (*wait_begin)(const void *function);
+    void (*wait_end)(uint64_t began);
 
     void (*lost)(uint64_t events);
     void (*note)(bool is_loss, const char *what, const char *why, const char *fix);

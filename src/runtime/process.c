@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
+#include <sched.h>
+#include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -188,7 +190,7 @@ void process_after_failed_exec(void)
         return;
     recorder.process->state = WIRE_RUNNING;
     if (local.thread && recorder.settings.sample_period_ns)
-        sampler_start(local.thread);
+        sampler_start(local.thread, false);
 }
 
 /* Leaves what the recorder could not learn once the process is gone. Sampling goes on. */
@@ -212,6 +214,19 @@ __attribute__((destructor)) static void publish_end(void)
     process->state = WIRE_ENDED;
 }
 
+void process_withdraw(void)
+{
+    /* A child of vfork has a sandbox of its own, but its parent's memory. */
+    if (!owns_slot())
+        return;
+    thread_for_each(sampler_stop);
+    recorder.process->end_tick = link_tick();
+    recorder.process->state = WIRE_ENDED;
+    recorder.has_withdrawn = true;
+    recorder.process = NULL;
+    gate.state = GATE_SHUT;
+}
+
 EXPORT void _exit(int status)
 {
     publish_end();
@@ -233,4 +248,35 @@ EXPORT pid_t _Fork(void)
     if (pid == 0 && recorder.control)
         follow_child();
     return pid;
+}
+
+struct clone_start {
+    int (*function)(void *);
+    void *argument;
+};
+
+static int start_clone(void *copied)
+{
+    const struct clone_start *start = copied;
+
+    follow_child();
+
+    int status = start->function(start->argument);
+    publish_end();
+    return status;
+}
+
+/* Only a child with a copy of our memory, and of this thread's TLS, is like that of a fork. */
+EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument, ...)
+{
+    bool is_fork = function && recorder.control && !(flags & (CLONE_VM | CLONE_SETTLS));
+    struct clone_start start = {function, argument};
+    va_list rest;
+
+    va_start(rest, argument);
+    void *parent_tid = va_arg(rest, void *), *tls = va_arg(rest, void *),
+         *child_tid = va_arg(rest, void *);
+    va_end(rest);
+    return REAL(clone)(is_fork ? start_clone : function, stack, flags, is_fork ? &start : argument,
+                       parent_tid, tls, child_tid);
 }

@@ -15,6 +15,9 @@ static inline bool process_is_followed(void)
 
 void process_set_paused(bool paused);
 
+/* Stops sampling and recording for good, so that the runtime makes no more system calls. */
+void process_withdraw(void);
+
 /* In a child of vfork, which shares its parent's memory, these two do nothing. */
 void process_before_exec(void);
 void process_after_failed_exec(void);

@@ -6,15 +6,19 @@
 #define REAL_FUNCTIONS(X) \
     X(_exit, NULL) \
     X(_Fork, NULL) \
+    X(clone, NULL) \
     X(dlclose, NULL) \
     X(execve, NULL) \
     X(execvpe, NULL) \
     X(popen, NULL) \
     X(posix_spawn, "GLIBC_2.15") \
     X(posix_spawnp, "GLIBC_2.15") \
+    X(prctl, NULL) \
     X(pthread_cancel, NULL) \
     X(pthread_create, NULL) \
+    X(pthread_sigmask, NULL) \
     X(sigaction, NULL) \
+    X(sigprocmask, NULL) \
     X(syscall, NULL) \
     X(system, NULL) \
     X(thrd_create, NULL)

@@ -1,12 +1,11 @@
 #include "runtime/sampler.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <linux/perf_event.h>
 #include <sys/resource.h>
 
 #include "base/hash.h"
 #include "runtime/events.h"
+#include "runtime/perf_event.h"
 #include "runtime/private_signal.h"
 
 /* The calling thread's user + system time, and its user time, as the kernel's tick counts them. */
@@ -36,9 +35,18 @@ static bool tick_hit_kernel(struct sampler *sampler, const ucontext_t *context)
 
 static uint64_t weight_of(struct sampler *sampler, const siginfo_t *info, const ucontext_t *context)
 {
-    if (info->si_code != SI_TIMER)
+    /*
+     * A thread may end before its perf event first fires, so until then the timer stands for all
+     * its time. Each perf sample stands for the half period on either side, the first for one only.
+     */
+    if (info->si_code != SI_TIMER && sampler->perf_has_fired)
         return recorder.settings.sample_period_ns;
-    if (sampler->perf_page && !tick_hit_kernel(sampler, context))
+    if (info->si_code != SI_TIMER) {
+        sampler->perf_has_fired = true;
+        sampler->system_ns = system_time_ns();
+        return recorder.settings.sample_period_ns / 2;
+    }
+    if (sampler->perf_page && sampler->perf_has_fired && !tick_hit_kernel(sampler, context))
         return 0;
     return sampler->timer_period_ns * (1 + (uint64_t)info->si_overrun);
 }
@@ -118,36 +126,15 @@ static long start_timer(struct sampler *sampler, int tid)
     return SYS(SYS_timer_settime, sampler->timer, 0, &schedule, NULL);
 }
 
-/* Counting the kernel too would interrupt waits and kill programs in exec. */
-static long start_perf(struct sampler *sampler, int tid)
+static long start_perf(struct thread *thread, bool is_alone)
 {
-    struct perf_event_attr attributes = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = PERF_ATTR_SIZE_VER0,
-        .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = recorder.settings.sample_period_ns,
-        .disabled = 1,
-        .exclude_kernel = 1,
-        .exclude_hv = 1,
-    };
-    struct f_owner_ex owner = {.type = F_OWNER_TID, .pid = tid};
-    long fd = SYS(SYS_perf_event_open, &attributes, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    struct sampler *sampler = &thread->state.sampler;
 
-    if (fd < 0)
-        return fd;
+    sampler->perf_has_fired = false;
 
-    /* The mapping keeps the event alive, so that we hold no descriptor. */
-    long page = SYS(SYS_mmap, NULL, CPU_PAGE_SIZE, PROT_READ, MAP_SHARED, fd, 0);
-    if (sys_address(page)) {
-        sampler->system_ns = system_time_ns();
-        sampler->perf_page = sys_address(page);
-        SYS(SYS_fcntl, fd, F_SETSIG, PRIVATE_SIGNAL);
-        SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner);
-        SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC);
-        SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
-    }
-    SYS(SYS_close, fd);
-    return sys_address(page) ? 0 : page;
+    long page = perf_event_start(thread, recorder.settings.sample_period_ns, is_alone);
+    sampler->perf_page = sys_address(page);
+    return sampler->perf_page ? 0 : page;
 }
 
 static void stop_perf(struct thread *thread)
@@ -181,7 +168,7 @@ void sampler_heed_signal_limit(uint64_t limit)
     thread_for_each(stop_perf);
 }
 
-void sampler_start(struct thread *thread)
+void sampler_start(struct thread *thread, bool is_alone)
 {
     struct sampler *sampler = &thread->state.sampler;
     int tid = thread->state.slot->tid;
@@ -191,7 +178,7 @@ void sampler_start(struct thread *thread)
     if (wants_perf() && !SYS(SYS_prlimit64, 0, RLIMIT_SIGPENDING, NULL, &queue))
         sampler_heed_signal_limit(queue.rlim_cur);
 
-    long status = wants_perf() ? start_perf(sampler, tid) : 0;
+    long status = wants_perf() ? start_perf(thread, is_alone) : 0;
     if (status == -EMFILE || status == -ENFILE)
         give_up_perf("no file descriptor was free to open a perf event", "raise ulimit -n");
     else if (status)
@@ -207,10 +194,8 @@ void sampler_stop(struct thread *thread)
 {
     struct sampler *sampler = &thread->state.sampler;
 
-    if (sampler->has_timer) {
-        sampler->has_timer = false;
+    if (atomic_exchange(&sampler->has_timer, false))
         SYS(SYS_timer_delete, sampler->timer);
-    }
     stop_perf(thread);
 }
 

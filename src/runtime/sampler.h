@@ -9,8 +9,8 @@
 #include "runtime/thread.h"
 
 void sampler_prepare_process(void);
-/* These two act on the calling thread. */
-void sampler_start(struct thread *thread);
+/* `thread` must be the calling one. `is_alone` says that the process has no other. */
+void sampler_start(struct thread *thread, bool is_alone);
 void sampler_stop(struct thread *thread);
 /* Call before the limit on queued signals becomes `limit`. */
 void sampler_heed_signal_limit(uint64_t limit);

@@ -12,14 +12,14 @@
 
 /* What our handler needs below the kernel's frame. */
 #define HANDLER_STACK_SIZE (2 * KIB)
-/* Below this, a sample on top of one of the program's handlers could overflow its stack. */
-#define ROOMY_STACK_SIZE (128 * KIB)
+/* What one of the program's handlers is allowed for, when a sample lands on top of it. */
+#define THEIR_HANDLER_SIZE (8 * KIB)
 
 static _Atomic bool has_cramped_stack;
 /* The signals whose handlers now hold our signal off. */
 static _Atomic uint64_t shielded;
 
-static size_t smallest_usable_size(void)
+static size_t room_for_a_sample(void)
 {
     int saved_errno = errno;
     size_t frame = getauxval(AT_MINSIGSTKSZ);
@@ -28,12 +28,14 @@ static size_t smallest_usable_size(void)
     return (frame ? frame : CPU_SIGNAL_FRAME_SIZE) + HANDLER_STACK_SIZE;
 }
 
+/* SA_NODEFER marks a handler that leaves by longjmp, after which ours would stay blocked. */
 static void shield(int signal)
 {
     struct cpu_sigaction action = {0};
 
     if (SYS(SYS_rt_sigaction, signal, NULL, &action, sizeof(action.mask)) ||
-        !(action.flags & SA_ONSTACK) || (action.mask & PRIVATE_SIGNAL_BIT))
+        (action.flags & (SA_ONSTACK | SA_NODEFER)) != SA_ONSTACK ||
+        (action.mask & PRIVATE_SIGNAL_BIT))
         return;
     action.mask |= PRIVATE_SIGNAL_BIT;
     shielded |= 1ULL << (signal - 1);
@@ -43,14 +45,15 @@ static void shield(int signal)
 void signal_stack_install(struct thread *thread)
 {
     struct thread_state *state = &thread->state;
-    const stack_t ours = {.ss_sp = thread->signal_stack, .ss_size = sizeof(thread->signal_stack)};
     stack_t *theirs = &state->program_signal_stack;
+    size_t sample_size = room_for_a_sample();
 
     SYS(SYS_sigaltstack, NULL, theirs);
     state->uses_our_signal_stack = false;
-    if ((theirs->ss_flags & SS_DISABLE) || theirs->ss_size < smallest_usable_size())
-        state->uses_our_signal_stack = !SYS(SYS_sigaltstack, &ours, NULL);
-    else if (theirs->ss_size < ROOMY_STACK_SIZE && !atomic_exchange(&has_cramped_stack, true))
+    if ((theirs->ss_flags & SS_DISABLE) || theirs->ss_size < sample_size)
+        state->uses_our_signal_stack = !SYS(SYS_sigaltstack, &thread->signal_stack, NULL);
+    else if (theirs->ss_size < 2 * sample_size + THEIR_HANDLER_SIZE &&
+             !atomic_exchange(&has_cramped_stack, true))
         for (int signal = 1; signal < NSIG; signal++)
             shield(signal);
 }
@@ -66,25 +69,23 @@ static long replace_stack(struct thread *thread, const stack_t *wanted, stack_t 
 {
     stack_t before = thread->state.program_signal_stack;
     bool was_ours = thread->state.uses_our_signal_stack;
-    uint64_t all = ~0ULL, mask = 0;
-
     /* The kernel checks the request; no signal may come before we have judged it too. */
-    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &all, &mask, sizeof(mask));
-
+    uint64_t mask = sys_block_signals();
     long status = SYS(SYS_sigaltstack, wanted, old);
+
     if (!status && old && was_ours) {
         before.ss_flags |= before.ss_size ? old->ss_flags & SS_ONSTACK : 0;
         *old = before;
     }
     if (!status && wanted)
         signal_stack_install(thread);
-    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+    sys_restore_signals(mask);
     return status;
 }
 
 EXPORT int sigaltstack(const stack_t *wanted, stack_t *old)
 {
-    struct thread *thread = recorder.settings.sample_period_ns ? local.thread : NULL;
+    struct thread *thread = thread_if_sampled();
     long status = thread ? replace_stack(thread, wanted, old) : SYS(SYS_sigaltstack, wanted, old);
 
     if (status)
@@ -107,4 +108,22 @@ EXPORT int sigaction(int signal, const struct sigaction *action, struct sigactio
         shield(signal);
     }
     return 0;
+}
+
+/* A handler that left by longjmp unblocks its own signal afterwards, and ours must go with it. */
+static int after_mask_change(int status, int how, const sigset_t *set)
+{
+    if (!status && set && how == SIG_UNBLOCK && (shielded & set->__val[0]))
+        private_signal_unblock();
+    return status;
+}
+
+EXPORT int sigprocmask(int how, const sigset_t *set, sigset_t *old)
+{
+    return after_mask_change(REAL(sigprocmask)(how, set, old), how, set);
+}
+
+EXPORT int pthread_sigmask(int how, const sigset_t *set, sigset_t *old)
+{
+    return after_mask_change(REAL(pthread_sigmask)(how, set, old), how, set);
 }

@@ -89,6 +89,16 @@ static bool take_new_chunk(struct stream *stream)
     return true;
 }
 
+/* A handler of the program's that jumped out halfway would leave the chain broken. */
+static bool move_on(struct stream *stream)
+{
+    uint64_t mask = sys_block_signals();
+    bool has_moved = refill_oldest(stream) || take_new_chunk(stream);
+
+    sys_restore_signals(mask);
+    return has_moved;
+}
+
 static bool is_stalled(void)
 {
     return stalled_at == (uint64_t)recorder.control->heartbeat + 1;
@@ -101,7 +111,7 @@ static bool wait_for_recorder(struct stream *stream)
 
     stream->shared->waiting = 1;
     link_ring(true);
-    while (!(refilled = refill_oldest(stream)) && !link_is_closed() && !is_stalled()) {
+    while (!(refilled = move_on(stream)) && !link_is_closed() && !is_stalled()) {
         if (sys_clock_ns(CLOCK_MONOTONIC) > deadline)
             stalled_at = (uint64_t)recorder.control->heartbeat + 1;
         else
@@ -118,9 +128,12 @@ bool stream_advance(struct stream *stream)
         gate.state = GATE_SHUT;
         return false;
     }
-    if (refill_oldest(stream) || take_new_chunk(stream))
-        return true;
-    return !stream->in_handler && stream->held >= 2 && !is_stalled() && wait_for_recorder(stream);
+    /* While events are being dropped, each must not cost system calls. */
+    if (stream->is_starved && is_stalled())
+        return false;
+    stream->is_starved =
+        !move_on(stream) && (stream->in_handler || stream->held < 2 || !wait_for_recorder(stream));
+    return !stream->is_starved;
 }
 
 bool stream_put(struct stream *stream, enum wire_kind kind, uint64_t tick, uint32_t name,

@@ -12,6 +12,10 @@
 #error "Sonde supports x86-64 only"
 #endif
 
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+
 #define SYS_ARGUMENTS(a, b, c, d, e, f, ...) \
     (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f)
 #define SYS_PADDED(number, ...) cpu_syscall(number, SYS_ARGUMENTS(__VA_ARGS__))
@@ -36,6 +40,20 @@ static inline uint64_t sys_clock_ns(clockid_t clock)
 
     SYS(SYS_clock_gettime, clock, &now);
     return ns_of_timespec(now);
+}
+
+/* Blocks every signal, glibc's own too, and gives the mask to restore. */
+static inline uint64_t sys_block_signals(void)
+{
+    uint64_t all = ~0ULL, before = 0;
+
+    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof(all));
+    return before;
+}
+
+static inline void sys_restore_signals(uint64_t mask)
+{
+    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
 }
 
 /* Sleeps while `*word` is `seen`. The word may be shared between processes. */

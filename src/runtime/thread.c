@@ -9,6 +9,14 @@
 
 /* Slots are freed at the recorder's next pass; call it early if many are taken. */
 #define RING_EVERY_SLOTS 256
+/* The program's own SA_ONSTACK handlers run on our signal stack if it has set none for them. */
+#define FIRST_SIGNAL_STACK_SIZE (8 * MIB)
+#define SIGNAL_STACK_SIZE (512 * KIB)
+/* Each guard page uses up one of the process's limited number of mappings. */
+#define GUARDED_STACKS 1024
+
+__attribute__((weak, visibility("default"))) void __lsan_register_root_region(const void *start,
+                                                                              size_t size);
 
 _Thread_local struct local local;
 
@@ -31,19 +39,49 @@ static struct thread *take_free(void)
     return first;
 }
 
+static size_t signal_stack_size(size_t number)
+{
+    struct rlimit address_space = {0};
+
+    if (number == 0)
+        SYS(SYS_prlimit64, 0, RLIMIT_AS, NULL, &address_space);
+    return address_space.rlim_cur == RLIM_INFINITY ? FIRST_SIGNAL_STACK_SIZE : SIGNAL_STACK_SIZE;
+}
+
+/* The signal stack lies below the rest, and grows away from it. Few of the pages are ever touched.
+ */
+static struct thread *map_thread(void)
+{
+    static _Atomic size_t count;
+    size_t number = count++, stack_size = signal_stack_size(number);
+    char *memory = sys_allocate(stack_size + sizeof(struct thread));
+
+    if (!memory)
+        return NULL;
+    SYS(SYS_madvise, memory, stack_size + sizeof(struct thread), MADV_NOHUGEPAGE);
+    if (number < GUARDED_STACKS)
+        SYS(SYS_mprotect, memory, CPU_PAGE_SIZE, PROT_NONE);
+
+    struct thread *thread = (struct thread *)(memory + stack_size);
+    thread->signal_stack =
+        (stack_t){.ss_sp = memory + CPU_PAGE_SIZE, .ss_size = stack_size - CPU_PAGE_SIZE};
+    /* Until a new thread runs, this is the only pointer to its argument. */
+    if (__lsan_register_root_region)
+        __lsan_register_root_region((const void *)&thread->argument, sizeof(thread->argument));
+    return thread;
+}
+
 struct thread *thread_allocate(void)
 {
     struct thread *thread = take_free();
 
     if (thread)
         return thread;
-    thread = sys_allocate(sizeof(*thread));
+    thread = map_thread();
     if (!thread) {
         link_count_loss(WIRE_LOST_THREADS, 1);
         return NULL;
     }
-    /* Only a few of its pages are ever touched. */
-    SYS(SYS_madvise, thread, sizeof(*thread), MADV_NOHUGEPAGE);
     thread->next_allocated = allocated;
     while (!atomic_compare_exchange_weak(&allocated, &thread->next_allocated, thread))
         ;
@@ -53,6 +91,7 @@ struct thread *thread_allocate(void)
 void thread_recycle(struct thread *thread)
 {
     thread->is_ours = false;
+    thread->argument = NULL;
     thread->next_free = free_list;
     while (!atomic_compare_exchange_weak(&free_list, &thread->next_free, thread))
         ;
@@ -103,7 +142,7 @@ void thread_begin(struct thread *thread, struct stack_bounds stack)
     pthread_setspecific(exit_key, thread);
     if (recorder.settings.sample_period_ns && !thread->is_ours) {
         signal_stack_install(thread);
-        sampler_start(thread);
+        sampler_start(thread, stack.is_first);
     }
 }
 
@@ -136,13 +175,12 @@ void thread_restart_alone(void)
     struct thread_state *state = &thread->state;
     thread->next_allocated = NULL;
     state->sampler = (struct sampler){0};
-    state->wait_began_tick = 0;
     if (!announce(thread)) {
         local = (struct local){.done = true};
         return;
     }
     if (recorder.settings.sample_period_ns && !thread->is_ours)
-        sampler_start(thread);
+        sampler_start(thread, true);
 }
 
 void thread_publish_name(void)
@@ -167,7 +205,7 @@ static void end_thread(void *value)
 {
     struct thread *thread = value;
 
-    if (thread != local.thread || gate_state() == GATE_UNKNOWN)
+    if (thread != local.thread || gate_state() == GATE_UNKNOWN || !recorder.process)
         return;
     /* The program's own destructors may still record, so be the last to run. */
     if (++thread->state.destructor_rounds < PTHREAD_DESTRUCTOR_ITERATIONS) {

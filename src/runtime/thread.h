@@ -4,12 +4,10 @@
 #include "runtime/stream.h"
 #include "runtime/unwind/unwind.h"
 
-/* The program's own SA_ONSTACK handlers run here too if it has set no stack for them. */
-#define THREAD_SIGNAL_STACK_SIZE (256 * KIB)
-
 struct sampler {
     int timer;
-    bool has_timer;
+    _Atomic bool has_timer;
+    bool perf_has_fired;
     void *_Atomic perf_page;
     uint64_t timer_period_ns, system_ns;
     uint64_t rest_until_tick, last_cost, skipped_ns;
@@ -23,7 +21,6 @@ struct thread_state {
     struct stack_bounds stack;
     stack_t program_signal_stack; /* as the program set it */
     bool uses_our_signal_stack, blocks_our_signal;
-    uint64_t wait_began_tick;
     unsigned destructor_rounds;
 };
 
@@ -35,8 +32,9 @@ struct thread {
     void *argument;
     size_t stack_size;
     bool is_ours;
+    stack_t signal_stack;
     struct unwinder in_handler, in_call;
-    _Alignas(16) char signal_stack[THREAD_SIGNAL_STACK_SIZE];
+    char *exec_room[16384]; /* for an environment: the thread's stack may be tiny */
 };
 
 /* Static TLS comes out of each thread's stack, so this stays small. */
@@ -45,6 +43,11 @@ extern _Thread_local __attribute__((tls_model("initial-exec"))) struct local {
     uintptr_t busy; /* while an event is being written: a place on the writer's stack */
     bool done;      /* the thread has ended, or could not be followed */
 } local;
+
+static inline struct thread *thread_if_sampled(void)
+{
+    return recorder.settings.sample_period_ns ? local.thread : NULL;
+}
 
 void thread_prepare_process(void);
 /* NULL, and a loss counted, if there is no memory. */

@@ -59,11 +59,6 @@ bool exec_may_follow(struct exec_target target)
     return !obstacle || (obstacle == &executable_is_missing && link_admits_new_program());
 }
 
-static size_t room_for(char *const envp[])
-{
-    return environment_room(envp, &recorder.settings);
-}
-
 static char *const *environment_for(struct exec_target target, char *const envp[], char **room)
 {
     int saved_errno = errno;
@@ -76,7 +71,7 @@ static char *const *environment_for(struct exec_target target, char *const envp[
 
 int exec_run(struct exec_target target, char *const argv[], char *const envp[])
 {
-    char *room[room_for(envp)];
+    EXEC_ROOM(room, envp);
 
     envp = environment_for(target, envp, room);
     process_before_exec();
@@ -169,7 +164,7 @@ WRAP_EXEC_LIST(execle, false, true)
     EXPORT int name(pid_t *pid, const char *path, const posix_spawn_file_actions_t *actions, \
                     const posix_spawnattr_t *attributes, char *const argv[], char *const envp[]) \
     { \
-        char *room[room_for(envp)]; \
+        EXEC_ROOM(room, envp); \
         envp = environment_for(target_of(path, search), envp, room); \
         return REAL(name)(pid, path, actions, attributes, argv, envp); \
     }

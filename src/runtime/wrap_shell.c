@@ -54,7 +54,7 @@ static const char *with_runtime(const char *command, struct script *script)
     if (!command || !exec_may_follow((struct exec_target){.folder = AT_FDCWD, .path = SHELL}))
         return command;
 
-    char *room[environment_room(environ, &recorder.settings)];
+    EXEC_ROOM(room, environ);
     char *const *entries =
         environment_with_ours(environ, &recorder.settings, recorder.handle, room);
     if (entries != room || !(script->text = sys_allocate(SCRIPT_MAX_SIZE)))
@@ -62,7 +62,7 @@ static const char *with_runtime(const char *command, struct script *script)
 
     add_plain(script, "export");
     for (; *entries; entries++)
-        if ((uintptr_t)*entries - (uintptr_t)room < sizeof(room))
+        if ((uintptr_t)*entries - (uintptr_t)room < room_count * sizeof(*room))
             add_quoted(script, *entries);
     add_plain(script, "; exec " SHELL " -c --");
     add_quoted(script, command);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <stdarg.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "runtime/process.h"
 #include "runtime/real.h"
 #include "runtime/sampler.h"
+#include "runtime/sandbox.h"
 #include "runtime/wrap_exec.h"
 
 static long with_errno(long result)
@@ -63,10 +65,10 @@ static long futex(const long a[6])
     if (!recorder.settings.sample_waits ||
         (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET))
         return pass(SYS_futex, a);
-    events_wait_begin(REAL(syscall));
 
+    uint64_t began = events_wait_begin(REAL(syscall));
     long result = pass(SYS_futex, a);
-    events_wait_end();
+    events_wait_end(began);
     return result;
 }
 
@@ -79,9 +81,23 @@ static long fork_raw(long number, const long a[6])
     return result;
 }
 
+EXPORT int prctl(int option, ...)
+{
+    long a[6] = {option};
+    va_list arguments;
+
+    va_start(arguments, option);
+    for (size_t i = 1; i < 5; i++)
+        a[i] = va_arg(arguments, long);
+    va_end(arguments);
+    sandbox_before_prctl(a);
+    return (int)(recorder.control ? REAL(prctl)(option, a[1], a[2], a[3], a[4])
+                                  : pass(SYS_prctl, a));
+}
+
 EXPORT long syscall(long number, ...)
 {
-    bool samples = local.thread && recorder.settings.sample_period_ns;
+    bool samples = thread_if_sampled();
     long a[6];
     va_list arguments;
 
@@ -107,6 +123,12 @@ EXPORT long syscall(long number, ...)
         return set_limit(0, (int)a[0], (void *)a[1], NULL);
     case SYS_prlimit64:
         return set_limit((int)a[0], (int)a[1], (void *)a[2], (void *)a[3]);
+    case SYS_prctl:
+        sandbox_before_prctl(a);
+        break;
+    case SYS_seccomp:
+        sandbox_before_seccomp(a);
+        break;
     case SYS_sigaltstack:
         return samples ? sigaltstack((void *)a[0], (void *)a[1]) : pass(number, a);
     case SYS_rt_sigaction:

@@ -50,6 +50,7 @@ static void *start(void *prepared)
     struct thread *thread = prepared;
     void *(*routine)(void *) = thread->routine, *argument = thread->argument;
 
+    thread->argument = NULL;
     follow(thread);
     return routine(argument);
 }
@@ -98,15 +99,14 @@ EXPORT int pthread_cancel(pthread_t id)
 int threads_start_ours(void *(*routine)(void *))
 {
     struct thread *thread = prepare(routine, NULL, NULL);
-    uint64_t all = ~0ULL, before = 0;
     pthread_t id;
 
     if (!thread)
         return -1;
     thread->is_ours = true;
-    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &all, &before, sizeof(all));
 
+    uint64_t mask = sys_block_signals();
     int status = create(&id, NULL, thread);
-    SYS(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof(all));
+    sys_restore_signals(mask);
     return status ? -status : pthread_detach(id);
 }

@@ -19,7 +19,7 @@ typedef long call(long, long, long, long, long, long);
 /* Input that is already buffered, and a lock that is free, are far too common to unwind for. */
 static bool has_input(long stream)
 {
-    return ((FILE *)stream)->_IO_read_ptr < ((FILE *)stream)->_IO_read_end;
+    return !stream || ((FILE *)stream)->_IO_read_ptr < ((FILE *)stream)->_IO_read_end;
 }
 
 static bool is_free(long mutex)
@@ -74,10 +74,10 @@ static long wait_in(call *function, PARAMETERS)
 {
     if (!runtime)
         return function(ARGUMENTS);
-    runtime->wait_begin(function);
 
+    uint64_t began = runtime->wait_begin(function);
     long result = function(ARGUMENTS);
-    runtime->wait_end();
+    runtime->wait_end(began);
     return result;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <elf.h>
+#include <linux/audit.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -9,6 +10,7 @@
 #include "base/common.h"
 
 #define CPU_ELF_MACHINE EM_X86_64
+#define CPU_AUDIT_ARCH AUDIT_ARCH_X86_64
 #define CPU_PAGE_SIZE ((size_t)4096)
 #define CPU_RED_ZONE 128
 /* The oldest version of glibc's symbols on this CPU. */
@@ -34,6 +36,23 @@ static inline long cpu_syscall(long number, long a, long b, long c, long d, long
                      : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
                      : "rcx", "r11", "memory");
     return number;
+}
+
+/* Calls `function` in a new task, which then ends. Gives the task's id, or -errno. */
+static inline long cpu_clone_and_call(long flags, uintptr_t stack_top, void (*function)(void *),
+                                      void *argument)
+{
+    long result = SYS_clone;
+
+    __asm__ volatile(
+        "syscall; test %%rax, %%rax; jnz 1f;"
+        "mov %[argument], %%rdi; call *%[function];"
+        "mov %[exit], %%eax; xor %%edi, %%edi; syscall; 1:"
+        : "+a"(result)
+        : "D"(flags),
+          "S"(stack_top), [function] "b"(function), [argument] "d"(argument), [exit] "i"(SYS_exit)
+        : "rcx", "r11", "memory", "cc");
+    return result;
 }
 
 static inline void cpu_registers_of_context(const ucontext_t *context, uint64_t *registers)

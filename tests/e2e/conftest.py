@@ -1,0 +1,71 @@
+import os
+import resource
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+
+pytest.register_assert_rewrite("support")
+import support  # noqa: E402
+
+COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
+
+
+@pytest.fixture(scope="session")
+def home():
+    """A folder that every user can read, since some tests run as another."""
+    path = Path(tempfile.mkdtemp(prefix="sonde-tests-"))
+    path.chmod(0o755)
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    for name in [name for name in os.environ if name.startswith("ROCPROFSYS_")]:
+        del os.environ[name]
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture(scope="session")
+def prefix(home):
+    """Sonde, installed and then moved. SONDE_PREFIX names an installation to test instead."""
+    if "SONDE_PREFIX" in os.environ:
+        return Path(os.environ["SONDE_PREFIX"])
+    build = os.environ.get("SONDE_BUILD", support.ROOT / "build")
+    support.succeed(["cmake", "--install", build, "--prefix", home / "installed"])
+    return (home / "installed").rename(home / "moved")
+
+
+@pytest.fixture
+def scratch(home, monkeypatch):
+    path = Path(tempfile.mkdtemp(dir=home))
+    path.chmod(0o777)
+    monkeypatch.chdir(path)
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def sonde(prefix, scratch):
+    return support.Sonde(prefix, scratch)
+
+
+@pytest.fixture(scope="session")
+def build(home, prefix):
+    """Compiles a test program, once for each set of flags."""
+    built = {}
+
+    def compile_program(source, *flags, compiler=None, name=None):
+        source = support.PROGRAMS / source
+        key = (source, flags, compiler, name)
+        if key not in built:
+            folder = home / f"program-{len(built)}"
+            folder.mkdir(exist_ok=True)
+            path = folder / (name or source.stem)
+            api = [f"-L{prefix}/lib", "-lsonde", f"-Wl,-rpath,{prefix}/lib"]
+            support.succeed(
+                [support.need(compiler or COMPILERS[source.suffix]), "-O2", "-g", "-D_GNU_SOURCE", "-pthread",
+                 f"-I{prefix}/include", f"-I{support.ROOT}/src", source, *flags, "-o", path,
+                 *(api if "<sonde.h>" in source.read_text() else [])], cwd=folder)
+            built[key] = path
+        return built[key]
+
+    return compile_program

@@ -1,0 +1,171 @@
+"""What was recorded survives kills, damage and full disks, and each loss is counted."""
+
+import os
+import random
+import signal
+import subprocess
+import time
+
+import pytest
+from support import child_named, execute, finish, is_alive, query, wait_until
+
+
+def start_job(sonde, build):
+    """Gives the run, the launcher, the recorder, and how many steps were done a second ago."""
+    run, process = sonde.start(build("regions.c"), "for_ever")
+    while (steps := int(process.stdout.readline())) < 30:
+        pass
+    time.sleep(1)
+    return run, process, child_named(process.pid, "sonde-recorder"), steps
+
+
+def assert_cut_but_readable(run, least_steps):
+    assert run.calls["step"] >= least_steps
+    assert run.total_s("work") >= 0.008 * least_steps
+    whole = run.regions["whole job"]
+    assert whole["cut"] == 1
+    assert run.regions["step"]["total_s"] <= whole["total_s"] <= run.report["wall_s"]
+    assert not run.health["complete"]
+    cut = "select name from slice where extract_arg(arg_set_id, 'debug.cut') and depth = 0"
+    assert query(run.export(), cut) == [[["whole job"]]]
+
+
+def test_a_killed_program_loses_nothing(sonde, build):
+    run, process, _, _ = start_job(sonde, build)
+    os.kill(child_named(process.pid, "regions"), signal.SIGKILL)
+    steps = int(process.stdout.read().split()[-1])
+    result = finish(process)
+
+    assert result.returncode == -signal.SIGKILL
+    assert "killed by signal 9" in result.stderr
+    assert "[cut] whole job" in result.stderr
+    assert_cut_but_readable(run, steps)
+
+
+def test_term_then_kill_to_the_whole_group(sonde, build):
+    run, process, recorder, _ = start_job(sonde, build)
+    os.killpg(process.pid, signal.SIGTERM)
+    time.sleep(0.1)
+    os.killpg(process.pid, signal.SIGKILL)
+    steps = int(process.stdout.read().split()[-1])
+    finish(process)
+    wait_until(lambda: not is_alive(recorder))
+
+    assert_cut_but_readable(run, steps)
+    assert run.report["exit"] == {"code": None, "signal": None}
+
+
+def test_killing_the_recorder_too_loses_at_most_the_last_second(sonde, build):
+    run, process, recorder, steps = start_job(sonde, build)
+    os.kill(recorder, signal.SIGKILL)
+    os.killpg(process.pid, signal.SIGKILL)
+    finish(process)
+
+    assert_cut_but_readable(run, steps)
+    assert run.notes("the end of the recording")
+
+
+def test_killing_the_launcher_kills_the_program(sonde, build):
+    _, process, recorder, _ = start_job(sonde, build)
+    program = child_named(process.pid, "regions")
+    os.kill(process.pid, signal.SIGKILL)
+    finish(process)
+
+    assert wait_until(lambda: not is_alive(program) and not is_alive(recorder))
+
+
+def start_on_demand(sonde, build, *flags):
+    run, process = sonde.start(build("regions.c"), "on_demand", stdin=subprocess.PIPE,
+                               flags=["--process-metrics=off", "--sample=off", *flags])
+    assert process.stdout.readline() == "ready\n"
+    return run, process, child_named(process.pid, "sonde-recorder")
+
+
+def emit(process, regions):
+    print(regions, file=process.stdin, flush=True)
+    assert process.stdout.readline() == "done\n"
+    return 2 * (regions + 1)
+
+
+def recorded_events(run):
+    return 2 * sum(run.calls.values())
+
+
+def test_a_tiny_buffer_loses_nothing_while_the_recorder_runs(sonde, build):
+    run, process, _ = start_on_demand(sonde, build, "--buffer-size=0", "--output-format=none")
+    emitted = emit(process, 3_000_000)
+    finish(process)
+
+    assert (recorded_events(run), run.health["complete"]) == (emitted, True)
+
+
+@pytest.mark.parametrize("records_again", [True, False])
+def test_a_stalled_recorder_never_holds_the_program_and_the_loss_adds_up(sonde, build, records_again):
+    run, process, recorder = start_on_demand(sonde, build, "--buffer-size=0")
+    emitted = emit(process, 10)
+    os.kill(recorder, signal.SIGSTOP)
+    emitted += emit(process, 500_000) + emit(process, 500_000)
+    os.kill(recorder, signal.SIGCONT)
+    if records_again:
+        time.sleep(0.5)
+        emitted += emit(process, 10)
+    result = finish(process)
+
+    assert run.health["events_lost"] > 1_000_000
+    assert recorded_events(run) + run.health["events_lost"] == emitted
+    assert (run.calls["burst"], run.regions["burst"]["cut"]) == (3 if records_again else 2, 1)
+    assert f"INCOMPLETE, {run.health['events_lost']:,} events lost" in result.stderr
+
+
+def test_the_program_runs_on_when_the_recorder_dies(sonde, build):
+    run, process, recorder = start_on_demand(sonde, build)
+    emit(process, 10)
+    wait_until(lambda: run.read_report()["regions"])
+    os.kill(recorder, signal.SIGKILL)
+    emit(process, 2_000_000)
+    result = finish(process)
+
+    assert result.returncode == 0
+    assert "the recorder was killed" in result.stderr
+    assert (run.calls["tick"], run.health["complete"]) == (10, False)
+
+
+def test_a_full_disk_is_counted(sonde, build):
+    run = sonde.run(build("regions.c"), "many", 3_000_000, before=["prlimit", "--fsize=100000"],
+                    flags=["--process-metrics=off", "--sample=off"])
+
+    assert (run.result.returncode, run.result.stdout) == (0, "done\n")
+    assert run.health["events_lost"] > 0
+    assert recorded_events(run) + run.health["events_lost"] == 6_000_000
+    assert run.report["exit"]["code"] == 0
+    assert "events lost" in run.result.stderr
+    assert "could not be written" in run.result.stderr
+    assert not list(run.folder.glob("*.part"))
+
+
+@pytest.mark.parametrize("damage", ["cut", "overwrite", "remove"])
+def test_a_damaged_recording_reads_and_says_so(sonde, build, damage):
+    run = sonde.run(build("regions.c"), "many", 2_000_000, flags=["--output-format=none"])
+    whole = run.recording.read_bytes()
+    generator = random.Random(damage)
+
+    for offset in [100, 700, len(whole) - 70, *generator.sample(range(1000, len(whole) - 70), 12)]:
+        middle = {"cut": None, "overwrite": generator.randbytes(64), "remove": b""}[damage]
+        run.recording.write_bytes(whole[:offset] + (b"" if middle is None else middle + whole[offset + 64:]))
+        report = run.read_report()
+        calls = sum(region["calls"] for region in report["regions"])
+
+        assert not report["health"]["complete"]
+        assert calls <= 2_000_000
+        assert calls >= (2_000_000 * (offset / len(whole) - 0.35) if damage == "cut" else 1_800_000)
+        assert execute([sonde.path, "export", run.output, "--to", "0.01", "-o", "part"]).returncode == 0
+
+
+@pytest.mark.parametrize("everything", [0, 1], ids=["chunks", "all"])
+def test_a_program_that_scribbles_on_our_memory_harms_neither_itself_nor_the_recorder(sonde, build, everything):
+    run = sonde.run_unharmed(build("regions.c"), "scribbles", everything)
+
+    assert run.calls["tick"] >= 1000
+    assert run.report["exit"]["code"] == 0
+    assert not run.health["complete"]
+    assert not run.notes("the end of the recording")

@@ -1,0 +1,221 @@
+#include "unit.h"
+
+#include "export/export.h"
+#include "format/writer.h"
+
+enum { OUTER = 1, INNER, MAIN, LEAF, NAMES };
+enum { THREAD = 1 };
+
+/* Ticks run at 2 a nanosecond from here. */
+#define TICK(ns) (1000000 + 2 * (uint64_t)(ns))
+
+struct fixture {
+    char *path;
+    struct writer writer;
+    struct run run;
+    struct profile profile;
+};
+
+static void start_recording(struct fixture *fixture)
+{
+    static const char *const names[NAMES] = {NULL, "outer", "inner", "main", "leaf"};
+    struct writer *writer = &fixture->writer;
+
+    fixture->path = fresh_path(RECORDING_SUFFIX);
+    assert_int_equal(writer_open(writer, fixture->path, &(struct record){.kind = RECORD_NODE}), 0);
+    WRITER_RECORD(writer, RECORD_ANCHOR, TICK(0), 5, 6, 2 * NS_PER_S);
+    WRITER_RECORD(writer, RECORD_LAUNCH, 1, TICK(0));
+    WRITER_RECORD(writer, RECORD_LAUNCH_END, 1, TICK(10000), 1);
+    WRITER_RECORD(writer, RECORD_PROCESS, 1, 100, 1, 1);
+    WRITER_RECORD(writer, RECORD_TRACK, THREAD, 1, TRACK_THREAD, 100);
+    for (uint64_t id = 1; id < NAMES; id++) {
+        writer_add_record(writer,
+                          &(struct record){RECORD_STRING, {id}, names[id], strlen(names[id])});
+        WRITER_RECORD(writer, RECORD_LABEL, id, id);
+        WRITER_RECORD(writer, RECORD_LOCATION, id);
+        WRITER_RECORD(writer, RECORD_SYMBOL, id, 0, id);
+    }
+}
+
+static void analyse(struct fixture *fixture, struct selection selection)
+{
+    writer_flush(&fixture->writer);
+    WRITER_RECORD(&fixture->writer, RECORD_TOTALS, [TOTALS_FINISHED] = 1);
+    writer_flush(&fixture->writer);
+    writer_close(&fixture->writer);
+    assert_int_equal(run_open(&fixture->run, fixture->path), 0);
+    profile_build(&fixture->profile, &fixture->run, &selection);
+}
+
+static void finish(struct fixture *fixture)
+{
+    profile_free(&fixture->profile);
+    run_close(&fixture->run);
+    unlink(fixture->path);
+    free(fixture->path);
+}
+
+static void begin(struct fixture *fixture, uint64_t ns, uint64_t label)
+{
+    WRITER_EVENT(&fixture->writer, THREAD, EVENT_BEGIN, TICK(ns), label);
+}
+
+static void end(struct fixture *fixture, uint64_t ns)
+{
+    WRITER_EVENT(&fixture->writer, THREAD, EVENT_END, TICK(ns), REGION_CLOSED);
+}
+
+/* "outer" from 0 to 1000, around eight "inner" whose mean is 50 and whose deviation is 20. */
+static void write_nested_regions(struct fixture *fixture)
+{
+    static const uint64_t lengths[] = {20, 40, 40, 40, 50, 50, 70, 90};
+
+    start_recording(fixture);
+    begin(fixture, 0, OUTER);
+    for (size_t i = 0; i < ARRAY_SIZE(lengths); i++) {
+        begin(fixture, 100 * (i + 1), INNER);
+        end(fixture, 100 * (i + 1) + lengths[i]);
+    }
+    end(fixture, 1000);
+}
+
+TEST(region_statistics_are_exact)
+{
+    struct fixture fixture;
+
+    write_nested_regions(&fixture);
+    analyse(&fixture, SELECT_ALL);
+
+    const struct region_total *outer = fixture.profile.regions.items, *inner = outer + 1;
+    assert_int_equal(fixture.profile.regions.count, 2);
+    assert_true(outer->total_ns == 1000 && outer->self_ns == 600);
+    assert_true(inner->calls == 8 && inner->min_ns == 20 && inner->max_ns == 90);
+    assert_float_equal(region_mean_ns(inner), 50, 1e-6);
+    assert_float_equal(region_stddev_ns(inner), 20, 1e-6);
+    assert_true(fixture.profile.wall_ns == 10000 && fixture.profile.health.is_complete);
+    finish(&fixture);
+}
+
+TEST(a_window_clips_regions)
+{
+    struct fixture fixture;
+
+    write_nested_regions(&fixture);
+    analyse(&fixture, (struct selection){.from = 230, .to = 410});
+
+    const struct region_total *outer = fixture.profile.regions.items, *inner = outer + 1;
+    assert_true(outer->total_ns == 180 && outer->self_ns == 120);
+    assert_true(inner->calls == 3 && inner->total_ns == 10 + 40 + 10);
+    finish(&fixture);
+}
+
+TEST(recursion_is_counted_once_in_totals)
+{
+    struct fixture fixture;
+    char *folded;
+    size_t size;
+
+    start_recording(&fixture);
+    WRITER_RECORD(&fixture.writer, RECORD_STACK, 1, 0, MAIN);
+    WRITER_RECORD(&fixture.writer, RECORD_STACK, 2, 1, LEAF);
+    WRITER_RECORD(&fixture.writer, RECORD_STACK, 3, 2, LEAF);
+    begin(&fixture, 0, OUTER);
+    begin(&fixture, 10, OUTER);
+    for (uint64_t stack = 1; stack <= 3; stack++)
+        WRITER_EVENT(&fixture.writer, THREAD, EVENT_SAMPLE, TICK(20), stack, stack * 1000);
+    end(&fixture, 30);
+    end(&fixture, 100);
+    analyse(&fixture, SELECT_ALL);
+
+    const struct region_total *region = fixture.profile.regions.items;
+    const struct function_total *leaf = fixture.profile.functions.items, *root = leaf + 1;
+    assert_true(region->calls == 2 && region->total_ns == 100 && region->self_ns == 100);
+    assert_true(leaf->self_ns == 5000 && leaf->total_ns == 5000 && leaf->samples == 2);
+    assert_true(root->self_ns == 1000 && root->total_ns == 6000);
+
+    FILE *out = open_memstream(&folded, &size);
+    export_folded(&fixture.profile, out);
+    fclose(out);
+    assert_text(folded, "main 1\nmain;leaf 2\nmain;leaf;leaf 3\n");
+    finish(&fixture);
+}
+
+TEST(no_region_spans_a_lost_block)
+{
+    struct fixture fixture;
+
+    start_recording(&fixture);
+    begin(&fixture, 0, OUTER);
+    WRITER_EVENT(&fixture.writer, THREAD, EVENT_MARK, TICK(40), INNER);
+    writer_flush(&fixture.writer);
+    /* As if a block with the end of that region, and the begin of another, had not been written. */
+    fixture.writer.events_flushed += 2;
+    end(&fixture, 9000);
+    analyse(&fixture, SELECT_ALL);
+
+    const struct region_total *region = fixture.profile.regions.items;
+    assert_true(region->calls == 1 && region->cut == 1 && region->total_ns == 40);
+    assert_true(fixture.profile.health.events_lost == 2 && !fixture.profile.health.is_complete);
+    finish(&fixture);
+}
+
+TEST(kinds_and_fields_of_a_later_release_are_passed_over)
+{
+    struct fixture fixture;
+
+    start_recording(&fixture);
+    writer_add_record(&fixture.writer, &(struct record){99, {1, 2, 3}, "text", 4});
+    WRITER_EVENT(&fixture.writer, THREAD, EVENT_BEGIN, TICK(0), OUTER, 0, 1, 2, 3, 4, 5, 6);
+    WRITER_EVENT(&fixture.writer, THREAD, 15, TICK(5), 1, 2, 3);
+    end(&fixture, 70);
+    analyse(&fixture, SELECT_ALL);
+    assert_int_equal(fixture.profile.regions.items[0].total_ns, 70);
+    assert_true(fixture.profile.health.is_complete);
+    finish(&fixture);
+}
+
+static uint64_t random_field(uint64_t *seed)
+{
+    return next_random(seed) % 8 ? next_random(seed) % 6
+                                 : next_random(seed) << 24 >> next_random(seed) % 32;
+}
+
+/* Valid checksums around nonsense: every writer must still end, and touch only its own memory. */
+TEST(nonsense_is_survived)
+{
+    for (uint64_t round = 0; round < 200; round++) {
+        struct fixture fixture;
+        uint64_t seed = round;
+        char *text;
+        size_t size;
+
+        start_recording(&fixture);
+        for (int i = 0; i < 100; i++) {
+            struct record record = {
+                1 + next_random(&seed) % 16, {0}, "a\0b", next_random(&seed) % 4};
+
+            for (size_t field = 0; field < 9; field++)
+                record.fields[field] = random_field(&seed);
+            writer_add_record(&fixture.writer, &record);
+            writer_add_event(&fixture.writer, (uint32_t)random_field(&seed), next_random(&seed) % 8,
+                             TICK(random_field(&seed)), record.fields, 4);
+        }
+        analyse(&fixture, SELECT_ALL);
+
+        FILE *out = open_memstream(&text, &size);
+        export_json(&fixture.profile, out);
+        export_text(&fixture.profile, out);
+        export_folded(&fixture.profile, out);
+        export_pftrace(&fixture.run, &SELECT_ALL, out);
+        fclose(out);
+        assert_non_null(strstr(text, "\"findings\": []"));
+        free(text);
+        finish(&fixture);
+    }
+}
+
+RUN_TESTS(cmocka_unit_test(region_statistics_are_exact), cmocka_unit_test(a_window_clips_regions),
+          cmocka_unit_test(recursion_is_counted_once_in_totals),
+          cmocka_unit_test(no_region_spans_a_lost_block),
+          cmocka_unit_test(kinds_and_fields_of_a_later_release_are_passed_over),
+          cmocka_unit_test(nonsense_is_survived))

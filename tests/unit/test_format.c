@@ -1,0 +1,175 @@
+#include "unit.h"
+
+#include <fcntl.h>
+
+#include "base/error.h"
+#include "base/files.h"
+#include "format/reader.h"
+#include "format/writer.h"
+
+#define BLOCKS 6
+#define EVENTS_IN_A_BLOCK 20
+
+static struct event random_event(uint64_t *seed)
+{
+    struct event event = {
+        1 + next_random(seed) % 15, next_random(seed) << next_random(seed) % 30, {0}};
+
+    for (size_t i = next_random(seed) % (READER_EVENT_FIELDS + 1); i > 0; i--)
+        event.fields[i - 1] = next_random(seed) << 24 >> next_random(seed) % 64;
+    return event;
+}
+
+static char *write_recording(size_t blocks, size_t events_in_a_block)
+{
+    char *path = fresh_path(RECORDING_SUFFIX);
+    struct writer writer;
+    uint64_t seed = 1;
+
+    assert_int_equal(writer_open(&writer, path, &(struct record){RECORD_NODE, {7}, "host", 4}), 0);
+    for (size_t block = 0; block < blocks; block++) {
+        for (size_t i = 0; i < events_in_a_block; i++) {
+            struct event event = random_event(&seed);
+
+            writer_add_event(&writer, 1 + i % 3, event.kind, event.tick, event.fields,
+                             READER_EVENT_FIELDS);
+        }
+        writer_flush(&writer);
+    }
+    writer_close(&writer);
+    return path;
+}
+
+/* With a seed, also checks each event. */
+static size_t read_events(struct reader *reader, uint64_t *seed)
+{
+    struct cursor payload;
+    size_t count = 0;
+
+    while (reader_next_block(reader, BLOCK_EVENTS, &payload)) {
+        for (struct event event = {0}; reader_next_event(&payload, &event);) {
+            count += event.kind != EVENT_TRACK;
+            if (!seed || event.kind == EVENT_TRACK)
+                continue;
+
+            struct event expected = random_event(seed);
+            assert_int_equal(event.kind, expected.kind);
+            assert_int_equal(event.tick, expected.tick);
+            assert_memory_equal(event.fields, expected.fields, sizeof(event.fields));
+        }
+    }
+    return count;
+}
+
+static void remove_recording(char *path)
+{
+    unlink(path);
+    free(path);
+}
+
+TEST(what_is_written_reads_back)
+{
+    char *path = write_recording(2, 100000);
+    struct reader reader;
+    struct cursor payload;
+    struct record node;
+
+    assert_int_equal(reader_open(&reader, path), 0);
+    assert_true(reader_next_block(&reader, BLOCK_RECORDS, &payload) &&
+                reader_next_record(&payload, &node));
+    assert_true(node.kind == RECORD_NODE && node.fields[0] == 7 && node.text_size == 4);
+    assert_int_equal(read_events(&reader, &(uint64_t){1}), 200000);
+    assert_int_equal(reader.blocks_missing + reader.blocks_corrupt + reader.events_missing, 0);
+    reader_close(&reader);
+    remove_recording(path);
+}
+
+TEST(a_changed_byte_is_noticed_and_costs_one_block)
+{
+    char *path = write_recording(BLOCKS, EVENTS_IN_A_BLOCK);
+    int fd = open(path, O_RDWR);
+    struct cursor payload;
+    uint8_t byte;
+
+    for (off_t at = 0; file_read_at(fd, &byte, 1, at); at++) {
+        struct reader reader;
+
+        file_write_at(fd, &(uint8_t){byte ^ 0x10}, 1, at);
+        assert_int_equal(reader_open(&reader, path), 0);
+        while (reader_next_block(&reader, BLOCK_RECORDS, &payload))
+            ;
+
+        uint64_t corrupt_records = reader.blocks_corrupt;
+        reader_rewind(&reader);
+
+        size_t count = read_events(&reader, NULL);
+        assert_true(count >= (size_t)(BLOCKS - 1) * EVENTS_IN_A_BLOCK);
+        assert_int_equal(count + reader.events_missing, reader.next_event);
+        assert_int_equal(corrupt_records + reader.blocks_corrupt + reader.blocks_missing, 1);
+        reader_close(&reader);
+        file_write_at(fd, &byte, 1, at);
+    }
+    close(fd);
+    remove_recording(path);
+}
+
+TEST(a_cut_file_reads_up_to_the_cut)
+{
+    char *path = write_recording(BLOCKS, EVENTS_IN_A_BLOCK);
+    int fd = open(path, O_RDWR);
+    size_t last_count = (size_t)BLOCKS * EVENTS_IN_A_BLOCK;
+    struct reader reader;
+
+    for (off_t size = lseek(fd, 0, SEEK_END); size >= (off_t)sizeof(struct block_header); size--) {
+        assert_int_equal(ftruncate(fd, size), 0);
+        assert_int_equal(reader_open(&reader, path), 0);
+
+        size_t count = read_events(&reader, &(uint64_t){1});
+        assert_true(count == last_count || count == last_count - EVENTS_IN_A_BLOCK);
+        last_count = count;
+        reader_close(&reader);
+    }
+    assert_int_equal(last_count, 0);
+    close(fd);
+    remove_recording(path);
+}
+
+TEST(a_file_appended_to_itself_counts_nothing_twice)
+{
+    char *path = write_recording(BLOCKS, EVENTS_IN_A_BLOCK), bytes[16384];
+    int fd = open(path, O_RDWR);
+    size_t size = file_read_at(fd, bytes, sizeof(bytes), 0);
+    struct reader reader;
+
+    file_write_at(fd, bytes, size, (off_t)size);
+    assert_int_equal(reader_open(&reader, path), 0);
+    assert_int_equal(read_events(&reader, &(uint64_t){1}), BLOCKS * EVENTS_IN_A_BLOCK);
+    reader_close(&reader);
+    close(fd);
+    remove_recording(path);
+}
+
+TEST(a_later_version_is_refused_and_no_file_is_overwritten)
+{
+    char *path = write_recording(1, 1);
+    int fd = open(path, O_RDWR);
+    struct block_header header;
+    struct reader reader;
+    struct writer writer;
+
+    assert_int_equal(writer_open(&writer, path, &(struct record){.kind = RECORD_NODE}), -EEXIST);
+    file_read_at(fd, &header, sizeof(header), 0);
+    header.version = RECORDING_VERSION + 1;
+    header.header_crc = block_header_crc(&header);
+    file_write_at(fd, &header, sizeof(header), 0);
+    assert_int_equal(reader_open(&reader, path), -ENOTSUP);
+    assert_non_null(strstr(error_message(), "install a newer Sonde"));
+    close(fd);
+    remove_recording(path);
+}
+
+RUN_TESTS(cmocka_unit_test(what_is_written_reads_back),
+          cmocka_unit_test(a_changed_byte_is_noticed_and_costs_one_block),
+          cmocka_unit_test(a_cut_file_reads_up_to_the_cut),
+          cmocka_unit_test(a_file_appended_to_itself_counts_nothing_twice),
+          cmocka_unit_test(a_later_version_is_refused_and_no_file_is_overwritten))
