@@ -1,33 +1,36 @@
 /*
- * deep SECONDS HZ [timer|perf]: spins under 34 frames, watching the cycle counter for the gaps that
- * HZ samples a second leave, and prints the median one in microseconds. The last argument arms an
- * empty handler on that kind of timer, for the floor.
+ * deep SECONDS HZ [floor]: spins under 34 frames, watching the cycle counter for the gaps that HZ
+ * samples a second leave, and prints the median one in microseconds.
+ *
+ * With `floor`, an empty handler takes the place of Sonde's in every other turn, and its median is
+ * printed too. What an interrupt costs drifts by more than a sample does, so the two must
+ * alternate.
  */
-#include <fcntl.h>
-#include <linux/perf_event.h>
-#include <signal.h>
+#include <dlfcn.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <time.h>
-#include <unistd.h>
 
 #define SHORTEST_GAP_TICKS 2000
 #define MOST_GAPS 1000000
+#define TURN_SECONDS 0.04
+#define SONDE_SIGNAL 32
 #define KEEP __attribute__((noinline))
 
-static uint32_t gaps[MOST_GAPS];
-static size_t gap_count;
+static struct gaps {
+    uint32_t ticks[MOST_GAPS];
+    size_t count;
+} sampled, empty, *gaps;
 static uint64_t end_tick;
 
 static KEEP void spin(void)
 {
     for (uint64_t last = __builtin_ia32_rdtsc(), now = last; now < end_tick; last = now) {
         now = __builtin_ia32_rdtsc();
-        if (now - last > SHORTEST_GAP_TICKS && gap_count < MOST_GAPS)
-            gaps[gap_count++] = (uint32_t)(now - last);
+        if (now - last > SHORTEST_GAP_TICKS && gaps->count < MOST_GAPS)
+            gaps->ticks[gaps->count++] = (uint32_t)(now - last);
     }
 }
 
@@ -42,8 +45,9 @@ static KEEP void spin(void)
     }
 #define SEVEN(name, inner) \
     LEVEL(name##1, inner) \
-    LEVEL(name##2, name##1) LEVEL(name##3, name##2) LEVEL(name##4, name##3) \
-        LEVEL(name##5, name##4) LEVEL(name##6, name##5) LEVEL(name, name##6)
+    LEVEL(name##2, name##1) \
+    LEVEL(name##3, name##2) LEVEL(name##4, name##3) LEVEL(name##5, name##4) \
+        LEVEL(name##6, name##5) LEVEL(name, name##6)
 
 /* With spin, main and the three frames of glibc's start-up, 34. */
 SEVEN(fourth, spin)
@@ -52,33 +56,26 @@ SEVEN(second, third)
 SEVEN(first, second)
 LEVEL(top, first)
 
-static void do_nothing(int signal, siginfo_t *info, void *context)
+static void do_nothing(void)
 {
-    (void)signal, (void)info, (void)context;
 }
 
-static int arm(const char *kind, long hertz)
+/* Through glibc's own syscall(), since the one in front of it is Sonde's. */
+static void swap_handler(void)
 {
-    struct timespec period = {.tv_nsec = 1000000000 / hertz};
-    struct perf_event_attr attributes = {.type = PERF_TYPE_SOFTWARE,
-                                         .size = sizeof(attributes),
-                                         .config = PERF_COUNT_SW_TASK_CLOCK,
-                                         .sample_period = (uint64_t)period.tv_nsec,
-                                         .exclude_kernel = 1};
-    struct sigevent delivery = {
-        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SIGRTMIN, ._sigev_un._tid = getpid()};
-    timer_t timer;
+    static void (*other)(void) = do_nothing;
+    long (*call)(long, ...) = dlsym(dlopen("libc.so.6", RTLD_NOW), "syscall");
+    struct {
+        void (*handler)(void);
+        unsigned long rest[3];
+    } action;
 
-    sigaction(SIGRTMIN, &(struct sigaction){.sa_sigaction = do_nothing, .sa_flags = SA_SIGINFO},
-              NULL);
-    if (!strcmp(kind, "timer"))
-        return timer_create(CLOCK_THREAD_CPUTIME_ID, &delivery, &timer) ||
-               timer_settime(timer, 0, &(struct itimerspec){period, period}, NULL);
+    call(SYS_rt_sigaction, SONDE_SIGNAL, NULL, &action, sizeof(long));
 
-    int fd = (int)syscall(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
-    return fd < 0 || fcntl(fd, F_SETSIG, SIGRTMIN) ||
-           fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, getpid()}) ||
-           fcntl(fd, F_SETFL, O_ASYNC);
+    void (*present)(void) = action.handler;
+    action.handler = other;
+    other = present;
+    call(SYS_rt_sigaction, SONDE_SIGNAL, &action, NULL, sizeof(long));
 }
 
 static double ticks_per_us(void)
@@ -103,19 +100,28 @@ static int compare(const void *a, const void *b)
            (*(const uint32_t *)a < *(const uint32_t *)b);
 }
 
+/* Other interruptions are mostly shorter, so the samples are the longest gaps. */
+static double median_ticks(struct gaps *of, size_t samples)
+{
+    qsort(of->ticks, of->count, sizeof(of->ticks[0]), compare);
+    return of->count ? of->ticks[of->count - (of->count < samples ? of->count : samples) / 2 - 1]
+                     : 0;
+}
+
 int main(int argc, char **argv)
 {
-    double rate = ticks_per_us();
-
-    if (argc < 3 || (argc > 3 && arm(argv[3], strtol(argv[2], NULL, 10))))
+    if (argc < 3)
         return 2;
 
-    double seconds = strtod(argv[1], NULL);
-    size_t expected = (size_t)(seconds * strtod(argv[2], NULL));
-    end_tick = __builtin_ia32_rdtsc() + (uint64_t)(seconds * 1e6 * rate);
-    top();
-    qsort(gaps, gap_count, sizeof(gaps[0]), compare);
-    /* Other interruptions are mostly shorter, so the samples are the longest gaps. */
-    printf("%f\n", gaps[gap_count - (gap_count < expected ? gap_count : expected) / 2 - 1] / rate);
+    double rate = ticks_per_us(), seconds = strtod(argv[1], NULL);
+    size_t samples = (size_t)(seconds * strtod(argv[2], NULL)), kinds = argc > 3 ? 2 : 1;
+    for (size_t turn = 0; turn < kinds * (size_t)(seconds / TURN_SECONDS); turn++) {
+        gaps = turn % kinds ? &empty : &sampled;
+        end_tick = __builtin_ia32_rdtsc() + (uint64_t)(TURN_SECONDS * 1e6 * rate);
+        top();
+        if (kinds == 2)
+            swap_handler();
+    }
+    printf("%f %f\n", median_ticks(&sampled, samples) / rate, median_ticks(&empty, samples) / rate);
     return 0;
 }

@@ -31,9 +31,14 @@ class Outcome:
 
 def run(command: Command, keep_output: bool = True) -> Outcome:
     began = time.perf_counter()
-    result = subprocess.run([str(word) for word in command], stdin=subprocess.DEVNULL,
-                            stdout=subprocess.PIPE if keep_output else subprocess.DEVNULL,
-                            stderr=subprocess.PIPE, text=True, check=False)
+    result = subprocess.run(
+        [str(word) for word in command],
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE if keep_output else subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        check=False,
+    )
     seconds = time.perf_counter() - began
     if result.returncode:
         sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stderr}")
@@ -56,8 +61,24 @@ def elapsed(command: Command) -> Callable[[], float]:
 
 def compile_program(name: str, *flags: str) -> Path:
     if not Path(name).exists():
-        run(["gcc", "-O2", "-g", "-D_GNU_SOURCE", "-pthread", f"-I{HERE.parent}/include", HERE / f"{name}.c",
-             *flags, f"-L{BUILD}/lib", "-lsonde", f"-Wl,-rpath,{BUILD}/lib", "-lrt", "-o", name])
+        run(
+            [
+                "gcc",
+                "-O2",
+                "-g",
+                "-D_GNU_SOURCE",
+                "-pthread",
+                f"-I{HERE.parent}/include",
+                HERE / f"{name}.c",
+                *flags,
+                f"-L{BUILD}/lib",
+                "-lsonde",
+                f"-Wl,-rpath,{BUILD}/lib",
+                "-ldl",
+                "-o",
+                name,
+            ]
+        )
     return Path(name).resolve()
 
 
@@ -94,50 +115,123 @@ def has(tool: str) -> bool:
 
 def regions() -> None:
     program, count = compile_program("regions"), 10 * MILLION
-    floor, literal, string = medians(9, printed([program, "floor", count]),
-                                     printed(recorded("literal", program, "literal", count)),
-                                     printed(recorded("string", program, "string", count)))
+    floor, literal, string = medians(
+        9,
+        printed([program, "floor", count]),
+        printed(recorded("literal", program, "literal", count)),
+        printed(recorded("string", program, "string", count)),
+    )
     for folder in ("literal", "string"):
         check_whole(folder)
     for what, ns in [("SONDE_BEGIN + SONDE_END", literal), ("sonde_push + sonde_pop", string)]:
-        show(what, f"{ns:.1f} ns", f"{ns / floor:.2f}x the floor of {floor:.1f} ns", "1.3x", ns <= 1.3 * floor)
+        show(
+            what,
+            f"{ns:.1f} ns",
+            f"{ns / floor:.2f}x the floor of {floor:.1f} ns",
+            "1.3x",
+            ns <= 1.3 * floor,
+        )
     size = newest_size("literal") / count
     show("region on disk", f"{size:.2f} B", "", "4 B", size <= 4)
 
 
 def samples() -> None:
     program = compile_program("deep")
-    for kind, hertz, seconds in [("timer", 250, 2), ("perf", 10000, 1)]:
+    for hertz, seconds in [(250, 3), (10000, 1)]:
         deep: Command = [program, seconds, hertz]
-        measures = [printed([*deep, kind]), printed(recorded(kind, *deep, flags=[f"--cpu={hertz}"]))]
+        pairs = [
+            run(recorded("paired", *deep, "floor", flags=[f"--cpu={hertz}"])).numbers
+            for _ in range(5)
+        ]
+        added = statistics.median(ours - floor for ours, floor in pairs)
+        floor = statistics.median(floor for _, floor in pairs)
+        show(
+            f"sample of 34 frames, {hertz} Hz",
+            f"{floor + added:.1f} us",
+            f"{added:+.2f} us over an empty handler's {floor:.1f}",
+            "+3 us",
+            added <= 3,
+        )
         if has("perf"):
-            measures.append(printed(["perf", "record", "-q", "--no-bpf-event", "-e", "cpu-clock", "-F", hertz,
-                                     "--call-graph", "dwarf", "-o", "perf.data", *deep]))
-        floor, ours, *peer = medians(5, *measures)
-        check_whole(kind)
-        show(f"sample of 34 frames, {hertz} Hz", f"{ours:.2f} us",
-             f"{ours - floor:+.2f} us over an empty handler's {floor:.2f}", "+3 us", ours - floor <= 3)
-        if peer:
+            (perf,) = medians(
+                3,
+                printed(
+                    [
+                        "perf",
+                        "record",
+                        "-q",
+                        "--no-bpf-event",
+                        "-e",
+                        "cpu-clock",
+                        "-F",
+                        hertz,
+                        "--call-graph",
+                        "dwarf",
+                        "-o",
+                        "perf.data",
+                        *deep,
+                    ]
+                ),
+            )
             size = Path("perf.data").stat().st_size / (hertz * seconds)
-            show("  perf record --call-graph dwarf", f"{peer[0]:.2f} us", f"{size:.0f} B a sample")
-        if kind == "timer" and has(PROFILER):
-            (gperftools,) = medians(3, printed(["env", f"LD_PRELOAD={PROFILER}", "CPUPROFILE=cpu.prof",
-                                                f"CPUPROFILE_FREQUENCY={hertz}", *deep]))
-            show("  gperftools", f"{gperftools:.2f} us")
-    run(recorded("long", program, 20, 250))
-    for folder, what in [("long", "20 s at 250 Hz"), ("perf", "1 s at 10000 Hz")]:
-        size = newest_size(folder) / report_of(folder)["health"]["samples"]
-        show(f"sample on disk, {what}", f"{size:.1f} B", "the whole file", "16 B", size <= 16)
+            show("  perf record --call-graph dwarf", f"{perf:.1f} us", f"{size:.0f} B a sample")
+        if hertz == 250 and has(PROFILER):
+            (gperftools,) = medians(
+                3,
+                printed(
+                    [
+                        "env",
+                        f"LD_PRELOAD={PROFILER}",
+                        "CPUPROFILE=cpu.prof",
+                        f"CPUPROFILE_FREQUENCY={hertz}",
+                        *deep,
+                    ]
+                ),
+            )
+            show("  gperftools", f"{gperftools:.1f} us")
+    check_whole("paired")
+    for hertz, seconds in [(250, 10), (10000, 1)]:
+        run(recorded("sized", program, seconds, hertz, flags=[f"--cpu={hertz}"]))
+        size = newest_size("sized") / report_of("sized")["health"]["samples"]
+        show(
+            f"sample on disk, {seconds} s at {hertz} Hz",
+            f"{size:.1f} B",
+            "the whole file",
+            "16 B",
+            size <= 16,
+        )
 
 
 def startup() -> None:
     if not has("perf"):
         return
-    ours, perf = medians(21, elapsed([SONDE, "run", "-o", "startup", "--", "/bin/true"]),
-                         elapsed(["perf", "record", "--no-bpf-event", "-e", "cpu-clock", "-F", 1000,
-                                  "--call-graph", "dwarf", "-o", "perf.data", "/bin/true"]))
-    show("sonde run -- /bin/true", f"{ours * 1e3:.1f} ms", f"{ours / perf:.2f}x perf record's {perf * 1e3:.0f} ms",
-         "0.25x", ours <= perf / 4)
+    ours, perf = medians(
+        21,
+        elapsed([SONDE, "run", "-o", "startup", "--", "/bin/true"]),
+        elapsed(
+            [
+                "perf",
+                "record",
+                "--no-bpf-event",
+                "-e",
+                "cpu-clock",
+                "-F",
+                1000,
+                "--call-graph",
+                "dwarf",
+                "-o",
+                "perf.data",
+                "/bin/true",
+            ]
+        ),
+    )
+    show(
+        "sonde run -- /bin/true",
+        f"{ours * 1e3:.1f} ms",
+        f"{ours / perf:.2f}x perf record's {perf * 1e3:.0f} ms",
+        "0.25x",
+        ours <= perf / 4,
+    )
 
 
 def peak_kb(command: Command) -> float:
@@ -151,30 +245,60 @@ def reading() -> None:
         run(recorded(folder, program, "literal", count))
         check_whole(folder)
     if has("uftrace"):
-        run(["uftrace", "record", "--no-event", "--no-libcall", compile_program("calls", "-pg"), 10 * MILLION])
+        run(
+            [
+                "uftrace",
+                "record",
+                "--no-event",
+                "--no-libcall",
+                compile_program("calls", "-pg"),
+                10 * MILLION,
+            ]
+        )
         pairs: list[tuple[str, Command, Command, float]] = [
             ("report", [SONDE, "report", "ten"], ["uftrace", "report"], 0.25),
             ("Perfetto export", [SONDE, "export", "ten"], ["uftrace", "dump", "--chrome"], 0.5),
         ]
         for what, command, peer_command, most in pairs:
             ours, peer = medians(5, elapsed(command), elapsed(peer_command))
-            show(f"{what} of 10 million regions", f"{ours:.2f} s",
-                 f"{ours / peer:.2f}x {' '.join(map(str, peer_command))}'s {peer:.2f} s", f"{most}x", ours <= most * peer)
+            show(
+                f"{what} of 10 million regions",
+                f"{ours:.2f} s",
+                f"{ours / peer:.2f}x {' '.join(map(str, peer_command))}'s {peer:.2f} s",
+                f"{most}x",
+                ours <= most * peer,
+            )
     if has("/usr/bin/time"):
-        ten, hundred = medians(3, lambda: peak_kb([SONDE, "report", "ten"]), lambda: peak_kb([SONDE, "report", "hundred"]))
+        ten, hundred = medians(
+            3,
+            lambda: peak_kb([SONDE, "report", "ten"]),
+            lambda: peak_kb([SONDE, "report", "hundred"]),
+        )
         # Peak memory varies by a few hundred kB from run to run.
-        show("memory of a report of 100 million", f"{hundred / 1e3:.1f} MB", f"{ten / 1e3:.1f} MB at 10 million",
-             "no larger", hundred <= ten + 500)
+        show(
+            "memory of a report of 100 million",
+            f"{hundred / 1e3:.1f} MB",
+            f"{ten / 1e3:.1f} MB at 10 million",
+            "no larger",
+            hundred <= ten + 500,
+        )
 
 
 def memory() -> None:
     program = compile_program("regions")
     for threads in (1, 64):
         command: Command = [program, "literal", 20 * MILLION // threads, threads]
-        alone, ours = medians(3, printed(command, 1), printed(recorded("memory", *command, flags=["--cpu=1000"]), 1))
+        alone, ours = medians(
+            3, printed(command, 1), printed(recorded("memory", *command, flags=["--cpu=1000"]), 1)
+        )
         added, most = (ours - alone) * 1024 / 1e6, 8 + 0.256 * threads
-        show(f"added memory, {threads} busy thread(s)", f"{added:.1f} MB", f"over {alone * 1024 / 1e6:.1f} MB alone",
-             f"{most:.1f} MB", added <= most)
+        show(
+            f"added memory, {threads} busy thread(s)",
+            f"{added:.1f} MB",
+            f"over {alone * 1024 / 1e6:.1f} MB alone",
+            f"{most:.1f} MB",
+            added <= most,
+        )
     check_whole("memory")
 
 

@@ -6,12 +6,29 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-LAYERS = ["cli", "recorder", "export", "analysis", "devices", "binary", "plugins", "runtime",
-          "settings", "format", "base"]
+LAYERS = [
+    "cli",
+    "recorder",
+    "export",
+    "analysis",
+    "devices",
+    "binary",
+    "plugins",
+    "runtime",
+    "settings",
+    "format",
+    "base",
+]
 
 # Code inside the program may not allocate, lock or print, so it gets only these from below.
-SIGNAL_SAFE = {"base/clock.h", "base/common.h", "base/cursor.h", "base/hash.h",
-               "format/vocabulary.h", "format/wire.h"}
+SIGNAL_SAFE = {
+    "base/clock.h",
+    "base/common.h",
+    "base/cursor.h",
+    "base/hash.h",
+    "format/vocabulary.h",
+    "format/wire.h",
+}
 FOR_PLUGINS = {"runtime/next.h", "runtime/plugin.h", "runtime/sys.h"}
 
 

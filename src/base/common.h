@@ -14,6 +14,8 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define PRINTF_LIKE(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
+/* Keeps the functions of one fast path side by side, on as few pages as can be. */
+#define HOT __attribute__((hot))
 #define EXPORT __attribute__((visibility("default")))
 
 #define NS_PER_US 1000ULL

@@ -34,19 +34,35 @@ void writer_close(struct writer *writer);
 
 void writer_switch_track(struct writer *writer, uint32_t track);
 
-static inline void writer_put_event(struct writer *writer, enum event_kind kind, uint64_t tick,
-                                    const uint64_t fields[], unsigned count)
+static inline void writer_ready_track(struct writer *writer, uint32_t track)
 {
-    uint8_t *at = bytes_room(&writer->events, 1 + (1 + count) * VARINT_MAX_SIZE);
-    uint64_t step = tick - writer->tick;
+    if (unlikely(writer->track != track || writer->events.count >= WRITER_BLOCK_SIZE))
+        writer_switch_track(writer, track);
+}
 
+#define WRITER_EVENT_SIZE(field_count) (1 + (1 + (field_count)) * VARINT_MAX_SIZE)
+
+/* `step` is the event's tick less the last one's. Gives the end of what it wrote. */
+static inline __attribute__((always_inline)) uint8_t *
+writer_encode_event(uint8_t *at, enum event_kind kind, uint64_t step, const uint64_t fields[],
+                    unsigned count)
+{
     while (count && !fields[count - 1])
         count--;
     *at++ = (uint8_t)(count << 4 | kind);
     at = varint_put(at, step << 1 ^ (uint64_t)((int64_t)step >> 63));
     for (unsigned i = 0; i < count; i++)
         at = varint_put(at, fields[i]);
-    bytes_commit(&writer->events, at);
+    return at;
+}
+
+static inline void writer_put_event(struct writer *writer, enum event_kind kind, uint64_t tick,
+                                    const uint64_t fields[], unsigned count)
+{
+    uint8_t *at = bytes_room(&writer->events, WRITER_EVENT_SIZE(count));
+
+    bytes_commit(&writer->events,
+                 writer_encode_event(at, kind, tick - writer->tick, fields, count));
     writer->tick = tick;
 }
 
@@ -54,8 +70,7 @@ static inline __attribute__((always_inline)) void
 writer_add_event(struct writer *writer, uint32_t track, enum event_kind kind, uint64_t tick,
                  const uint64_t fields[], unsigned count)
 {
-    if (unlikely(writer->track != track || writer->events.count >= WRITER_BLOCK_SIZE))
-        writer_switch_track(writer, track);
+    writer_ready_track(writer, track);
     writer_put_event(writer, kind, tick, fields, count);
     writer->event_count++;
 }

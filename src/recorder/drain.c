@@ -175,8 +175,8 @@ static uint64_t flow_of(const struct thread *thread, uint64_t flow)
     return flow ? flow + ((uint64_t)thread->process->execs << 32) : 0;
 }
 
-static inline __attribute__((always_inline)) void
-begin_region(struct session *session, struct thread *thread, uint32_t name, uint64_t flow)
+static void begin_region(struct session *session, struct thread *thread, uint32_t name,
+                         uint64_t flow)
 {
     enum open_region state = name == WIRE_NAME_HIDDEN                         ? REGION_HIDDEN
                              : thread->open_regions.count >= MAX_OPEN_REGIONS ? REGION_DROPPED
@@ -191,8 +191,8 @@ begin_region(struct session *session, struct thread *thread, uint32_t name, uint
 }
 
 /* Gives what the region was. An END with none open, as in the child of a fork, does nothing. */
-static inline __attribute__((always_inline)) enum open_region
-end_region(struct session *session, struct thread *thread, enum region_end how)
+static enum open_region end_region(struct session *session, struct thread *thread,
+                                   enum region_end how)
 {
     if (unlikely(!thread->open_regions.count))
         return REGION_HIDDEN;
@@ -300,9 +300,68 @@ static bool write_rare_event(struct session *session, struct thread *thread,
     }
 }
 
+/*
+ * Nearly all events are plain begins and ends, and the program waits if we are slower than it.
+ * This takes a run of them with everything in registers, and stops at anything else.
+ */
+static void write_plain_regions(struct session *session, struct thread *thread, struct span *span)
+{
+    struct writer *writer = &session->writer;
+    const uint32_t *labels = session->catalog.by_wire_name.items;
+    const size_t label_count = session->catalog.by_wire_name.count,
+                 words = (size_t)(span->end - span->at);
+    const uint64_t now = span->now,
+                   next_sample_tick = thread->next_sample < thread->samples.count
+                                          ? thread->samples.items[thread->next_sample].tick
+                                          : UINT64_MAX;
+    size_t depth = thread->open_regions.count;
+
+    if (writer->track != thread->track || depth + words > MAX_OPEN_REGIONS)
+        return;
+    writer_ready_track(writer, thread->track);
+    vec_reserve(&thread->open_regions, depth + words);
+
+    const volatile uint64_t *at = span->at, *end = span->end;
+    uint8_t *open = thread->open_regions.items,
+            *out = bytes_room(&writer->events, words * WRITER_EVENT_SIZE(0));
+    uint64_t last_tick = thread->last_tick, written_tick = writer->tick;
+    uint32_t count = 0;
+    for (; end - at >= 2; count++) {
+        uint64_t head = at[0], name = (uint32_t)at[1], tick = tick_of(head, now);
+
+        tick = MAX(tick, last_tick);
+        if (unlikely(tick >= next_sample_tick))
+            break;
+        if ((head & 0xff) == WIRE_BEGIN && likely(name < label_count && labels[name])) {
+            out = writer_encode_event(out, EVENT_BEGIN, tick - written_tick,
+                                      (const uint64_t[]){[BEGIN_LABEL] = labels[name]}, 1);
+            open[depth++] = REGION_SHOWN;
+            at += 2;
+        } else if ((head & 0xff) == WIRE_END && likely(depth && open[depth - 1] == REGION_SHOWN)) {
+            out = writer_encode_event(out, EVENT_END, tick - written_tick, NULL, 0);
+            depth--;
+            at++;
+        } else {
+            break;
+        }
+        last_tick = written_tick = tick;
+    }
+    bytes_commit(&writer->events, out);
+    writer->tick = written_tick;
+    writer->event_count += count;
+    session->event_count += count;
+    thread->open_regions.count = depth;
+    thread->last_tick = last_tick;
+    span->at = at;
+}
+
 static bool write_events(struct session *session, struct thread *thread, struct span span)
 {
     for (; span.at < span.end; session->event_count++) {
+        write_plain_regions(session, thread, &span);
+        if (span.at == span.end)
+            break;
+
         uint64_t head = *span.at++, tick = tick_of(head, span.now);
         enum wire_kind kind = head & 0xff;
 

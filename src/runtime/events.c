@@ -15,7 +15,7 @@ static bool event_was_abandoned(void)
 {
     stack_t signal_stack = {0};
 
-    return (uintptr_t)&signal_stack + OUR_FRAMES_SIZE >= local.busy &&
+    return cpu_stack_pointer() + OUR_FRAMES_SIZE >= local.busy &&
            !SYS(SYS_sigaltstack, NULL, &signal_stack) && !(signal_stack.ss_flags & SS_ONSTACK);
 }
 
@@ -28,7 +28,7 @@ static struct thread_state *enter(uint64_t events)
         link_count_loss(WIRE_LOST_EVENTS, gate_state() == GATE_OPEN ? events : 0);
         return NULL;
     }
-    local.busy = (uintptr_t)__builtin_frame_address(0);
+    local.busy = cpu_stack_pointer();
     atomic_signal_fence(memory_order_seq_cst);
     return &local.thread->state;
 }

@@ -3,7 +3,8 @@
 
 #include "runtime/thread.h"
 
-/* Handles everything that the fast paths below leave: a pause, a full chunk, a new thread. */
+/* Handles everything that the fast paths below leave: a pause, a full chunk, a new thread, a slow
+ * clock. */
 void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t size);
 /* For work that has already happened. It is recorded even during a pause. */
 void events_put_slice(uint32_t name, uint64_t start_tick, const struct wire_slice *slice);
@@ -23,13 +24,11 @@ void events_wait_end(uint64_t began_tick);
  */
 static inline __attribute__((always_inline)) struct stream *events_enter_fast(size_t words)
 {
-    char here;
-
     if (unlikely(local.busy))
         return NULL;
-    local.busy = (uintptr_t)&here;
+    local.busy = cpu_stack_pointer();
     atomic_signal_fence(memory_order_seq_cst);
-    if (likely(local.thread && gate_state() == GATE_OPEN &&
+    if (likely(local.thread && gate_state() == GATE_OPEN && recorder.settings.use_cycle_counter &&
                stream_has_room(&local.thread->state.events, words)))
         return &local.thread->state.events;
     local.busy = 0;
@@ -50,8 +49,10 @@ static inline __attribute__((always_inline)) void events_begin(uint32_t name)
         events_put(WIRE_BEGIN, name, NULL, 0);
         return;
     }
+    /* The recorder's CPU read these lines last, so ask for them back ahead of time. */
+    cpu_prefetch_for_write(stream->cursor + 64);
     stream->cursor[1] = name;
-    stream->cursor[0] = wire_head(WIRE_BEGIN, link_tick());
+    stream->cursor[0] = wire_head(WIRE_BEGIN, cpu_cycle_counter());
     stream_commit(stream, 2);
     events_leave();
 }
@@ -64,7 +65,7 @@ static inline __attribute__((always_inline)) void events_end(void)
         events_put(WIRE_END, 0, NULL, 0);
         return;
     }
-    stream->cursor[0] = wire_head(WIRE_END, link_tick());
+    stream->cursor[0] = wire_head(WIRE_END, cpu_cycle_counter());
     stream_commit(stream, 1);
     events_leave();
 }

@@ -29,7 +29,7 @@ static void pass_on(siginfo_t *info, ucontext_t *context)
     displaced.handler(PRIVATE_SIGNAL, info, context);
 }
 
-static void handle(int signal, siginfo_t *info, void *context)
+static HOT void handle(int signal, siginfo_t *info, void *context)
 {
     (void)signal;
     if (!take_sample(info, context))

@@ -70,7 +70,21 @@ static void record_sample(struct thread *thread, const ucontext_t *context, uint
         link_count_loss(WIRE_LOST_EVENTS, 1);
 }
 
-static bool on_signal(const siginfo_t *info, const ucontext_t *context)
+/* Since the last sample our lines may have left the cache. Asked for together, they come together.
+ */
+static void prefetch(const struct thread *thread)
+{
+    const struct stream *stream = &thread->state.samples;
+
+    __builtin_prefetch(thread->state.slot);
+    __builtin_prefetch(stream->chunk);
+    for (size_t line = 0; line < 6; line++) {
+        __builtin_prefetch((const char *)stream->cursor + 64 * line);
+        __builtin_prefetch((const char *)thread->in_handler.frames + 64 * line);
+    }
+}
+
+static HOT bool on_signal(const siginfo_t *info, const ucontext_t *context)
 {
     bool from_timer = info->si_code == SI_TIMER && info->si_value.sival_ptr == &recorder;
     struct thread *thread = local.thread;
@@ -79,6 +93,7 @@ static bool on_signal(const siginfo_t *info, const ucontext_t *context)
         return false;
     if (!thread)
         return true;
+    prefetch(thread);
     if (gate_state() == GATE_SHUT)
         sampler_stop(thread);
     if (gate_state() != GATE_OPEN)

@@ -136,8 +136,8 @@ bool stream_advance(struct stream *stream)
     return !stream->is_starved;
 }
 
-bool stream_put(struct stream *stream, enum wire_kind kind, uint64_t tick, uint32_t name,
-                const void *payload, size_t size)
+HOT bool stream_put(struct stream *stream, enum wire_kind kind, uint64_t tick, uint32_t name,
+                    const void *payload, size_t size)
 {
     size_t words = (size + sizeof(uint64_t) - 1) / sizeof(uint64_t);
 
@@ -150,8 +150,8 @@ bool stream_put(struct stream *stream, enum wire_kind kind, uint64_t tick, uint3
     return true;
 }
 
-bool stream_put_pieces(struct stream *stream, enum wire_kind kind, uint64_t tick, const void *data,
-                       size_t size)
+HOT bool stream_put_pieces(struct stream *stream, enum wire_kind kind, uint64_t tick,
+                           const void *data, size_t size)
 {
     const size_t most = WIRE_MAX_PAYLOAD_WORDS * sizeof(uint64_t);
     size_t done = 0;

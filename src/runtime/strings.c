@@ -6,13 +6,15 @@
 
 #include "base/common.h"
 
-void *memcpy(void *to, const void *from, size_t size)
+HOT void *memcpy(void *to, const void *from, size_t size)
 {
     char *out = to;
     const char *in = from;
 
     for (; size >= 16; size -= 16, out += 16, in += 16)
         __builtin_memcpy(out, in, 16);
+    for (; size >= 8; size -= 8, out += 8, in += 8)
+        __builtin_memcpy(out, in, 8);
     while (size--)
         *out++ = *in++;
     return to;

@@ -62,9 +62,22 @@ def build(home, prefix):
             path = folder / (name or source.stem)
             api = [f"-L{prefix}/lib", "-lsonde", f"-Wl,-rpath,{prefix}/lib"]
             support.succeed(
-                [support.need(compiler or COMPILERS[source.suffix]), "-O2", "-g", "-D_GNU_SOURCE", "-pthread",
-                 f"-I{prefix}/include", f"-I{support.ROOT}/src", source, *flags, "-o", path,
-                 *(api if "<sonde.h>" in source.read_text() else [])], cwd=folder)
+                [
+                    support.need(compiler or COMPILERS[source.suffix]),
+                    "-O2",
+                    "-g",
+                    "-D_GNU_SOURCE",
+                    "-pthread",
+                    f"-I{prefix}/include",
+                    f"-I{support.ROOT}/src",
+                    source,
+                    *flags,
+                    "-o",
+                    path,
+                    *(api if "<sonde.h>" in source.read_text() else []),
+                ],
+                cwd=folder,
+            )
             built[key] = path
         return built[key]
 

@@ -48,7 +48,12 @@ def as_ordinary_user():
 
 
 def start(command, **options):
-    options = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE, **options}
+    options = {
+        "stdin": subprocess.DEVNULL,
+        "stdout": subprocess.PIPE,
+        "stderr": subprocess.PIPE,
+        **options,
+    }
     words = [word if isinstance(word, bytes) else str(word) for word in command]
     return subprocess.Popen(words, start_new_session=True, errors="backslashreplace", **options)
 
@@ -100,8 +105,12 @@ def query(trace, *statements):
     need("micromamba")
     separator = "select '--'"
     every = [IMPORT_ERRORS, BROKEN_SLICES, *statements]
-    text = succeed([ROOT / "tests/tools/tp-query", trace, *(s for one in every for s in (one, separator))])
-    tables = [[line.split("\t") for line in part.split("\n")[:-1]] for part in text.split("--\n")[:-1]]
+    text = succeed(
+        [ROOT / "tests/tools/tp-query", trace, *(s for one in every for s in (one, separator))]
+    )
+    tables = [
+        [line.split("\t") for line in part.split("\n")[:-1]] for part in text.split("--\n")[:-1]
+    ]
     assert tables[:2] == [[], []]
     return tables[2:]
 
@@ -161,7 +170,10 @@ class Run:
     def stacks(self, *options):
         """Seconds by stack, root first."""
         lines = self.export("--format", "folded", *options).read_text().splitlines()
-        return [(stack.split(";"), int(us) / 1e6) for stack, us in (line.rsplit(" ", 1) for line in lines)]
+        return [
+            (stack.split(";"), int(us) / 1e6)
+            for stack, us in (line.rsplit(" ", 1) for line in lines)
+        ]
 
 
 class Sonde:
@@ -177,7 +189,9 @@ class Sonde:
 
     def start(self, *command, flags=(), before=(), **options):
         run = self.new_run()
-        return run, start([*before, self.path, "run", "-o", run.output, *flags, "--", *command], **options)
+        return run, start(
+            [*before, self.path, "run", "-o", run.output, *flags, "--", *command], **options
+        )
 
     def run(self, *command, **options):
         run, process = self.start(*command, **options)
@@ -190,6 +204,9 @@ class Sonde:
         assert alone.returncode not in (97, 98, 99), alone.stderr
         run = self.run(*command, flags=["-v", "-1", *flags], before=before, **options)
         assert (run.result.returncode, run.result.stderr, run.result.stdout) == (
-            alone.returncode, alone.stderr, alone.stdout)
+            alone.returncode,
+            alone.stderr,
+            alone.stdout,
+        )
         assert run.report["command"][0] == str(command[0])
         return run

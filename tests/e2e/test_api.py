@@ -16,7 +16,9 @@ def test_counts_and_times_are_true(sonde, build, flags):
     assert inside * 0.9999 <= outer["total_s"] <= outside * 1.0001
     assert outer["self_s"] < outer["total_s"] - 0.1
     assert (outer["category"], outer["stddev_s"]) == ("user", 0)
-    assert run.report["counters"] == [{"name": "depth", "updates": 5, "last": 7.5, "min": 1.5, "max": 7.5}]
+    assert run.report["counters"] == [
+        {"name": "depth", "updates": 5, "last": 7.5, "min": 1.5, "max": 7.5}
+    ]
     assert run.report["marks"] == [
         {"name": "step done", "category": "progress", "count": 200},
         {"name": "halfway", "category": "user", "count": 1},
@@ -79,14 +81,19 @@ def test_events_in_signal_handlers_are_recorded_or_counted(sonde, build):
 
 
 def test_recording_goes_on_after_a_jump_out_of_an_event(sonde, build):
-    run = sonde.run_unharmed(build("regions.c"), "jumps_out_of_events", flags=["--output-format", "none"])
+    run = sonde.run_unharmed(
+        build("regions.c"), "jumps_out_of_events", flags=["--output-format", "none"]
+    )
 
     assert run.calls["afterwards"] == 1000
 
 
 def test_a_preload_by_hand_starts_its_own_recorder(sonde, build):
     run = sonde.new_run()
-    environment = {"LD_PRELOAD": str(sonde.prefix / "lib/sonde/libsonde-runtime.so"), "SONDE_OUTPUT_PATH": str(run.output)}
+    environment = {
+        "LD_PRELOAD": str(sonde.prefix / "lib/sonde/libsonde-runtime.so"),
+        "SONDE_OUTPUT_PATH": str(run.output),
+    }
     command = [build("children.c"), "reaps_everything"]
 
     assert succeed(command, env=environment) == succeed(command)
@@ -95,14 +102,31 @@ def test_a_preload_by_hand_starts_its_own_recorder(sonde, build):
     assert query(run.trace, "select count(*) from process where pid > 0") == [[["4"]]]
 
 
-@pytest.mark.parametrize("compiler, standard", [("gcc", "c89"), ("clang", "c17"), ("g++", "c++98"), ("clang++", "c++20")])
+@pytest.mark.parametrize(
+    "compiler, standard", [("gcc", "c89"), ("clang", "c17"), ("g++", "c++98"), ("clang++", "c++20")]
+)
 def test_the_header_is_valid_c_and_cpp(sonde, scratch, compiler, standard):
     source = scratch / ("user.cpp" if "++" in compiler else "user.c")
-    source.write_text('#include <sonde.h>\nint main(void) { SONDE_BEGIN("a"); SONDE_END(); return 0; }\n')
+    source.write_text(
+        '#include <sonde.h>\nint main(void) { SONDE_BEGIN("a"); SONDE_END(); return 0; }\n'
+    )
     environment = {**os.environ, "PKG_CONFIG_PATH": str(sonde.prefix / "lib/pkgconfig")}
     found = succeed([need("pkg-config"), "--cflags", "--libs", "sonde"], env=environment).split()
-    succeed([need(compiler), f"-std={standard}", "-Wall", "-Wextra", "-pedantic", "-Werror", source, *found,
-             f"-Wl,-rpath,{sonde.prefix}/lib", "-o", "user"])
+    succeed(
+        [
+            need(compiler),
+            f"-std={standard}",
+            "-Wall",
+            "-Wextra",
+            "-pedantic",
+            "-Werror",
+            source,
+            *found,
+            f"-Wl,-rpath,{sonde.prefix}/lib",
+            "-o",
+            "user",
+        ]
+    )
 
     assert sonde.run("./user").calls == {"a": 1}
 

@@ -4,7 +4,16 @@ import os
 import shutil
 
 import pytest
-from support import NOBODY, SAMPLERS, as_ordinary_user, need, query, succeed, unavailable, wait_until
+from support import (
+    NOBODY,
+    SAMPLERS,
+    as_ordinary_user,
+    need,
+    query,
+    succeed,
+    unavailable,
+    wait_until,
+)
 
 SAMPLES_BY_PROCESS = """
     select count(*) from perf_sample join thread using (utid)
@@ -26,7 +35,11 @@ def test_forked_workers_have_their_own_samples(sonde, build):
 def test_every_way_of_starting_a_program_is_followed(sonde, build, flags):
     run = sonde.run_unharmed(build("children.c"), "every_way", flags=flags)
 
-    ways = [process["command"][2] for process in run.report["processes"] if process["command"][1] == "child"]
+    ways = [
+        process["command"][2]
+        for process in run.report["processes"]
+        if process["command"][1] == "child"
+    ]
     assert len(ways) == len(set(ways)) == 14
     assert run.total_s("work") >= 0.7 * 14 * 0.04
     assert run.total_s("parent_work") >= 0.15, "a vfork child must not stop its parent's timer"
@@ -59,7 +72,9 @@ def test_the_loader_can_be_the_command(sonde, build):
 
 
 def test_a_thousand_short_processes_are_all_counted(sonde):
-    run = sonde.run_unharmed("sh", "-c", "i=0; while [ $i -lt 1000 ]; do /bin/true; i=$((i+1)); done")
+    run = sonde.run_unharmed(
+        "sh", "-c", "i=0; while [ $i -lt 1000 ]; do /bin/true; i=$((i+1)); done"
+    )
 
     assert len(run.report["processes"]) == 1001
     assert run.health["complete"]
@@ -68,10 +83,16 @@ def test_a_thousand_short_processes_are_all_counted(sonde):
 @pytest.mark.parametrize("through_shell", [False, True])
 @pytest.mark.parametrize(
     "compiler, flags, reason",
-    [("gcc", ["-static"], "statically linked"), ("gcc", ["-static-pie"], "statically linked"),
-     ("gcc", ["-m32"], "32-bit"), ("musl-gcc", [], "musl")],
+    [
+        ("gcc", ["-static"], "statically linked"),
+        ("gcc", ["-static-pie"], "statically linked"),
+        ("gcc", ["-m32"], "32-bit"),
+        ("musl-gcc", [], "musl"),
+    ],
 )
-def test_a_program_that_cannot_be_profiled_runs_and_is_named(sonde, build, compiler, flags, reason, through_shell):
+def test_a_program_that_cannot_be_profiled_runs_and_is_named(
+    sonde, build, compiler, flags, reason, through_shell
+):
     program = build("hello.c", *flags, compiler=compiler)
     try:
         succeed(["sh", "-c", '"$0"; test $? = 6', program])
@@ -105,7 +126,9 @@ def test_a_child_that_cannot_reach_the_recorder_runs_and_is_named(sonde, build, 
 def test_a_child_in_its_own_pid_namespace_is_followed(sonde, build):
     if os.getuid():
         unavailable("a new namespace needs root")
-    run = sonde.run_unharmed(need("unshare"), "--pid", "--fork", build("resources.c"), "uses_known_amounts")
+    run = sonde.run_unharmed(
+        need("unshare"), "--pid", "--fork", build("resources.c"), "uses_known_amounts"
+    )
 
     assert run.total_s("work") > 0.4
     assert run.report["processes"][-1]["pid"] == 1
@@ -123,7 +146,9 @@ def test_the_command_returns_when_the_program_does(sonde, build, scratch):
 
 def test_sonde_can_profile_sonde(sonde, build):
     inner = sonde.new_run()
-    outer = sonde.run(sonde.path, "run", "-o", inner.output, "--", build("children.c"), "exec_fails")
+    outer = sonde.run(
+        sonde.path, "run", "-o", inner.output, "--", build("children.c"), "exec_fails"
+    )
 
     assert inner.total_s("work") > 0.15
     assert outer.total_s("exec_fails") == 0

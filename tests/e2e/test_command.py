@@ -94,9 +94,13 @@ def test_a_failed_export_says_why_and_destroys_nothing(sonde):
     run = sonde.run("true")
     recording = run.recording.read_bytes()
 
-    for options, word in [(["-o", "/dev/full"], "No space"), (["-o", "/nonexistent/x"], "cannot write"),
-                          (["-o", run.recording], "named like a recording"), (["--ranks", "5"], "none of those"),
-                          (["--from", "100"], "after the end")]:
+    for options, word in [
+        (["-o", "/dev/full"], "No space"),
+        (["-o", "/nonexistent/x"], "cannot write"),
+        (["-o", run.recording], "named like a recording"),
+        (["--ranks", "5"], "none of those"),
+        (["--from", "100"], "after the end"),
+    ]:
         assert_one_line(execute([sonde.path, "export", run.output, *options]), 2, word)
     assert run.recording.read_bytes() == recording
 
@@ -108,15 +112,22 @@ def test_flags_beat_sonde_variables_which_beat_rocprofsys_ones(sonde):
 
     assert frequency() == "250 (default)"
     assert frequency(ROCPROFSYS_SAMPLING_FREQ="10") == "10 (ROCPROFSYS_SAMPLING_FREQ)"
-    assert frequency(ROCPROFSYS_SAMPLING_FREQ="10", SONDE_SAMPLING_FREQ="20") == "20 (SONDE_SAMPLING_FREQ)"
+    assert (
+        frequency(ROCPROFSYS_SAMPLING_FREQ="10", SONDE_SAMPLING_FREQ="20")
+        == "20 (SONDE_SAMPLING_FREQ)"
+    )
     assert frequency("--cpu", "30", SONDE_SAMPLING_FREQ="20") == "30 (--cpu)"
-    assert_one_line(sonde.run("true", env={"SONDE_SAMPLING_FREQ": "x"}).result, 2, "SONDE_SAMPLING_FREQ")
+    assert_one_line(
+        sonde.run("true", env={"SONDE_SAMPLING_FREQ": "x"}).result, 2, "SONDE_SAMPLING_FREQ"
+    )
 
 
 def test_the_manual_lists_every_setting_and_flag(sonde):
     manual = (ROOT / "docs/commands.md").read_text()
     settings = re.findall(r"SONDE_(\w+)=", sonde.run("true", flags=["-v", "1"]).result.stderr)
-    helps = "".join(succeed([sonde.path, command, "--help"]) for command in ("run", "report", "export"))
+    helps = "".join(
+        succeed([sonde.path, command, "--help"]) for command in ("run", "report", "export")
+    )
     flags = set(re.findall(r"(?<![\w-])--[a-z-]+", helps))
 
     assert len(settings) > 10
@@ -142,12 +153,17 @@ def test_doctor_and_run_notice_a_broken_installation(sonde, scratch):
 def test_an_installation_works_from_a_path_that_ld_preload_cannot_hold(sonde, build, scratch):
     moved = Sonde(shutil.copytree(sonde.prefix, scratch / "my tools: 2", symlinks=True), scratch)
 
-    assert moved.run_unharmed("sh", "-c", '"$0" exec_fails', build("children.c")).total_s("work") > 0.15
+    assert (
+        moved.run_unharmed("sh", "-c", '"$0" exec_fails', build("children.c")).total_s("work")
+        > 0.15
+    )
 
 
 def test_the_tarball_needs_only_glibc(sonde, build, scratch):
     need("patchelf")
-    tarball = succeed([ROOT / "scripts/dist", os.environ.get("SONDE_BUILD", ROOT / "build"), scratch]).strip()
+    tarball = succeed(
+        [ROOT / "scripts/dist", os.environ.get("SONDE_BUILD", ROOT / "build"), scratch]
+    ).strip()
     succeed(["tar", "xf", tarball])
     unpacked = Sonde(scratch / os.path.basename(tarball).removesuffix(".tar.gz"), scratch)
 
@@ -162,6 +178,9 @@ def test_what_runs_in_the_program_needs_only_glibc_2_28(sonde):
     assert len(libraries) >= 4
     for library in libraries:
         headers = succeed([need("objdump"), "-p", library])
-        assert all(re.match(r"(libc|libdl|libpthread|ld-linux)\b", name) for name in re.findall(r"NEEDED +(\S+)", headers))
+        assert all(
+            re.match(r"(libc|libdl|libpthread|ld-linux)\b", name)
+            for name in re.findall(r"NEEDED +(\S+)", headers)
+        )
         assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 28
         assert "GLIBC_PRIVATE" not in headers

@@ -13,20 +13,42 @@ pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no
 def program(home, prefix):
     if not shutil.which("nvcc"):
         pytest.skip("no nvcc to build for the GPU")
-    succeed(["nvcc", "-O2", "-arch=native", f"-I{prefix}/include", PROGRAMS / "gpu_work.cu", f"-L{prefix}/lib",
-             "-lsonde", "-Xlinker", f"-rpath={prefix}/lib", "-o", home / "gpu_work"])
+    succeed(
+        [
+            "nvcc",
+            "-O2",
+            "-arch=native",
+            f"-I{prefix}/include",
+            PROGRAMS / "gpu_work.cu",
+            f"-L{prefix}/lib",
+            "-lsonde",
+            "-Xlinker",
+            f"-rpath={prefix}/lib",
+            "-o",
+            home / "gpu_work",
+        ]
+    )
     return home / "gpu_work"
 
 
 def gpu_calls(run):
-    return {name: row["calls"] for name, row in run.regions.items() if row["category"] in ("gpu_kernel", "gpu_copy")}
+    return {
+        name: row["calls"]
+        for name, row in run.regions.items()
+        if row["category"] in ("gpu_kernel", "gpu_copy")
+    }
 
 
 def test_counts_and_bytes_are_exact(sonde, program):
     run = sonde.run_unharmed(program, "rounds")
 
-    assert gpu_calls(run) == {"void scale<float>(float*, float)": 300, "spin(long long)": 300,
-                              "copy host to device": 3, "copy device to host": 3, "memset": 1}
+    assert gpu_calls(run) == {
+        "void scale<float>(float*, float)": 300,
+        "spin(long long)": 300,
+        "copy host to device": 3,
+        "copy device to host": 3,
+        "memset": 1,
+    }
     assert run.regions["copy device to host"]["bytes"] == 3 * (4 << 20)
     assert run.total_s("prepare_on_cpu()") > 0.2
     assert run.health["complete"]
@@ -47,10 +69,15 @@ def test_samples_and_kernels_share_one_timeline(sonde, program):
 def test_a_kernels_time_matches_cuda_events(sonde, program):
     run = sonde.run(program, "timed")
 
-    assert run.regions["spin(long long)"]["total_s"] == pytest.approx(float(run.result.stdout.split()[1]), rel=0.02)
+    assert run.regions["spin(long long)"]["total_s"] == pytest.approx(
+        float(run.result.stdout.split()[1]), rel=0.02
+    )
 
 
-@pytest.mark.parametrize("mode, kernels", [("graph", 100), ("threads", 100_000), ("fork", 300), ("pause", 20), ("killed", 500)])
+@pytest.mark.parametrize(
+    "mode, kernels",
+    [("graph", 100), ("threads", 100_000), ("fork", 300), ("pause", 20), ("killed", 500)],
+)
 def test_kernel_counts_are_exact(sonde, program, mode, kernels):
     run = sonde.run_unharmed(program, mode)
 

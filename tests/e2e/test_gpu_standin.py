@@ -13,7 +13,9 @@ SCALE = "void scale<float>(float*, float)"
 
 @pytest.fixture(scope="module")
 def driver(build):
-    path = build(STANDINS / "cuda.c", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", name="libcuda.so.1")
+    path = build(
+        STANDINS / "cuda.c", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", name="libcuda.so.1"
+    )
     (path.parent / "libcupti.so.13").symlink_to(path)
     return path
 
@@ -22,7 +24,9 @@ def driver(build):
 def run_on_standin(sonde, build, driver):
     def run(mode, *flags, **variables):
         environment = {**os.environ, "LD_LIBRARY_PATH": str(driver.parent), **variables}
-        return sonde.run_unharmed(build(STANDINS / "cuda_user.c", driver), mode, flags=flags, env=environment)
+        return sonde.run_unharmed(
+            build(STANDINS / "cuda_user.c", driver), mode, flags=flags, env=environment
+        )
 
     return run
 
@@ -53,9 +57,14 @@ def test_kernels_and_copies_are_on_streams_with_an_arrow_from_each_launch(run_on
 
 
 def test_each_forked_child_has_its_own_kernels(run_on_standin):
-    by_process = "select count(*) from slice s join process_track t on t.id = s.track_id group by upid"
+    by_process = (
+        "select count(*) from slice s join process_track t on t.id = s.track_id group by upid"
+    )
 
-    assert query(run_on_standin("forks").trace, by_process, "select count(*) from flow") == [[["100"]] * 3, [["300"]]]
+    assert query(run_on_standin("forks").trace, by_process, "select count(*) from flow") == [
+        [["100"]] * 3,
+        [["300"]],
+    ]
 
 
 def test_work_that_had_not_finished_is_counted_as_lost(run_on_standin):
@@ -73,7 +82,10 @@ def test_a_kill_keeps_what_was_flushed_and_says_that_more_may_be_missing(run_on_
 
 @pytest.mark.parametrize(
     "variables, reason",
-    [({"SONDE_CUPTI_LIBRARY": "/bin/sh"}, "could be loaded"), ({"STANDIN_IS_TAKEN": "1"}, "MULTIPLE_SUBSCRIBERS")],
+    [
+        ({"SONDE_CUPTI_LIBRARY": "/bin/sh"}, "could be loaded"),
+        ({"STANDIN_IS_TAKEN": "1"}, "MULTIPLE_SUBSCRIBERS"),
+    ],
 )
 def test_without_cupti_nothing_else_changes(run_on_standin, variables, reason):
     run = run_on_standin("launches", **variables)
@@ -90,9 +102,25 @@ def test_gpu_tracing_can_be_turned_off(run_on_standin):
 
 
 def test_our_declarations_match_nvidias_headers():
-    toolkit = Path(os.environ.get("CUDA_HOME") or Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1])
-    headers = [path for path in (toolkit / "include", toolkit / "extras/CUPTI/include") if path.exists()]
+    toolkit = Path(
+        os.environ.get("CUDA_HOME")
+        or Path(shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc").resolve().parents[1]
+    )
+    headers = [
+        path for path in (toolkit / "include", toolkit / "extras/CUPTI/include") if path.exists()
+    ]
     if not any((path / "cupti.h").exists() for path in headers):
         pytest.skip("no GPU toolkit with CUPTI's headers")
 
-    assert succeed(["gcc", "-fsyntax-only", f"-I{ROOT}/src", *(f"-I{path}" for path in headers), PROGRAMS / "cupti_layout.c"]) == ""
+    assert (
+        succeed(
+            [
+                "gcc",
+                "-fsyntax-only",
+                f"-I{ROOT}/src",
+                *(f"-I{path}" for path in headers),
+                PROGRAMS / "cupti_layout.c",
+            ]
+        )
+        == ""
+    )

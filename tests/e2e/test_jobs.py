@@ -8,13 +8,31 @@ import time
 import pytest
 from support import child_named, execute, finish, need, query, start
 
-MPIRUN = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--mca", "btl", "self,vader",
-          "--mca", "oob_tcp_if_include", "lo"]
+MPIRUN = [
+    "mpirun",
+    "--allow-run-as-root",
+    "--oversubscribe",
+    "--mca",
+    "btl",
+    "self,vader",
+    "--mca",
+    "oob_tcp_if_include",
+    "lo",
+]
 
 RANK_VARIABLES = {
-    "slurm": lambda rank: {"SLURM_JOB_ID": os.getpid(), "SLURM_STEP_ID": 0, "SLURM_PROCID": rank,
-                           "SLURM_STEP_TASKS_PER_NODE": "3(x2)"},
-    "torchrun": lambda rank: {"TORCHELASTIC_RUN_ID": os.getpid(), "RANK": rank, "LOCAL_RANK": rank, "LOCAL_WORLD_SIZE": 3},
+    "slurm": lambda rank: {
+        "SLURM_JOB_ID": os.getpid(),
+        "SLURM_STEP_ID": 0,
+        "SLURM_PROCID": rank,
+        "SLURM_STEP_TASKS_PER_NODE": "3(x2)",
+    },
+    "torchrun": lambda rank: {
+        "TORCHELASTIC_RUN_ID": os.getpid(),
+        "RANK": rank,
+        "LOCAL_RANK": rank,
+        "LOCAL_WORLD_SIZE": 3,
+    },
     "mpich": lambda rank: {"PMI_RANK": rank, "PMI_KVSNAME": os.getpid(), "MPI_LOCALNRANKS": 3},
 }
 
@@ -28,21 +46,29 @@ def test_ranks_under_mpirun_give_one_run_and_one_summary(sonde, build):
     assert run.recording.exists()
     assert sorted(process["rank"] for process in run.report["processes"]) == [0, 1, 2, 3]
     assert (run.calls["step"], run.health["complete"]) == (800, True)
-    assert query(run.export("--ranks", "1,3"), "select name from process where pid > 0 order by 1",
-                 "select count(*) from slice where name = 'step'") == [
-        [["regions (rank 1)"], ["regions (rank 3)"]], [["400"]]]
+    assert query(
+        run.export("--ranks", "1,3"),
+        "select name from process where pid > 0 order by 1",
+        "select count(*) from slice where name = 'step'",
+    ) == [[["regions (rank 1)"], ["regions (rank 3)"]], [["400"]]]
 
 
 def start_rank(sonde, run, variables, *command):
     environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
-    return start([sonde.path, "run", "-o", run.output, "--", *command], env=environment, stdin=subprocess.PIPE)
+    return start(
+        [sonde.path, "run", "-o", run.output, "--", *command],
+        env=environment,
+        stdin=subprocess.PIPE,
+    )
 
 
 @pytest.mark.parametrize("launcher", RANK_VARIABLES)
 def test_a_rank_that_ends_before_the_next_starts_is_in_the_same_run(sonde, launcher):
     run, ranks = sonde.new_run(), []
     for rank in range(3):
-        ranks.append(start_rank(sonde, run, RANK_VARIABLES[launcher](rank), "sh", "-c", f"exit {rank}"))
+        ranks.append(
+            start_rank(sonde, run, RANK_VARIABLES[launcher](rank), "sh", "-c", f"exit {rank}")
+        )
         time.sleep(0.1)
     results = [finish(rank) for rank in ranks]
 
@@ -55,7 +81,9 @@ def test_a_rank_that_ends_before_the_next_starts_is_in_the_same_run(sonde, launc
 def test_the_recorder_outlives_the_launcher_that_started_it(sonde, build):
     run, ranks = sonde.new_run(), []
     for _ in range(2):
-        ranks.append(start_rank(sonde, run, {"SONDE_JOB_ID": os.getpid()}, build("regions.c"), "on_demand"))
+        ranks.append(
+            start_rank(sonde, run, {"SONDE_JOB_ID": os.getpid()}, build("regions.c"), "on_demand")
+        )
         assert ranks[-1].stdout.readline() == "ready\n"
     os.killpg(ranks[0].pid, signal.SIGKILL)
     finish(ranks[0])
@@ -71,14 +99,22 @@ def test_runs_that_start_together_never_overwrite_each_other(sonde):
         finish(process)
 
     reports = [execute([sonde.path, "report", folder]).stdout for folder in run.output.iterdir()]
-    assert sorted(report.split("\n")[0] for report in reports) == [f"sonde: sh -c 'exit {i}'" for i in range(8)]
+    assert sorted(report.split("\n")[0] for report in reports) == [
+        f"sonde: sh -c 'exit {i}'" for i in range(8)
+    ]
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["launcher", "group"])
 def test_a_signal_reaches_the_program_once(sonde, build, send):
     _, process = sonde.start(build("signals.c"), "counts_signals")
     assert process.stdout.readline() == "ready\n"
-    for number in [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGRTMIN + 1, signal.SIGUSR2]:
+    for number in [
+        signal.SIGINT,
+        signal.SIGTERM,
+        signal.SIGHUP,
+        signal.SIGRTMIN + 1,
+        signal.SIGUSR2,
+    ]:
         send(process.pid, number)
         time.sleep(0.2)
     result = finish(process)
@@ -92,7 +128,9 @@ def test_the_launcher_stops_and_continues_with_its_program(sonde, continued):
     _, process = sonde.start("sh", "-c", "kill -STOP $$; echo again")
     _, status = os.waitpid(process.pid, os.WUNTRACED)
     assert os.WIFSTOPPED(status)
-    os.kill(-process.pid if continued == "group" else child_named(process.pid, "sh"), signal.SIGCONT)
+    os.kill(
+        -process.pid if continued == "group" else child_named(process.pid, "sh"), signal.SIGCONT
+    )
 
     assert finish(process).stdout == "again\n"
 

@@ -8,8 +8,17 @@ import shutil
 import pytest
 from support import execute, query, succeed
 
-NAMES = ['quo"te\\', "new\nline", "<script>alert(1)</script>", "=cmd|' /C calc'!A0", "\x1b[2Jclear", "semi;colon",
-         "%s%n", "naïve ✓", "x" * 65536]
+NAMES = [
+    'quo"te\\',
+    "new\nline",
+    "<script>alert(1)</script>",
+    "=cmd|' /C calc'!A0",
+    "\x1b[2Jclear",
+    "semi;colon",
+    "%s%n",
+    "naïve ✓",
+    "x" * 65536,
+]
 
 
 def test_perfetto_reads_exactly_what_the_report_counts(sonde, build):
@@ -26,7 +35,11 @@ def test_perfetto_reads_exactly_what_the_report_counts(sonde, build):
            join stack_profile_callsite c on c.id = p.callsite_id join stack_profile_frame f on f.id = c.frame_id
            where s.name = 'inner' and f.name = 'work'""",
     )
-    assert {name: int(count) for name, count in slices} == {**run.calls, "halfway": 1, "step done": 200}
+    assert {name: int(count) for name, count in slices} == {
+        **run.calls,
+        "halfway": 1,
+        "step done": 200,
+    }
     assert samples == [[str(run.health["samples"])] * 2]
     assert [float(value) for (value,) in values] == [1.5, 3, 4.5, 6, 7.5]
     assert threads == [["2"]]
@@ -37,7 +50,9 @@ def test_perfetto_reads_exactly_what_the_report_counts(sonde, build):
 def test_a_trace_of_many_compressed_packets(sonde, build):
     run = sonde.run(build("regions.c"), "many", 200_000)
 
-    assert query(run.trace, "select name, count(*) from slice group by name") == [[["tick", "200000"]]]
+    assert query(run.trace, "select name, count(*) from slice group by name") == [
+        [["tick", "200000"]]
+    ]
 
 
 def test_a_time_window_clips_regions_and_samples(sonde, build):
@@ -45,14 +60,19 @@ def test_a_time_window_clips_regions_and_samples(sonde, build):
     end = run.report["wall_s"]
     window = ["--from", end - 0.08, "--to", end - 0.04]
 
-    ((name, duration),), = query(run.export(*window), "select name, dur from slice")
+    (((name, duration),),) = query(run.export(*window), "select name, dur from slice")
     assert (name, int(duration)) == ("around", pytest.approx(0.04e9, abs=10))
     assert 0 < sum(seconds for _, seconds in run.stacks(*window)) < 0.06
 
 
 def test_names_stay_text_in_every_format(sonde, build):
-    run = sonde.run(build("regions.c"), "named_by_arguments", *NAMES, b"bad\xff\xc0byte",
-                    flags=["--output-format", "pftrace,json,text,folded"])
+    run = sonde.run(
+        build("regions.c"),
+        "named_by_arguments",
+        *NAMES,
+        b"bad\xff\xc0byte",
+        flags=["--output-format", "pftrace,json,text,folded"],
+    )
     expected = [*NAMES, "bad\\xff\\xc0byte"]
 
     assert sorted(run.calls) == sorted(expected)
@@ -76,15 +96,26 @@ def test_the_json_report_has_the_promised_shape(sonde, build):
     run = sonde.run(build("regions.c"), "known")
     report = run.report
 
-    assert (report["schema"], report["exit"], report["findings"]) == (1, {"code": 0, "signal": None}, [])
-    assert report["command"] == report["processes"][0]["command"] == [str(build("regions.c")), "known"]
-    assert (report["processes"][0]["rank"], report["processes"][0]["host"]) == (None, os.uname().nodename)
+    assert (report["schema"], report["exit"], report["findings"]) == (
+        1,
+        {"code": 0, "signal": None},
+        [],
+    )
+    assert (
+        report["command"] == report["processes"][0]["command"] == [str(build("regions.c")), "known"]
+    )
+    assert (report["processes"][0]["rank"], report["processes"][0]["host"]) == (
+        None,
+        os.uname().nodename,
+    )
     assert report["wall_s"] >= run.regions["outer"]["total_s"]
     assert 0 < run.health["overhead_percent"] < 50
     assert sum(row["samples"] for row in report["functions"]) == run.health["samples"]
     for rows, key in [(report["functions"], "self_s"), (report["regions"], "total_s")]:
         assert [row[key] for row in rows] == sorted((row[key] for row in rows), reverse=True)
-    assert sum(seconds for _, seconds in run.stacks()) == pytest.approx(sum(row["self_s"] for row in report["functions"]))
+    assert sum(seconds for _, seconds in run.stacks()) == pytest.approx(
+        sum(row["self_s"] for row in report["functions"])
+    )
 
 
 def test_the_summary_is_one_screen_on_stderr(sonde, build):
@@ -92,7 +123,15 @@ def test_the_summary_is_one_screen_on_stderr(sonde, build):
     summary = run.result.stderr
 
     assert len(summary.splitlines()) <= 24
-    for text in ["wall ", "CPU ", "work  harness.h:", "outer", "nothing lost", str(run.folder), "trace.pftrace"]:
+    for text in [
+        "wall ",
+        "CPU ",
+        "work  harness.h:",
+        "outer",
+        "nothing lost",
+        str(run.folder),
+        "trace.pftrace",
+    ]:
         assert text in summary
     assert len(run.result.stdout.splitlines()) == 1
 
@@ -109,7 +148,10 @@ def test_report_finds_the_newest_run_by_default(sonde, scratch):
     for word in ["zebra", "apple"]:
         succeed([sonde.path, "run", "echo", word])
     for folder in (scratch / "sonde-output").iterdir():
-        os.utime(next(folder.glob("*.sonde")), (1, 1) if "apple" in succeed([sonde.path, "report", folder]) else None)
+        os.utime(
+            next(folder.glob("*.sonde")),
+            (1, 1) if "apple" in succeed([sonde.path, "report", folder]) else None,
+        )
 
     assert succeed([sonde.path, "report"]).startswith("sonde: echo apple\n")
 
@@ -127,7 +169,9 @@ def test_process_metrics_match_known_amounts(sonde, build, scratch):
         folder = scratch / f"sys/devices/system/cpu/cpu{cpu}/cpufreq"
         folder.mkdir(parents=True)
         (folder / "scaling_cur_freq").write_text("2345000\n")
-    run = sonde.run(build("resources.c"), "uses_known_amounts", env={"SONDE_SYSFS_ROOT": str(scratch / "sys")})
+    run = sonde.run(
+        build("resources.c"), "uses_known_amounts", env={"SONDE_SYSFS_ROOT": str(scratch / "sys")}
+    )
 
     rows, cpu = query(
         run.trace,
@@ -143,7 +187,9 @@ def test_process_metrics_match_known_amounts(sonde, build, scratch):
     assert most["Context switches"] >= 200
     assert most["CPU frequency"] == 2345
     assert float(cpu[0][0]) == pytest.approx(run.report["cpu_s"], rel=0.1)
-    assert run.report["processes"][0]["peak_memory_bytes"] == pytest.approx(most["Resident memory"], rel=0.1)
+    assert run.report["processes"][0]["peak_memory_bytes"] == pytest.approx(
+        most["Resident memory"], rel=0.1
+    )
 
 
 def test_an_unknown_frequency_is_unavailable_not_zero(sonde):

@@ -12,8 +12,11 @@ from support import PROGRAMS, SAMPLERS, need, succeed
     "compiler, sanitizer", [("gcc", "address"), ("clang", "address"), ("gcc", "undefined")]
 )
 def test_a_sanitized_program(sonde, build, compiler, sanitizer, flags):
-    run = sonde.run_unharmed(build("resources.c", f"-fsanitize={sanitizer}", compiler=compiler),
-                             "closes_descriptors", flags=flags)
+    run = sonde.run_unharmed(
+        build("resources.c", f"-fsanitize={sanitizer}", compiler=compiler),
+        "closes_descriptors",
+        flags=flags,
+    )
 
     assert run.result.returncode == 0
     assert run.total_s("work") > 0.2
@@ -38,8 +41,15 @@ def test_asan_still_finds_bugs_and_keeps_its_own_defaults(sonde, build, scratch)
 
 @pytest.fixture(scope="module")
 def go_program(home):
-    environment = {**os.environ, "GOCACHE": str(home / "go-cache"), "GOPATH": str(home / "go"), "CGO_ENABLED": "1"}
-    succeed([need("go"), "build", "-o", home / "busy", PROGRAMS / "busy.go"], env=environment, cwd=home)
+    environment = {
+        **os.environ,
+        "GOCACHE": str(home / "go-cache"),
+        "GOPATH": str(home / "go"),
+        "CGO_ENABLED": "1",
+    }
+    succeed(
+        [need("go"), "build", "-o", home / "busy", PROGRAMS / "busy.go"], env=environment, cwd=home
+    )
     return home / "busy"
 
 

@@ -18,12 +18,18 @@ def test_shares_match_the_programs_own_timers(sonde, build, who, hertz):
         "ordinary user": [need("prlimit"), "--memlock=65536", *as_ordinary_user()],
         "perf denied": [build("sandbox.c"), "without_perf"],
     }[who]
-    run = sonde.run(build("shares.c", "-fomit-frame-pointer"), flags=[f"--cpu={hertz}"], before=before)
+    run = sonde.run(
+        build("shares.c", "-fomit-frame-pointer"), flags=[f"--cpu={hertz}"], before=before
+    )
 
-    timed = {name: float(seconds) for name, seconds in map(str.split, run.result.stdout.splitlines())}
+    timed = {
+        name: float(seconds) for name, seconds in map(str.split, run.result.stdout.splitlines())
+    }
     assert len(timed) == 4
     for name, seconds in timed.items():
-        assert run.total_s(name) / run.total_s("main") == pytest.approx(seconds / sum(timed.values()), abs=0.03)
+        assert run.total_s(name) / run.total_s("main") == pytest.approx(
+            seconds / sum(timed.values()), abs=0.03
+        )
     assert run.total_s("main") == pytest.approx(sum(timed.values()), rel=0.1)
     assert share_of(run.stacks(), lambda stack: "main" in stack) >= 0.99
     assert run.health["stacks_truncated"] <= run.health["samples"] / 100
@@ -66,27 +72,40 @@ def test_lammps_top_function_matches_its_pair_timer(sonde, scratch):
     ],
 )
 def test_awkward_frames_reach_the_root(sonde, build, compiler, mode, frames):
-    run = sonde.run_unharmed(build("stacks.c", "-fomit-frame-pointer", compiler=compiler), mode, flags=["--cpu=2000"])
+    run = sonde.run_unharmed(
+        build("stacks.c", "-fomit-frame-pointer", compiler=compiler), mode, flags=["--cpu=2000"]
+    )
     expected = ["_start", "main", mode, *frames]
 
-    assert share_of(run.stacks(), lambda stack: [f for f in stack if f in expected] == expected) > 0.9
+    assert (
+        share_of(run.stacks(), lambda stack: [f for f in stack if f in expected] == expected) > 0.9
+    )
     assert run.health["stacks_truncated"] == 0
     if mode == "in_vdso":
-        assert any(row["module"] == "[vdso]" and row["self_s"] > 0.05 for row in run.report["functions"])
+        assert any(
+            row["module"] == "[vdso]" and row["self_s"] > 0.05 for row in run.report["functions"]
+        )
 
 
 @pytest.mark.parametrize("depth", [1000, 15000])
 def test_deep_stacks_are_whole(sonde, build, depth):
     run = sonde.run_unharmed(build("stacks.c"), "deep", depth, flags=["--cpu=10000"])
 
-    assert share_of(run.stacks(), lambda stack: stack.count("recurse") == depth and "main" in stack) > 0.9
+    assert (
+        share_of(run.stacks(), lambda stack: stack.count("recurse") == depth and "main" in stack)
+        > 0.9
+    )
     assert run.health["stacks_truncated"] == 0
     assert run.total_s("recurse") == pytest.approx(0.25, rel=0.3)
 
 
 @pytest.mark.parametrize(
     "arguments, leaf",
-    [(["deep", 20000], "work"), (["bad_pointers"], "spin_with_false_frame"), (["in_coroutine"], "work")],
+    [
+        (["deep", 20000], "work"),
+        (["bad_pointers"], "spin_with_false_frame"),
+        (["in_coroutine"], "work"),
+    ],
 )
 def test_stacks_that_cannot_reach_the_root_say_so(sonde, build, arguments, leaf):
     run = sonde.run_unharmed(build("stacks.c"), *arguments)

@@ -75,8 +75,12 @@ def test_killing_the_launcher_kills_the_program(sonde, build):
 
 
 def start_on_demand(sonde, build, *flags):
-    run, process = sonde.start(build("regions.c"), "on_demand", stdin=subprocess.PIPE,
-                               flags=["--process-metrics=off", "--sample=off", *flags])
+    run, process = sonde.start(
+        build("regions.c"),
+        "on_demand",
+        stdin=subprocess.PIPE,
+        flags=["--process-metrics=off", "--sample=off", *flags],
+    )
     assert process.stdout.readline() == "ready\n"
     return run, process, child_named(process.pid, "sonde-recorder")
 
@@ -100,7 +104,9 @@ def test_a_tiny_buffer_loses_nothing_while_the_recorder_runs(sonde, build):
 
 
 @pytest.mark.parametrize("records_again", [True, False])
-def test_a_stalled_recorder_never_holds_the_program_and_the_loss_adds_up(sonde, build, records_again):
+def test_a_stalled_recorder_never_holds_the_program_and_the_loss_adds_up(
+    sonde, build, records_again
+):
     run, process, recorder = start_on_demand(sonde, build, "--buffer-size=0")
     emitted = emit(process, 10)
     os.kill(recorder, signal.SIGSTOP)
@@ -131,8 +137,13 @@ def test_the_program_runs_on_when_the_recorder_dies(sonde, build):
 
 
 def test_a_full_disk_is_counted(sonde, build):
-    run = sonde.run(build("regions.c"), "many", 3_000_000, before=["prlimit", "--fsize=100000"],
-                    flags=["--process-metrics=off", "--sample=off"])
+    run = sonde.run(
+        build("regions.c"),
+        "many",
+        3_000_000,
+        before=["prlimit", "--fsize=100000"],
+        flags=["--process-metrics=off", "--sample=off"],
+    )
 
     assert (run.result.returncode, run.result.stdout) == (0, "done\n")
     assert run.health["events_lost"] > 0
@@ -151,18 +162,25 @@ def test_a_damaged_recording_reads_and_says_so(sonde, build, damage):
 
     for offset in [100, 700, len(whole) - 70, *generator.sample(range(1000, len(whole) - 70), 12)]:
         middle = {"cut": None, "overwrite": generator.randbytes(64), "remove": b""}[damage]
-        run.recording.write_bytes(whole[:offset] + (b"" if middle is None else middle + whole[offset + 64:]))
+        run.recording.write_bytes(
+            whole[:offset] + (b"" if middle is None else middle + whole[offset + 64 :])
+        )
         report = run.read_report()
         calls = sum(region["calls"] for region in report["regions"])
 
         assert not report["health"]["complete"]
         assert calls <= 2_000_000
         assert calls >= (2_000_000 * (offset / len(whole) - 0.35) if damage == "cut" else 1_800_000)
-        assert execute([sonde.path, "export", run.output, "--to", "0.01", "-o", "part"]).returncode == 0
+        assert (
+            execute([sonde.path, "export", run.output, "--to", "0.01", "-o", "part"]).returncode
+            == 0
+        )
 
 
 @pytest.mark.parametrize("everything", [0, 1], ids=["chunks", "all"])
-def test_a_program_that_scribbles_on_our_memory_harms_neither_itself_nor_the_recorder(sonde, build, everything):
+def test_a_program_that_scribbles_on_our_memory_harms_neither_itself_nor_the_recorder(
+    sonde, build, everything
+):
     run = sonde.run_unharmed(build("regions.c"), "scribbles", everything)
 
     assert run.calls["tick"] >= 1000

@@ -8,7 +8,9 @@ from support import PROGRAMS, finish, need, succeed
 
 METHOD = "physics::Solver<double>::advance(double)"
 SOURCE = PROGRAMS / "symbols.cpp"
-HOT_LINE = 1 + next(i for i, line in enumerate(SOURCE.read_text().split("\n")) if "HOT LINE" in line)
+HOT_LINE = 1 + next(
+    i for i, line in enumerate(SOURCE.read_text().split("\n")) if "HOT LINE" in line
+)
 
 
 def assert_full_detail(run):
@@ -32,24 +34,37 @@ def test_without_debug_info_symbols_still_name_functions(sonde, build):
 
 
 def test_inlined_frames_can_be_left_out(sonde, build):
-    assert sonde.run(build("symbols.cpp"), flags=["--inlines=false"]).report["functions"][0]["name"] == METHOD
+    assert (
+        sonde.run(build("symbols.cpp"), flags=["--inlines=false"]).report["functions"][0]["name"]
+        == METHOD
+    )
 
 
 def split(program, scratch, debug_file):
     debug_file.parent.mkdir(parents=True, exist_ok=True)
     succeed([need("objcopy"), "--only-keep-debug", program, debug_file])
-    succeed(["objcopy", "--strip-all", f"--add-gnu-debuglink={debug_file}", program, scratch / "app"])
+    succeed(
+        ["objcopy", "--strip-all", f"--add-gnu-debuglink={debug_file}", program, scratch / "app"]
+    )
     return scratch / "app"
 
 
 @pytest.mark.parametrize("place", ["app.debug", ".debug/app.debug"])
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
 def test_a_debug_link_is_followed(sonde, build, scratch, place, build_id):
-    assert_full_detail(sonde.run(split(build("symbols.cpp", f"-Wl,--build-id={build_id}"), scratch, scratch / place)))
+    assert_full_detail(
+        sonde.run(
+            split(build("symbols.cpp", f"-Wl,--build-id={build_id}"), scratch, scratch / place)
+        )
+    )
 
 
 def test_a_debug_file_is_found_by_build_id(sonde, build, scratch):
-    app = split(build("symbols.cpp", "-Wl,--build-id=0x0123456789abcdef"), scratch, scratch / "store/.build-id/01/23456789abcdef.debug")
+    app = split(
+        build("symbols.cpp", "-Wl,--build-id=0x0123456789abcdef"),
+        scratch,
+        scratch / "store/.build-id/01/23456789abcdef.debug",
+    )
 
     assert_full_detail(sonde.run(app, flags=["--debug-folders", scratch / "store"]))
 
@@ -89,7 +104,9 @@ def test_names_outlive_the_program_file(sonde, build, scratch):
 
 def test_a_program_replaced_while_it_runs_keeps_its_own_names(sonde, build, scratch):
     shutil.copy(build("resources.c"), scratch / "app")
-    run, process = sonde.start("sh", "-c", "exec 3<app; rm app; echo new >app; exec /proc/self/fd/3 uses_known_amounts")
+    run, process = sonde.start(
+        "sh", "-c", "exec 3<app; rm app; echo new >app; exec /proc/self/fd/3 uses_known_amounts"
+    )
     finish(process)
 
     assert run.total_s("work") > 0.4

@@ -74,7 +74,9 @@ def test_a_sandboxed_program_is_profiled_until_it_locks_us_out(sonde, build, mod
     assert run.notes("sandboxed process")
 
 
-@pytest.mark.parametrize("number", [signal.SIGSEGV, signal.SIGABRT, signal.SIGKILL, signal.SIGPIPE, signal.SIGPROF, 32])
+@pytest.mark.parametrize(
+    "number", [signal.SIGSEGV, signal.SIGABRT, signal.SIGKILL, signal.SIGPIPE, signal.SIGPROF, 32]
+)
 def test_the_launcher_dies_as_the_program_did(sonde, build, number):
     run = sonde.run_unharmed(build("signals.c"), "dies_of_signal", int(number))
 
@@ -88,20 +90,32 @@ def test_the_launcher_dies_as_the_program_did(sonde, build, number):
 def test_the_programs_own_preload_and_asan_options_look_untouched(sonde, build, preload):
     environment = {"A": "1", "LD_PRELOAD": preload, "ASAN_OPTIONS": "detect_leaks=0", "Z": "2"}
 
-    assert sonde.run_unharmed(build("resources.c"), "shows_environment", env=environment).total_s("work") > 0.2
+    assert (
+        sonde.run_unharmed(build("resources.c"), "shows_environment", env=environment).total_s(
+            "work"
+        )
+        > 0.2
+    )
 
 
 @pytest.mark.parametrize("allocator", [None, "libjemalloc.so.2", "libtcmalloc_minimal.so.4"])
 @SAMPLERS
 def test_a_malloc_storm_ends(sonde, build, allocator, flags):
-    preload = {"LD_PRELOAD": need_file(f"/usr/lib/x86_64-linux-gnu/{allocator}")} if allocator else {}
-    run = sonde.run_unharmed(build("threads.c"), "malloc_storm", flags=flags, env={**os.environ, **preload})
+    preload = (
+        {"LD_PRELOAD": need_file(f"/usr/lib/x86_64-linux-gnu/{allocator}")} if allocator else {}
+    )
+    run = sonde.run_unharmed(
+        build("threads.c"), "malloc_storm", flags=flags, env={**os.environ, **preload}
+    )
 
     assert run.total_s("allocate_wildly") > 0.1
 
 
 def libraries(build):
-    return [build("library.c", "-shared", "-fPIC", f"-DNAME={name}", name=f"{name}.so") for name in ("one", "two")]
+    return [
+        build("library.c", "-shared", "-fPIC", f"-DNAME={name}", name=f"{name}.so")
+        for name in ("one", "two")
+    ]
 
 
 @SAMPLERS
@@ -137,8 +151,12 @@ def test_thousands_of_threads_at_once(sonde, build):
 
 def test_tight_limits_from_the_start(sonde, build):
     limits = ["prlimit", "--memlock=65536", "--nofile=16", "--as=400000000", "--stack=262144"]
-    run = sonde.run_unharmed(build("resources.c"), "lists_descriptors", flags=["--cpu=1000"],
-                             before=[*limits, *as_ordinary_user()])
+    run = sonde.run_unharmed(
+        build("resources.c"),
+        "lists_descriptors",
+        flags=["--cpu=1000"],
+        before=[*limits, *as_ordinary_user()],
+    )
 
     assert run.total_s("work") >= 0.25
 
@@ -147,7 +165,12 @@ def test_inherited_descriptors_and_signal_settings_pass_through(sonde):
     setup = "trap '' CHLD INT HUP; exec 7</dev/null 0<&-; exec \"$@\""
     show = "ls /proc/$$/fd; grep -E '^Sig(Ign|Blk)' /proc/self/status"
 
-    assert "7" in sonde.run_unharmed("bash", "-c", show, before=["bash", "-c", setup, "bash"]).result.stdout
+    assert (
+        "7"
+        in sonde.run_unharmed(
+            "bash", "-c", show, before=["bash", "-c", setup, "bash"]
+        ).result.stdout
+    )
 
 
 def test_ldd_does_not_list_us(sonde):

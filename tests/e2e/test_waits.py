@@ -19,7 +19,9 @@ def test_each_wait_is_charged_to_its_caller(sonde, build):
     assert rows["pthread_mutex_lock"]["wait_s"] == pytest.approx(float(timed["locks"]), abs=0.03)
     assert (rows["work"]["self_s"], rows["work"]["wait_s"]) == (pytest.approx(0.2, abs=0.03), 0)
 
-    ((drawn_ns,),), = query(run.trace, "select sum(dur) from slice where category = 'wait' and name = 'read'")
+    (((drawn_ns,),),) = query(
+        run.trace, "select sum(dur) from slice where category = 'wait' and name = 'read'"
+    )
     assert int(drawn_ns) / 1e9 == pytest.approx(float(timed["reads"]), abs=0.03)
 
 
@@ -32,7 +34,9 @@ def test_a_wait_goes_on_after_a_handlers_own_calls(sonde, build):
 def test_cpu_time_and_waiting_add_up_to_the_threads_life(sonde, build):
     run = sonde.run(build("resources.c"), "uses_known_amounts", flags=["--sample-realtime"])
 
-    assert sum(row["self_s"] for row in run.report["functions"]) == pytest.approx(run.report["wall_s"], rel=0.08)
+    assert sum(row["self_s"] for row in run.report["functions"]) == pytest.approx(
+        run.report["wall_s"], rel=0.08
+    )
 
 
 def test_a_deadlock_is_visible_though_its_wait_never_ends(sonde, build):

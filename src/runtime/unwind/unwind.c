@@ -40,6 +40,11 @@ static inline uint64_t check_of(uintptr_t address, uint64_t frame, union plan pl
            plan.words[1] * 0xc2b2ae3d27d4eb4fULL;
 }
 
+static inline uint16_t cache_index(uintptr_t address)
+{
+    return (uint16_t)((address ^ address >> 13) % CACHE_SIZE);
+}
+
 static bool find_module(struct unwinder *unwinder, uintptr_t address)
 {
     return address - unwinder->module.code_start < unwinder->module.code_size ||
@@ -107,7 +112,7 @@ static __attribute__((noinline)) union plan make_plan(struct unwinder *unwinder,
 
 static inline union plan plan_for(struct unwinder *unwinder, uintptr_t address, uint64_t *frame)
 {
-    struct cached *cached = &cache[(address ^ address >> 13) % CACHE_SIZE];
+    struct cached *cached = &cache[cache_index(address)];
     uint32_t epoch = atomic_load_explicit(&modules_epoch, memory_order_relaxed);
     union plan plan = {.words = {atomic_load_explicit(&cached->words[0], memory_order_relaxed),
                                  atomic_load_explicit(&cached->words[1], memory_order_relaxed)}};
@@ -202,7 +207,7 @@ static enum step step_by_guess(struct unwinder *unwinder, bool is_leaf, bool fol
     return STEP_TO_CALLER;
 }
 
-bool unwind(struct unwinder *unwinder, struct stack_bounds bounds)
+HOT bool unwind(struct unwinder *unwinder, struct stack_bounds bounds)
 {
     uint64_t *registers = unwinder->registers;
     enum step step = STEP_TO_INTERRUPTED;
@@ -210,6 +215,12 @@ bool unwind(struct unwinder *unwinder, struct stack_bounds bounds)
 
     unwinder->module.code_size = 0;
     unwinder->memory = (struct stack_memory){0};
+    /* Each step needs the one before, so misses would come one by one. Most frames are the last
+     * walk's. */
+    for (size_t i = 0; i < ARRAY_SIZE(unwinder->last_walk); i++)
+        __builtin_prefetch(&cache[unwinder->last_walk[i]]);
+    for (size_t line = 0; line < 32; line++)
+        __builtin_prefetch((const char *)registers[CPU_SP] + 64 * line);
     while (unwinder->frame_count < WIRE_MAX_FRAMES) {
         /* A return address may lie past the end of the function that made the call. */
         bool is_leaf = step == STEP_TO_INTERRUPTED;
@@ -217,6 +228,8 @@ bool unwind(struct unwinder *unwinder, struct stack_bounds bounds)
         uint64_t *frame = &unwinder->frames[unwinder->frame_count++];
         union plan plan = plan_for(unwinder, address, frame);
 
+        unwinder->last_walk[unwinder->frame_count % ARRAY_SIZE(unwinder->last_walk)] =
+            cache_index(address);
         if (is_leaf)
             stack_trust(&unwinder->memory, bounds, sp);
         if (likely(plan.kind == PLAN_SIMPLE))

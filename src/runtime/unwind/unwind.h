@@ -13,9 +13,10 @@ struct unwinder {
     struct module module;
     struct eh_entry entry;
     size_t frame_count;
+    uint16_t last_walk[64]; /* the cache entries that it used */
+    uint64_t frames[WIRE_MAX_FRAMES];
     struct cfi_machine cfi;
     struct module_scratch scratch;
-    uint64_t frames[WIRE_MAX_FRAMES];
 };
 
 /* Starts from `registers` and appends to `frames`, leaf first. Says whether it reached the root. */

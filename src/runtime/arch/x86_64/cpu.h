@@ -26,6 +26,19 @@ static inline uint64_t cpu_cycle_counter(void)
     return __builtin_ia32_rdtsc();
 }
 
+static inline __attribute__((always_inline)) uintptr_t cpu_stack_pointer(void)
+{
+    uintptr_t sp;
+
+    __asm__ volatile("mov %%rsp, %0" : "=r"(sp));
+    return sp;
+}
+
+static inline void cpu_prefetch_for_write(const void *address)
+{
+    __asm__("prefetchw (%0)" : : "r"(address));
+}
+
 /* Gives -errno and leaves errno alone. No other library can intercept it. */
 static inline long cpu_syscall(long number, long a, long b, long c, long d, long e, long f)
 {
