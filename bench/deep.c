@@ -43,11 +43,11 @@ static KEEP void spin(void)
         inner(); \
         frame[1] = frame[0]; \
     }
+/* clang-format off */
 #define SEVEN(name, inner) \
-    LEVEL(name##1, inner) \
-    LEVEL(name##2, name##1) \
-    LEVEL(name##3, name##2) LEVEL(name##4, name##3) LEVEL(name##5, name##4) \
-        LEVEL(name##6, name##5) LEVEL(name, name##6)
+    LEVEL(name##1, inner) LEVEL(name##2, name##1) LEVEL(name##3, name##2) LEVEL(name##4, name##3) \
+    LEVEL(name##5, name##4) LEVEL(name##6, name##5) LEVEL(name, name##6)
+/* clang-format on */
 
 /* With spin, main and the three frames of glibc's start-up, 34. */
 SEVEN(fourth, spin)

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Measures each of Sonde's costs beside its floor or its peer. Arguments choose benchmarks by name."""
+"""Measures each of Sonde's costs beside its floor or its peer. Arguments name benchmarks."""
 
 import json
 import os

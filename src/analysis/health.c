@@ -90,16 +90,18 @@ void health_assess(struct health *health, struct run *run, uint64_t cpu_ns, uint
                "event, or GPU work had not finished at the exit",
                "raise --buffer-size, or write to a faster disk with -o");
     note_count(run, health->regions_cut, "region's end", "regions' ends",
-               "a kill or a loss came while they were open", "read their times as lower bounds");
+               "a kill, a loss or the end of the run came while they were open",
+               "read their times as lower bounds");
     vec_each (launch, &run->launches)
         if (!launch->has_ended && run->parts.items[launch->part].totals.fields[TOTALS_FINISHED])
             run_add_note(run, true, "the exit status", "the launcher was killed",
                          "end a job with SIGTERM, which Sonde passes on");
-    note_unsampled(run, cpu_ns, sampled_ns);
     put_losses_first(run);
-
     health->is_complete =
         !health->events_lost && (!run->notes.count || !run->notes.items[0].is_loss);
+    /* A loss is reason enough for missing samples. */
+    if (health->is_complete)
+        note_unsampled(run, cpu_ns, sampled_ns);
     cpu_ns = MAX(cpu_ns, sampled_ns);
     health->overhead_percent = cpu_ns ? fmin(100 * (double)cost_ns / (double)cpu_ns, 100) : NAN;
 }

@@ -1,5 +1,6 @@
 #include "analysis/load.h"
 
+#include "base/hash.h"
 #include "binary/symbols.h"
 
 struct module {
@@ -9,7 +10,7 @@ struct module {
 };
 
 struct symbol {
-    uint32_t name, file, line;
+    uint32_t name, file, line, identity;
 };
 
 struct location {
@@ -148,7 +149,7 @@ static void load_fact(struct loader *loader, const struct record *record)
     case RECORD_NODE:
         part->host =
             strset_text(&run->strings, strset_add(&run->strings, record->text, record->text_size));
-        run->sample_period_ns = fields[NODE_SAMPLE_PERIOD_NS];
+        run->sample_period_ns = MAX(run->sample_period_ns, fields[NODE_SAMPLE_PERIOD_NS]);
         run->has_waits |= fields[NODE_SAMPLES_WAITS] != 0;
         break;
     case RECORD_ANCHOR:
@@ -208,7 +209,7 @@ static void load_record(struct loader *loader, const struct record *record)
         struct location *location = vec_at(&loader->locations, id);
         struct symbol symbol = {string_of(loader, fields[SYMBOL_NAME]),
                                 string_of(loader, fields[SYMBOL_FILE]),
-                                (uint32_t)fields[SYMBOL_LINE]};
+                                (uint32_t)fields[SYMBOL_LINE], (uint32_t)fields[SYMBOL_IDENTITY]};
 
         if (fields[SYMBOL_DEPTH] == location->symbols.count && symbol.name)
             vec_push(&location->symbols, symbol);
@@ -255,20 +256,22 @@ static void name_late(struct run *run, struct module *module, struct location *l
         vec_push(&frames,
                  (struct source_frame){.name = symbols_name_by_address(path, location->address)});
     vec_each (frame, &frames)
-        vec_push(&location->symbols, (struct symbol){add_string(run, frame->name),
-                                                     add_string(run, frame->file), frame->line});
+        vec_push(&location->symbols,
+                 (struct symbol){add_string(run, frame->name), add_string(run, frame->file),
+                                 frame->line, frame->identity});
     source_frames_free(&frames);
 }
 
-static uint32_t function_of(struct run *run, uint32_t name, uint32_t module)
+static uint32_t function_of(struct run *run, const struct symbol *symbol, uint32_t module)
 {
-    uint32_t function = map_get(&run->function_ids, map_pair(module, name));
+    uint64_t key = map_pair(module, symbol->name) + hash_word(symbol->identity);
+    uint32_t function = map_get(&run->function_ids, key);
 
     if (!function) {
         function = (uint32_t)vec_push(&run->functions,
-                                      (struct function){strset_text(&run->strings, name),
+                                      (struct function){strset_text(&run->strings, symbol->name),
                                                         strset_text(&run->strings, module)});
-        map_put(&run->function_ids, map_pair(module, name), function);
+        map_put(&run->function_ids, key, function);
     }
     return function;
 }
@@ -290,9 +293,9 @@ static struct stack resolve_call(struct loader *loader, struct call call)
     if (!location->symbols.count)
         stack.path = run_extend_path(run, stack.path, 0);
     vec_each (symbol, &location->symbols)
-        stack = (struct stack){
-            run_extend_path(run, stack.path, function_of(run, symbol->name, module->path)),
-            symbol->line, strset_text(&run->strings, symbol->file)};
+        stack =
+            (struct stack){run_extend_path(run, stack.path, function_of(run, symbol, module->path)),
+                           symbol->line, strset_text(&run->strings, symbol->file)};
     return stack;
 }
 

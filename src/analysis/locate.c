@@ -24,7 +24,7 @@ static text_vec recordings_in(const char *folder)
 }
 
 /* By what the recording says, since copying changes a file's times. */
-static uint64_t start_of(const char *recording)
+uint64_t locate_start_of(const char *recording)
 {
     struct reader reader;
     struct cursor payload;
@@ -49,7 +49,7 @@ static char *newest_run_in(const char *folder)
 
     vec_each (run, &runs) {
         text_vec recordings = recordings_in(*run);
-        uint64_t start = recordings.count ? start_of(recordings.items[0]) : 0;
+        uint64_t start = recordings.count ? locate_start_of(recordings.items[0]) : 0;
 
         if (start > newest_start) {
             newest = *run;

@@ -3,5 +3,8 @@
 
 #include "base/vec.h"
 
+/* When a recording began, in real-time nanoseconds. */
+uint64_t locate_start_of(const char *recording);
+
 /* `place` is as for run_open. `folder` gets the run's folder. */
 int locate_recordings(const char *place, text_vec *recordings, char **folder);

@@ -183,35 +183,55 @@ static int compare_instants(const void *left, const void *right)
         vec_sort(list, compare); \
     } while (0)
 
+/* mpirun kills the other ranks once one has failed, so the first to fail is the cause. */
+static bool tells_more(const struct launch *a, const struct launch *b)
+{
+    bool a_failed = a->has_ended && a->code != 0, b_failed = b->has_ended && b->code != 0;
+
+    if (a_failed != b_failed)
+        return a_failed;
+    return a_failed ? a->end < b->end : a->has_ended && !b->has_ended;
+}
+
+struct cpu_sum {
+    uint64_t user_ns, system_ns;
+    size_t known;
+};
+
+static void add_cpu(struct cpu_sum *sum, uint64_t stored_user_ns, uint64_t stored_system_ns)
+{
+    if (!stored_user_ns || !stored_system_ns)
+        return;
+    sum->user_ns += stored_user_ns - 1;
+    sum->system_ns += stored_system_ns - 1;
+    sum->known++;
+}
+
 /* A launcher sees processes that we could not profile; we see those that nobody waited for. */
 static void total_usage(struct profile *profile)
 {
     const struct run *run = profile->run;
-    uint64_t by_launch[2] = {0}, by_process[2] = {0};
-    bool is_known = false;
+    struct cpu_sum launches = {0}, processes = {0};
 
     vec_each (launch, &run->launches) {
-        if (!profile->outcome || (!profile->outcome->code && launch->code))
+        if (!profile->outcome || tells_more(launch, profile->outcome))
             profile->outcome = launch;
         profile->wall_ns = MAX(profile->wall_ns, launch->end);
-        is_known |= launch->user_ns && launch->system_ns;
-        by_launch[0] += launch->user_ns - !!launch->user_ns;
-        by_launch[1] += launch->system_ns - !!launch->system_ns;
+        add_cpu(&launches, launch->user_ns, launch->system_ns);
     }
     vec_each (process, &run->processes) {
-        const uint64_t *usage = process->usage;
-
         profile->threads += process->threads;
-        profile->peak_memory = MAX(profile->peak_memory, usage[USAGE_PEAK_MEMORY]);
-        is_known |= usage[USAGE_USER_NS] != 0;
-        by_process[0] += usage[USAGE_USER_NS] - !!usage[USAGE_USER_NS];
-        by_process[1] += usage[USAGE_SYSTEM_NS] - !!usage[USAGE_SYSTEM_NS];
+        profile->peak_memory = MAX(profile->peak_memory, process->usage[USAGE_PEAK_MEMORY]);
+        add_cpu(&processes, process->usage[USAGE_USER_NS], process->usage[USAGE_SYSTEM_NS]);
     }
+    if ((!launches.known || launches.known < run->launches.count) &&
+        (!processes.known || processes.known < run->processes.count))
+        return;
 
-    const uint64_t *larger =
-        by_launch[0] + by_launch[1] > by_process[0] + by_process[1] ? by_launch : by_process;
-    profile->user_ns = is_known ? larger[0] + 1 : 0;
-    profile->system_ns = is_known ? larger[1] + 1 : 0;
+    bool launches_saw_more =
+        launches.user_ns + launches.system_ns > processes.user_ns + processes.system_ns;
+    profile->user_ns = 1 + (launches_saw_more ? launches : processes).user_ns;
+    profile->system_ns = 1 + (launches_saw_more ? launches : processes).system_ns;
 }
 
 void profile_build(struct profile *profile, struct run *run, const struct selection *selection)
@@ -238,9 +258,9 @@ void profile_build(struct profile *profile, struct run *run, const struct select
     KEEP_AND_SORT(&profile->counters, item->count && item->label->category != CATEGORY_PROCESS,
                   compare_instants);
     KEEP_AND_SORT(&profile->marks, item->count, compare_instants);
-    if (!run->launches.count || !vec_last(&run->launches)->has_ended)
-        profile->wall_ns = builder.last_time;
     total_usage(profile);
+    if (!profile->outcome || !profile->outcome->has_ended)
+        profile->wall_ns = MAX(profile->wall_ns, builder.last_time);
     vec_each (region, &profile->regions)
         profile->health.regions_cut += region->cut;
     health_assess(&profile->health, run, profile_cpu_ns(profile), profile->sampled_cpu_ns);

@@ -5,7 +5,7 @@
 #define MAX_OPEN_REGIONS (1U << 21)
 /* A GPU's work is reported in batches, by launching thread. This many slices span several batches.
  */
-#define HELD_SLICES (1U << 17)
+#define HELD_SLICES ((size_t)1 << 17)
 
 struct lane {
     VEC(struct region) open;
@@ -142,7 +142,7 @@ static int compare_slices(const void *a, const void *b)
 
 static void release_slices(struct player *player, size_t count)
 {
-    if (!count)
+    if (!count || !player->visitor->slice)
         return;
     vec_sort(&player->slices, compare_slices);
     for (size_t i = 0; i < count; i++)
@@ -169,6 +169,21 @@ static void play_slice(struct player *player, const struct event *event, uint64_
         release_slices(player, HELD_SLICES);
 }
 
+/* A CPU sample stands at its time. A wait ends there, and is clipped like a region. */
+static void play_sample(struct player *player, const uint64_t *fields, uint64_t time)
+{
+    const struct selection *window = player->selection;
+    struct sample sample = {player->track, part_lookup(&player->part->stacks, fields[SAMPLE_STACK]),
+                            (uint32_t)fields[SAMPLE_FLAGS], time, fields[SAMPLE_WEIGHT_NS]};
+    uint64_t start = sample.flags & SAMPLE_WAITING ? time - MIN(sample.weight_ns, time) : time;
+
+    if (!player->visitor->sample || time < window->from || start > window->to)
+        return;
+    sample.time = MIN(time, window->to);
+    sample.weight_ns -= time - sample.time + MAX(start, window->from) - start;
+    player->visitor->sample(player->context, &sample);
+}
+
 static void play_point(struct player *player, const struct event *event, uint64_t time)
 {
     const struct visitor *visitor = player->visitor;
@@ -184,11 +199,6 @@ static void play_point(struct player *player, const struct event *event, uint64_
         visitor->mark(player->context, &instant);
     else if (event->kind == EVENT_VALUE && visitor->value)
         visitor->value(player->context, &instant);
-    else if (event->kind == EVENT_SAMPLE && visitor->sample)
-        visitor->sample(player->context,
-                        &(struct sample){
-                            player->track, part_lookup(&player->part->stacks, fields[SAMPLE_STACK]),
-                            (uint32_t)fields[SAMPLE_FLAGS], time, fields[SAMPLE_WEIGHT_NS]});
 }
 
 static void play_block(struct player *player, struct cursor payload)
@@ -217,6 +227,8 @@ static void play_block(struct player *player, struct cursor payload)
                          flow_of(player, event.fields[BEGIN_FLOW]));
         else if (event.kind == EVENT_SLICE)
             play_slice(player, &event, time);
+        else if (event.kind == EVENT_SAMPLE)
+            play_sample(player, event.fields, time);
         else
             play_point(player, &event, time);
     }

@@ -110,6 +110,21 @@ static void start_at_first_launch(struct run *run)
     run->start_monotonic_ns += origin;
 }
 
+/* Of two copies of one recording, the longer stands. */
+static void add_part(struct run *run, struct part part)
+{
+    vec_each (known, &run->parts) {
+        if (known->start_ns == part.start_ns) {
+            bool is_longer = part.reader.size > known->reader.size;
+
+            reader_close(is_longer ? &known->reader : &part.reader);
+            *known = is_longer ? part : *known;
+            return;
+        }
+    }
+    vec_push(&run->parts, part);
+}
+
 /* One node's file that is past reading must not hide the others'. */
 static int open_parts(struct run *run, const text_vec *recordings)
 {
@@ -127,7 +142,8 @@ static int open_parts(struct run *run, const text_vec *recordings)
         }
         /* Ids are dense, so a larger one than this is nonsense and must not size a table. */
         part.most_ids = MIN(MIB + 8 * (uint64_t)part.reader.size, INT32_MAX);
-        vec_push(&run->parts, part);
+        part.start_ns = locate_start_of(*path);
+        add_part(run, part);
     }
     return run->parts.count ? 0 : status;
 }

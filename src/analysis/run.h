@@ -60,6 +60,7 @@ struct note {
 /* One recorder's file. Its ids are its own, and these lists turn them into the run's. */
 struct part {
     const char *path, *host;
+    uint64_t start_ns; /* tells a copy from another node's file */
     struct reader reader;
     id_vec labels, stacks, tracks, processes; /* the last two hold the index plus one */
     struct record first_anchor, last_anchor, totals;

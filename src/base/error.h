@@ -13,9 +13,9 @@ PRINTF_LIKE(1, 2) void error_describe(const char *format, ...);
 /* Sets this thread's message and gives -code. The arguments may include error_message(). */
 #define error_set(code, ...) \
     ({ \
-        int error_code_ = (code); \
+        int error_status_ = -(code); \
         error_describe(__VA_ARGS__); \
-        error_code_ > 0 ? -error_code_ : -EIO; \
+        error_status_ < 0 ? error_status_ : -EIO; \
     })
 
 const char *error_message(void);

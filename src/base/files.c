@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -134,6 +135,26 @@ static int cannot_write(const char *path, int code)
     return error_set(code, "cannot write %s: %s; %s", path, strerror(code), fix);
 }
 
+static const char *volatile unfinished;
+
+static void remove_unfinished(int number)
+{
+    if (unfinished)
+        unlink(unfinished);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+static void remove_if_interrupted(const char *path)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP};
+
+    unfinished = path;
+    for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+        if (signal(signals[i], remove_unfinished) == SIG_IGN)
+            signal(signals[i], SIG_IGN);
+}
+
 int output_open(struct output *output, const char *path)
 {
     struct stat status;
@@ -154,6 +175,7 @@ int output_open(struct output *output, const char *path)
     }
     output->path = must_strdup(path);
     output->temporary_path = temporary;
+    remove_if_interrupted(temporary);
     return 0;
 }
 
@@ -169,6 +191,7 @@ int output_close(struct output *output, int status)
         status = cannot_write(output->path ? output->path : "the standard output", errno);
     if (status && output->temporary_path)
         unlink(output->temporary_path);
+    unfinished = NULL;
     free(output->path);
     free(output->temporary_path);
     return status;

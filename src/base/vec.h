@@ -9,11 +9,16 @@
         size_t count, capacity; \
     }
 
-void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
+__attribute__((returns_nonnull)) void *vec_grow(void *items, size_t *capacity, size_t wanted,
+                                                size_t item_size);
+__attribute__((returns_nonnull)) void *vec_extend(void *items, size_t *count, size_t *capacity,
+                                                  size_t wanted, size_t item_size);
+
+#define VEC_ITEM_SIZE(vec) sizeof(__typeof__(*(vec)->items))
 
 #define vec_reserve(vec, wanted) \
     ((wanted) > (vec)->capacity ? (void)((vec)->items = vec_grow((vec)->items, &(vec)->capacity, \
-                                                                 (wanted), sizeof(*(vec)->items))) \
+                                                                 (wanted), VEC_ITEM_SIZE(vec))) \
                                 : (void)0)
 
 /* Appends an item and gives its index. */
@@ -29,23 +34,20 @@ void *vec_grow(void *items, size_t *capacity, size_t wanted, size_t item_size);
 #define vec_at(vec, index) \
     ({ \
         size_t vec_index_ = (index); \
-        if (unlikely(vec_index_ >= (vec)->count)) { \
-            vec_reserve(vec, vec_index_ + 1); \
-            __builtin_memset((vec)->items + (vec)->count, 0, \
-                             (vec_index_ + 1 - (vec)->count) * sizeof(*(vec)->items)); \
-            (vec)->count = vec_index_ + 1; \
-        } \
+        if (unlikely(vec_index_ >= (vec)->count)) \
+            (vec)->items = vec_extend((vec)->items, &(vec)->count, &(vec)->capacity, \
+                                      vec_index_ + 1, VEC_ITEM_SIZE(vec)); \
         &(vec)->items[vec_index_]; \
     })
 
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 #define vec_each(item, vec) \
-    for (__typeof__(*(vec)->items) *item = (vec)->items; \
-         item && item < (vec)->items + (vec)->count; item++)
+    for (__typeof__(*(vec)->items) *(item) = (vec)->items; \
+         (item) && (item) < (vec)->items + (vec)->count; (item)++)
 
 #define vec_sort(vec, compare) \
-    ((vec)->count ? qsort((vec)->items, (vec)->count, sizeof(*(vec)->items), compare) : (void)0)
+    ((vec)->count ? qsort((vec)->items, (vec)->count, VEC_ITEM_SIZE(vec), compare) : (void)0)
 
 #define vec_free(vec) (free((vec)->items), (vec)->items = NULL, (vec)->count = (vec)->capacity = 0)
 

@@ -124,7 +124,8 @@ void elf_file_release_descriptor(struct elf_file *file)
 
 void elf_file_close(struct elf_file *file)
 {
-    elf_file_release_descriptor(file);
+    if (file->fd >= 0)
+        close(file->fd);
     elf_end(file->elf);
     free(file->image);
     *file = (struct elf_file){.fd = -1};

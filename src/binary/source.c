@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "binary/demangle.h"
 
 #define MAX_NESTING 200
@@ -141,6 +142,25 @@ static char *name_of(Dwarf_Die *function)
     return dwarf_diename(function) ? must_strdup(dwarf_diename(function)) : NULL;
 }
 
+static uint32_t identity_of(struct unit *unit, Dwarf_Die *function)
+{
+    Dwarf_Die root = unit->root;
+    Dwarf_Attribute attribute;
+    Dwarf_Files *files;
+    Dwarf_Word file;
+
+    if (dwarf_hasattr_integrate(function, DW_AT_external) ||
+        dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file))
+        return 0;
+    /* After link-time optimisation, the declaration is in another unit. */
+    if (attribute.cu != unit->contents.cu)
+        dwarf_cu_die(attribute.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL);
+
+    const char *path =
+        dwarf_getsrcfiles(&root, &files, NULL) ? NULL : dwarf_filesrc(files, file, NULL, NULL);
+    return path ? (uint32_t)hash_bytes(basename(path), strlen(basename(path)), 0) : 0;
+}
+
 static void set_place(struct source_frame *frame, struct unit *unit, const char *file,
                       uint64_t line)
 {
@@ -188,6 +208,7 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
 static void add_inlined(struct unit *unit, Dwarf_Die scope, uint64_t address, source_frames *frames)
 {
     vec_last(frames)->name = name_of(&scope);
+    vec_last(frames)->identity = identity_of(unit, &scope);
     for (int depth = 0; depth < MAX_NESTING && descend(&scope, address); depth++) {
         if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
             continue;
@@ -199,8 +220,8 @@ static void add_inlined(struct unit *unit, Dwarf_Die scope, uint64_t address, so
             continue;
         }
         set_call_place(vec_last(frames), unit, &scope);
-        vec_push(frames,
-                 (struct source_frame){.name = name ? name : must_strdup("[inlined code]")});
+        vec_push(frames, (struct source_frame){.name = name ? name : must_strdup("[inlined code]"),
+                                               .identity = identity_of(unit, &scope)});
     }
 }
 

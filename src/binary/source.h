@@ -8,6 +8,7 @@
 struct source_frame {
     char *name, *file;
     uint32_t line;
+    uint32_t identity; /* tells static functions of one name apart; 0 for all others */
 };
 
 typedef VEC(struct source_frame) source_frames;

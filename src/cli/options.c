@@ -70,6 +70,14 @@ static bool next_word_is_boolean(char **words)
     return *words;
 }
 
+/* A negative number is a value, and so is a lone dash. */
+static bool is_flag(const char *word)
+{
+    double number;
+
+    return word[0] == '-' && word[1] && !text_to_number(word, &number);
+}
+
 int options_next(struct parser *parser)
 {
     const char *word = *parser->words;
@@ -97,7 +105,7 @@ int options_next(struct parser *parser)
         parser->value = equals + 1;
     else if (!value_name)
         parser->value = next_word_is_boolean(parser->words) ? *parser->words++ : "true";
-    else if (next && !text_starts_with(next, "--"))
+    else if (next && !is_flag(next))
         parser->value = *parser->words++;
     else
         return error_set(EINVAL, "%s needs a value, as in %s %s", parser->flag, parser->flag,

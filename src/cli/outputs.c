@@ -1,7 +1,9 @@
 #include "cli/outputs.h"
 
+#include <limits.h>
 #include <signal.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
@@ -11,11 +13,12 @@ static const struct format {
     const char *name, *file_name;
     void (*from_profile)(const struct profile *profile, FILE *out);
     void (*from_events)(struct run *run, const struct selection *selection, FILE *out);
+    bool shows_health;
 } formats[] = {
-    {"pftrace", "trace.pftrace", NULL, export_pftrace},
-    {"folded", "stacks.folded", export_folded, NULL},
-    {"json", "report.json", export_json, NULL},
-    {"text", "report.txt", export_text, NULL},
+    {"pftrace", "trace.pftrace", NULL, export_pftrace, false},
+    {"folded", "stacks.folded", export_folded, NULL, false},
+    {"json", "report.json", export_json, NULL, true},
+    {"text", "report.txt", export_text, NULL, true},
 };
 
 static int write_format(const struct format *format, struct run *run, const struct profile *profile,
@@ -48,8 +51,20 @@ int outputs_write(struct run *run, const struct selection *selection, const char
         profile_build(&profile, run, selection);
 
     int status = write_format(format, run, &profile, selection, path);
+    if (!format->from_profile)
+        health_assess(&profile.health, run, 0, 0);
+    if (!status && !format->shows_health && !profile.health.is_complete)
+        fputs("sonde: this run is incomplete; sonde report says what is missing\n", stderr);
     profile_free(&profile);
     return status;
+}
+
+static const char *from_here(const char *path)
+{
+    char here[PATH_MAX];
+    size_t size = getcwd(here, sizeof(here)) ? strlen(here) : 0;
+
+    return size > 1 && !strncmp(path, here, size) && path[size] == '/' ? path + size + 1 : path;
 }
 
 int outputs_finish_run(const struct settings *settings, const char *folder)
@@ -61,7 +76,7 @@ int outputs_finish_run(const struct settings *settings, const char *folder)
     if (setting_lists(settings, SETTING_OUTPUT_FORMAT, "none"))
         return 0;
 
-    int status = run_open(&run, folder);
+    int status = run_open(&run, folder = from_here(folder));
     if (status)
         return status;
     profile_build(&profile, &run, &SELECT_ALL);

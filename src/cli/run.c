@@ -111,5 +111,13 @@ int command_run(char **words)
         if (outputs_finish_run(&settings, client.welcome.text))
             complain();
     }
+    /* Otherwise the summary has said so. */
+    if (client.write_error && setting_lists(&settings, SETTING_OUTPUT_FORMAT, "none") &&
+        setting_number(&settings, SETTING_VERBOSE) >= 0) {
+        error_describe(
+            "part of the recording could not be written: %s; sonde report says what was lost",
+            strerror(client.write_error));
+        complain();
+    }
     launch_exit_like(&done);
 }

@@ -199,7 +199,7 @@ void export_json(const struct profile *profile, FILE *out)
     fputs("{\n", out);
     put_member(out, "schema", json_integer(SCHEMA));
     put_member(out, "command", command(&outcome->command));
-    put_member(out, "wall_s", seconds(profile->wall_ns));
+    put_member(out, "wall_s", profile->wall_ns ? seconds(profile->wall_ns) : json_null());
     put_member(out, "cpu_s", profile->user_ns ? seconds(profile_cpu_ns(profile)) : json_null());
     put_member(out, "exit",
                OBJECT({"code", unless_negative(outcome->code)},

@@ -289,7 +289,7 @@ void export_pftrace(struct run *run, const struct selection *selection, FILE *ou
 {
     static const struct visitor visitor = {on_begin,  on_end,  on_slice,
                                            on_sample, on_mark, on_value};
-    struct exporter exporter = {run, .tracks = {run, &exporter.file}};
+    struct exporter exporter = {run, .tracks = {.run = run, .file = &exporter.file}};
 
     pftrace_file_open(&exporter.file, out);
     vec_at(&exporter.last_sent_on, run->labels.count + run->functions.count);

@@ -40,34 +40,55 @@ static PRINTF_LIKE(3, 4) void put_line(const struct page *page, bool fit, const 
     free(line);
 }
 
-static char *outcome_text(const struct launch *outcome)
+static char *outcome_text(const struct run *run, const struct launch *outcome)
 {
-    if (outcome && outcome->signal)
-        return must_format("killed by signal %d (%s)", outcome->signal, strsignal(outcome->signal));
-    return outcome && outcome->code >= 0 ? must_format("exit %d", outcome->code)
-                                         : must_strdup("exit unknown");
+    char rank[32] = "";
+
+    if (!outcome || (outcome->code < 0 && !outcome->signal))
+        return must_strdup("exit unknown");
+    if (outcome->code && outcome->rank >= 0 && run->launches.count > 1)
+        snprintf(rank, sizeof(rank), "rank %d: ", outcome->rank);
+    if (outcome->signal)
+        return must_format("%skilled by signal %d (%s)", rank, outcome->signal,
+                           strsignal(outcome->signal));
+    return must_format("%sexit %d", rank, outcome->code);
+}
+
+static char *memory_text(const struct profile *profile)
+{
+    bool is_exact = true;
+
+    if (!profile->peak_memory)
+        return must_strdup("unknown");
+    vec_each (process, &profile->run->processes)
+        is_exact &= process->usage[USAGE_USER_NS] != 0;
+    return must_format("%s%s%s", is_exact ? "" : "at least ",
+                       text_of_size((double)profile->peak_memory).text,
+                       profile->run->processes.count > 1 ? " in one" : "");
 }
 
 static void put_heading(const struct page *page)
 {
     const struct profile *profile = page->profile;
+    const struct launch *launch = profile->outcome;
     size_t processes = profile->run->processes.count;
-    char *command = text_of_command(profile->outcome ? &profile->outcome->command : &(text_vec){0});
-    char *outcome = outcome_text(profile->outcome);
+    char *command = text_of_command(launch ? &launch->command : &(text_vec){0});
+    char *outcome = outcome_text(profile->run, launch), *memory = memory_text(profile);
     char *cpu = profile->user_ns
                     ? must_format("%s (%s system)", duration(profile_cpu_ns(profile)).text,
                                   text_of_duration(seconds_of_ns(profile->system_ns - 1)).text)
                     : must_strdup("unknown");
 
     put_line(page, true, "sonde: %s", command);
-    put_line(page, false, "  wall %s, CPU %s, peak memory %s, %s %s, %s %s, %s",
-             duration(profile->wall_ns).text, cpu,
-             profile->peak_memory ? text_of_size((double)profile->peak_memory).text : "unknown",
-             text_of_count(processes).text, plural(processes, "process", "processes"),
+    put_line(page, false, "  wall %s%s, CPU %s, %s %s, %s %s, peak memory %s, %s",
+             launch && launch->has_ended ? "" : "at least ",
+             text_of_duration(seconds_of_ns(profile->wall_ns)).text, cpu,
              text_of_count(profile->threads).text, plural(profile->threads, "thread", "threads"),
+             text_of_count(processes).text, plural(processes, "process", "processes"), memory,
              outcome);
     free(command);
     free(outcome);
+    free(memory);
     free(cpu);
 }
 
@@ -105,7 +126,8 @@ static void put_functions(const struct page *page, size_t most)
     size_t shown = 0;
 
     if (!profile->functions.count) {
-        if (profile->run->sample_period_ns && profile->run->processes.count)
+        if (profile->health.is_complete &&
+            profile_cpu_ns(profile) < 3 * profile->run->sample_period_ns)
             fputs("\n  No samples: the program used too little CPU time. --sample-realtime shows "
                   "waits.\n",
                   page->out);
@@ -289,7 +311,7 @@ static struct page page_for(const struct profile *profile, FILE *out, bool is_su
 
     ioctl(fileno(out), TIOCGWINSZ, &window);
     return (struct page){out, profile,
-                         window.ws_col ? MAX(window.ws_col, 80U)
+                         window.ws_col ? MAX(window.ws_col, 60U)
                          : is_summary  ? DEFAULT_COLUMNS
                                        : 2 * DEFAULT_COLUMNS,
                          is_summary};

@@ -116,7 +116,7 @@ static inline uint32_t wire_pool_of(uint32_t chunk)
 /* The first chunk of a pool, which is also the number of chunks in the pools before it. */
 static inline uint32_t wire_pool_start(uint32_t pool)
 {
-    return pool ? WIRE_FIRST_POOL_CHUNKS << (pool - 1) : 0;
+    return pool ? WIRE_FIRST_POOL_CHUNKS << (pool - 1) % WIRE_POOLS : 0;
 }
 
 static inline struct wire_chunk *wire_chunk_in(char *pool, uint32_t chunk)

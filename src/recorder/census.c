@@ -168,7 +168,7 @@ static void take_in_process(struct session *session, uint32_t index)
     }
     process->index = index;
     process->slot = slot;
-    session->processes.items[index] = process;
+    *vec_at(&session->processes, index) = process;
     map_put(&session->by_pid, pid_key(process->pid_namespace, process->pid), index + 1);
 }
 
@@ -191,10 +191,11 @@ static void take_in_processes(struct session *session)
 
     for (uint32_t index = 0; index < pool_processes_used(&session->pool); index++) {
         const struct wire_process *slot = &control->processes[index];
+        bool is_known = index < session->processes.count && session->processes.items[index];
 
         /* One that starts during this scan may have a forerunner that the scan has passed. */
-        if (!*vec_at(&session->processes, index) && control->process_owners[index] &&
-            slot->state != WIRE_UNSET && slot->start_tick <= now)
+        if (!is_known && control->process_owners[index] && slot->state != WIRE_UNSET &&
+            slot->start_tick <= now)
             vec_push(&newcomers, (struct newcomer){slot->start_tick, index});
     }
     vec_sort(&newcomers, compare_newcomers);

@@ -7,7 +7,9 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "base/hash.h"
 #include "base/progress.h"
+#include "format/writer.h"
 #include "recorder/install.h"
 #include "recorder/job.h"
 #include "recorder/recorder.h"
@@ -89,11 +91,11 @@ static ssize_t receive(int fd, void *message, size_t size, int timeout_ms)
     return MAX(got, 0);
 }
 
-static int introduce(struct client *client, const struct join *join)
+static int introduce(struct client *client)
 {
     struct welcome *welcome = &client->welcome;
 
-    send(client->fd, join, sizeof(*join), MSG_NOSIGNAL);
+    send(client->fd, &client->join, sizeof(client->join), MSG_NOSIGNAL);
 
     ssize_t size = receive(client->fd, welcome, sizeof(*welcome), JOIN_PATIENCE_MS);
     if (size == sizeof(*welcome) && !welcome->status)
@@ -110,22 +112,48 @@ int client_join(struct client *client, const struct settings *settings, char *co
                 const struct obstacle *obstacle)
 {
     static struct wire_settings wire;
-    static struct join join;
     struct job job;
     int status = install_resolve_settings(settings, &wire);
 
     if (status)
         return status;
+    timebase_start(&client->timebase, wire.use_cycle_counter);
     job_identify(&job, settings);
-    fill_join(&join, &job, command, obstacle);
+    fill_join(&client->join, &job, command, obstacle);
+    client->join.settings_hash = hash_bytes(&wire, sizeof(wire), 0);
     error_describe("the job's recorder lets nobody in; give this run its own --job-id");
     for (int attempt = 1;; attempt++) {
         client->fd = reach_recorder(&job, settings, &wire, command[0]);
-        status = client->fd < 0 ? client->fd : introduce(client, &join);
+        status = client->fd < 0 ? client->fd : introduce(client);
         if (status != -EAGAIN || !job.is_shared || attempt == JOIN_ATTEMPTS)
             return status;
         usleep(2000);
     }
+}
+
+/* With the recorder gone, how and when the program ended goes into a recording of our own. */
+static void save_ending(const struct client *client, const struct done *done)
+{
+    char *path = must_format("%s/launcher-%d" RECORDING_SUFFIX, client->welcome.text, getpid());
+    const struct record node = {RECORD_NODE,
+                                .fields[NODE_START_REALTIME_NS] = clock_ns(CLOCK_REALTIME)};
+    struct timebase timebase = client->timebase;
+    struct writer writer;
+
+    if (!writer_open(&writer, path, &node)) {
+        const struct record records[] = {
+            timebase_anchor(&timebase),
+            protocol_launch_record(1, &client->join, done->start_tick),
+            protocol_end_record(1, done),
+            {RECORD_TOTALS, .fields[TOTALS_FINISHED] = 1},
+        };
+
+        for (size_t i = 0; i < ARRAY_SIZE(records); i++)
+            writer_add_record(&writer, &records[i]);
+        writer_flush(&writer);
+        writer_close(&writer);
+    }
+    free(path);
 }
 
 bool client_leave(struct client *client, struct done done)
@@ -147,5 +175,8 @@ bool client_leave(struct client *client, struct done done)
     }
     progress_end();
     close(client->fd);
+    client->write_error = reply.write_error;
+    if (!reply.kind)
+        save_ending(client, &done);
     return reply.kind != MESSAGE_BYE || reply.is_last;
 }

@@ -2,12 +2,16 @@
 #pragma once
 
 #include "recorder/protocol.h"
+#include "recorder/timebase.h"
 #include "runtime/executable.h"
 #include "settings/settings.h"
 
 struct client {
     int fd;
     struct welcome welcome;
+    struct join join;
+    struct timebase timebase;
+    int write_error; /* the recorder's, once it has been left */
 };
 
 /* Joins the job's recorder on this node, starting it if need be. `obstacle` may be NULL. */

@@ -47,6 +47,25 @@ static int pmi_server_pid(void)
     return peer.pid;
 }
 
+/* A plain number, or Slurm's list by node, such as 4(x2),3. 0 if it is not known. */
+static unsigned count_on_this_node(const char *variable)
+{
+    char *at = getenv(variable);
+    long node = number_in("SLURM_NODEID");
+
+    while (at) {
+        long count = strtol(at, &at, 10),
+             nodes = !strncmp(at, "(x", 2) ? strtol(at + 2, &at, 10) : 1;
+
+        at = strchr(at, ',');
+        if (!at || node < nodes)
+            return (unsigned)MIN(MAX(count, 0), INT32_MAX);
+        node -= MAX(nodes, 0);
+        at++;
+    }
+    return 0;
+}
+
 static const struct launcher_kind *find_kind(void)
 {
     for (const struct launcher_kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++)
@@ -66,10 +85,8 @@ void job_identify(struct job *job, const struct settings *settings)
 
     *job = (struct job){.is_shared = kind || *name, .rank = -1, .address.sun_family = AF_UNIX};
     if (kind) {
-        int count = number_in(kind->count_on_node);
-
         job->rank = number_in(kind == &kinds[0] ? "RANK" : kind->rank);
-        job->launchers_on_node = (unsigned)MAX(count, 0);
+        job->launchers_on_node = count_on_this_node(kind->count_on_node);
     }
     if (kind && !*name) {
         for (size_t i = 0; i < ARRAY_SIZE(kind->identity) && kind->identity[i]; i++)

@@ -1,5 +1,7 @@
 #include "recorder/metrics.h"
 
+#include <math.h>
+
 #include "base/files.h"
 #include "recorder/procfs.h"
 
@@ -47,10 +49,10 @@ static void put_cpu_use(struct session *session, struct process *process, uint64
         tick > state->cpu_tick ? timebase_ns(&session->timebase, tick - state->cpu_tick) : 0;
 
     /* Over less than a few of the kernel's ticks, the ratio is mostly rounding. */
-    if (ns < 2 * session->wire.kernel_tick_ns || cpu_ns < state->cpu_ns)
+    if (!ns || ns < 2 * session->wire.kernel_tick_ns || cpu_ns < state->cpu_ns)
         return;
     put(session, process, METRIC_CPU_USE, state->cpu_tick,
-        (double)(((cpu_ns - state->cpu_ns) * 100 + ns / 2) / ns));
+        round(100 * (double)(cpu_ns - state->cpu_ns) / (double)ns));
     state->cpu_ns = cpu_ns;
     state->cpu_tick = tick;
 }
@@ -78,7 +80,7 @@ static void raise_usage(struct process *process, enum usage usage, uint64_t valu
 static void poll_thread(struct session *session, struct thread *thread)
 {
     struct process *process = thread->process;
-    uint64_t voluntary, forced;
+    uint64_t voluntary, forced, peak_kb;
     char text[4096];
 
     if (process->visible_pid != process->pid || thread->slot->state != WIRE_RUNNING ||
@@ -90,6 +92,8 @@ static void poll_thread(struct session *session, struct thread *thread)
         process->metrics.forced_switches += forced;
         process->metrics.has_switches = true;
     }
+    if (procfs_number_after(text, "\nVmHWM:", &peak_kb))
+        raise_usage(process, USAGE_PEAK_MEMORY, peak_kb * KIB);
     *strchrnul(text, '\n') = '\0';
     if (strchr(text, '\t'))
         session_name_thread(session, thread, strchr(text, '\t') + 1);
@@ -101,7 +105,7 @@ double metrics_cpu_frequency(const char *sysfs_root, unsigned cpu)
 
     file_read_text(kilohertz, sizeof(kilohertz),
                    "%s/devices/system/cpu/cpu%u/cpufreq/scaling_cur_freq", sysfs_root, cpu);
-    return (double)(strtoull(kilohertz, NULL, 10) / 1000);
+    return round(strtod(kilohertz, NULL) / 1000);
 }
 
 static void poll_frequency(struct session *session, struct process *process, uint64_t tick,
@@ -148,8 +152,6 @@ static void poll_process(struct session *session, struct process *process)
     uint64_t tick = session_tick(session);
     if (!clock_getcpuclockid(process->visible_pid, &cpu_clock))
         put_cpu_use(session, process, tick, clock_ns(cpu_clock));
-    raise_usage(process, USAGE_USER_NS, status.user_ns);
-    raise_usage(process, USAGE_SYSTEM_NS, status.system_ns);
     raise_usage(process, USAGE_MINOR_FAULTS, status.minor_faults);
     raise_usage(process, USAGE_MAJOR_FAULTS, status.major_faults);
     if (state->has_switches) {
@@ -193,8 +195,10 @@ void metrics_finish(struct session *session, struct process *process, uint64_t u
     uint64_t *known = process->metrics.usage;
     bool is_exact = process->slot->state == WIRE_ENDED && process->slot->usage[USAGE_USER_NS];
 
-    for (enum usage i = 0; i < USAGE_COUNT; i++)
-        usage[i] = known[i] = is_exact ? MAX(known[i], process->slot->usage[i]) : known[i];
+    for (enum usage i = 0; is_exact && i < USAGE_COUNT; i++)
+        usage[i] = known[i] = MAX(known[i], process->slot->usage[i]);
+    /* Even as of the last poll, this is worth knowing of a process that was killed. */
+    usage[USAGE_PEAK_MEMORY] = known[USAGE_PEAK_MEMORY];
     if (!is_exact || !setting_is_on(session->settings, SETTING_USE_PROCESS_SAMPLING))
         return;
     put_cpu_use(session, process, process->alive_tick,

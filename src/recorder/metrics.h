@@ -4,7 +4,7 @@
 #include "recorder/session.h"
 
 void metrics_poll(struct session *session);
-/* Writes the last values, and gives the totals: exact ones if the process left them. */
+/* Writes the last values, and fills in the totals if the process left them. */
 void metrics_finish(struct session *session, struct process *process, uint64_t usage[USAGE_COUNT]);
 
 /* In MHz; 0 if the kernel does not say. */

@@ -5,7 +5,7 @@
 
 struct process_status {
     bool is_zombie, is_stopped;
-    uint64_t minor_faults, major_faults, user_ns, system_ns, virtual_bytes, resident_bytes;
+    uint64_t minor_faults, major_faults, virtual_bytes, resident_bytes;
     unsigned last_cpu;
 };
 

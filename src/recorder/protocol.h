@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "format/recording.h"
 #include "format/wire.h"
 
 #define PROTOCOL_COMMAND_SIZE (32 * KIB)
@@ -15,6 +16,7 @@ struct join {
     uint32_t kind, version;
     int32_t rank;               /* -1 if it has none */
     uint32_t launchers_on_node; /* 0 if that is not known */
+    uint64_t settings_hash;
     /* Set if the program cannot be profiled. */
     char missed_what[512], missed_why[256], missed_fix[256];
     uint32_t command_size;
@@ -25,7 +27,7 @@ struct welcome {
     uint32_t kind;
     int32_t status;
     char handle[WIRE_HANDLE_SIZE];
-    char text[PATH_MAX]; /* the run's folder, or what went wrong */
+    char text[PATH_MAX]; /* the run's folder, from the root; or what went wrong */
     struct wire_settings settings;
 };
 
@@ -38,4 +40,29 @@ struct done {
 
 struct bye {
     uint32_t kind, is_last;
+    int32_t write_error; /* an errno, if part of the recording could not be written */
 };
+
+/* Its text points into `join`. */
+static inline struct record protocol_launch_record(uint32_t launch, const struct join *join,
+                                                   uint64_t tick)
+{
+    return (struct record){RECORD_LAUNCH,
+                           {[LAUNCH_ID] = launch,
+                            [LAUNCH_TICK] = tick,
+                            [LAUNCH_RANK] = (uint64_t)MAX(join->rank, -1) + 1},
+                           join->command,
+                           MIN(join->command_size, sizeof(join->command))};
+}
+
+static inline struct record protocol_end_record(uint32_t launch, const struct done *done)
+{
+    return (struct record){RECORD_LAUNCH_END, .fields = {
+                                                  [LAUNCH_END_ID] = launch,
+                                                  [LAUNCH_END_TICK] = done->end_tick,
+                                                  [LAUNCH_END_CODE] = (uint32_t)(done->code + 1),
+                                                  [LAUNCH_END_SIGNAL] = (uint32_t)done->signal,
+                                                  [LAUNCH_END_USER_NS] = done->user_ns,
+                                                  [LAUNCH_END_SYSTEM_NS] = done->system_ns,
+                                              }};
+}

@@ -239,11 +239,11 @@ static void finish(struct session *session, struct server *server)
     census_retire_all(session);
     while (!naming_wait(session->catalog.naming, FLUSH_PERIOD_NS)) {
         flush(session, server, false);
-        server_tell_last(server, false);
+        server_tell_last(server, false, 0);
     }
     flush(session, server, true);
     writer_close(&session->writer);
-    server_tell_last(server, true);
+    server_tell_last(server, true, session->writer.failure);
 }
 
 void recorder_run(const struct settings *settings, const struct wire_settings *wire,
@@ -264,7 +264,10 @@ void recorder_run(const struct settings *settings, const struct wire_settings *w
     }
     control = session.pool.control;
     sigaction(SIGIO, &(struct sigaction){.sa_handler = on_sigio, .sa_flags = SA_RESTART}, NULL);
-    server_start(&server, launcher_fd, listener, folder);
+
+    /* Other launchers may be in other folders. */
+    const char *from_root = realpath(folder, NULL);
+    server_start(&server, launcher_fd, listener, from_root ? from_root : folder);
     record(&session, &server);
     finish(&session, &server);
     _exit(0);

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/hash.h"
 #include "recorder/census.h"
 #include "recorder/job.h"
 
@@ -45,6 +46,14 @@ void server_refuse(int fd, int status)
     send(fd, &refusal, sizeof(refusal), MSG_NOSIGNAL);
 }
 
+/* Whoever comes after this starts a new run. */
+static void stop_listening(struct server *server)
+{
+    if (server->listener >= 0)
+        close(server->listener);
+    server->listener = -1;
+}
+
 static void hang_up(struct launcher *launcher)
 {
     close(launcher->fd);
@@ -57,15 +66,10 @@ static void welcome(struct server *server, struct session *session, struct launc
                     struct join *join)
 {
     struct welcome reply = {.kind = MESSAGE_WELCOME, .settings = session->wire};
-    size_t command_size = MIN(join->command_size, sizeof(join->command));
 
     launcher->launch = ++server->launch_count;
-    launcher->record = (struct record){RECORD_LAUNCH,
-                                       {[LAUNCH_ID] = launcher->launch,
-                                        [LAUNCH_TICK] = session_tick(session),
-                                        [LAUNCH_RANK] = (uint64_t)MAX(join->rank, -1) + 1},
-                                       must_memdup(join->command, command_size),
-                                       command_size};
+    launcher->record = protocol_launch_record(launcher->launch, join, session_tick(session));
+    launcher->record.text = must_memdup(join->command, launcher->record.text_size);
     server->expected_count = MAX(server->expected_count, join->launchers_on_node);
     snprintf(reply.handle, sizeof(reply.handle), "%d,%" PRIu64 ",%u", session->pool.control_id,
              session->pool.key, launcher->launch);
@@ -79,7 +83,14 @@ static void welcome(struct server *server, struct session *session, struct launc
     if (*join->missed_what)
         catalog_note(&session->catalog, true, join->missed_what, join->missed_why,
                      join->missed_fix);
+    if (join->settings_hash != hash_bytes(&session->wire, sizeof(session->wire), 0))
+        catalog_note(&session->catalog, false, "the settings of some launchers",
+                     "they differ from those of the first, which hold for the whole job",
+                     "give every rank the same options, or a --job-id of its own");
     writer_flush(&session->writer);
+    /* A job may run several programs in turn, and each is a run of its own. */
+    if (server->launch_count == server->expected_count)
+        stop_listening(server);
 }
 
 static void take_leave(struct server *server, struct session *session, struct launcher *launcher,
@@ -88,15 +99,7 @@ static void take_leave(struct server *server, struct session *session, struct la
     launcher->is_done = true;
     launcher->record.fields[LAUNCH_TICK] = done->start_tick;
     writer_add_record(&session->writer, &launcher->record);
-    server->last_end =
-        (struct record){RECORD_LAUNCH_END, .fields = {
-                                               [LAUNCH_END_ID] = launcher->launch,
-                                               [LAUNCH_END_TICK] = done->end_tick,
-                                               [LAUNCH_END_CODE] = (uint32_t)(done->code + 1),
-                                               [LAUNCH_END_SIGNAL] = (uint32_t)done->signal,
-                                               [LAUNCH_END_USER_NS] = done->user_ns,
-                                               [LAUNCH_END_SYSTEM_NS] = done->system_ns,
-                                           }};
+    server->last_end = protocol_end_record(launcher->launch, done);
     writer_add_record(&session->writer, &server->last_end);
     census_program_ended(session, launcher->launch, done->pid, done->end_tick);
 }
@@ -135,9 +138,9 @@ static bool expects_more(const struct server *server)
     return server->launch_count < server->expected_count && age_ns < LATE_LAUNCHER_NS;
 }
 
-static void say(const struct launcher *launcher, enum message_kind kind, bool is_last)
+static void say(const struct launcher *launcher, struct bye bye)
 {
-    send(launcher->fd, &(struct bye){kind, is_last}, sizeof(struct bye), MSG_NOSIGNAL);
+    send(launcher->fd, &bye, sizeof(bye), MSG_NOSIGNAL);
 }
 
 bool server_serve(struct server *server, struct session *session)
@@ -157,23 +160,24 @@ bool server_serve(struct server *server, struct session *session)
     }
     vec_each (launcher, &server->launchers) {
         if (launcher->fd >= 0 && launcher->is_done && present > 1) {
-            say(launcher, MESSAGE_BYE, false);
+            say(launcher, (struct bye){.kind = MESSAGE_BYE});
             hang_up(launcher);
             present--;
         }
     }
     if (running || expects_more(server))
         return true;
-    /* Whoever comes now starts a new run. */
-    if (server->listener >= 0)
-        close(server->listener);
-    server->listener = -1;
+    if (server->launch_count < server->expected_count)
+        catalog_note(&session->catalog, false, "some ranks of this node",
+                     "they did not start under Sonde before the others had ended",
+                     "look for them in the next run's folder, or put sonde run before every rank");
+    stop_listening(server);
     return false;
 }
 
-void server_tell_last(struct server *server, bool finished)
+void server_tell_last(struct server *server, bool finished, int write_error)
 {
     vec_each (launcher, &server->launchers)
         if (launcher->fd >= 0)
-            say(launcher, finished ? MESSAGE_BYE : MESSAGE_BUSY, true);
+            say(launcher, (struct bye){finished ? MESSAGE_BYE : MESSAGE_BUSY, true, write_error});
 }

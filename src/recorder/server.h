@@ -25,6 +25,6 @@ void server_start(struct server *server, int first_fd, int listener, const char 
 /* Answers what has come. False once the last launcher is done. */
 bool server_serve(struct server *server, struct session *session);
 /* Tells the waiting launcher that we are still at work, or with `finished`, that it may go on. */
-void server_tell_last(struct server *server, bool finished);
+void server_tell_last(struct server *server, bool finished, int write_error);
 /* Tells the first launcher why there will be no recording. */
 void server_refuse(int fd, int status);

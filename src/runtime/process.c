@@ -166,12 +166,13 @@ void process_set_paused(bool paused)
         !atomic_compare_exchange_strong(&gate.state, &from, paused ? GATE_PAUSED : GATE_OPEN))
         return;
     is_paused = paused;
-    *(paused ? &recorder.process->paused_tick : &recorder.process->resumed_tick) = link_tick();
+    if (recorder.process)
+        *(paused ? &recorder.process->paused_tick : &recorder.process->resumed_tick) = link_tick();
 }
 
 static bool owns_slot(void)
 {
-    return gate_state() != GATE_UNKNOWN && recorder.process && recorder.pid == SYS(SYS_getpid);
+    return recorder.process && gate_state() != GATE_UNKNOWN && recorder.pid == SYS(SYS_getpid);
 }
 
 void process_before_exec(void)
@@ -193,6 +194,25 @@ void process_after_failed_exec(void)
         sampler_start(local.thread, false);
 }
 
+/* Plus one; 0 if unknown. getrusage would give the peak of whichever program made the exec. */
+static uint64_t peak_memory(void)
+{
+    static const char key[] = "\nVmHWM:";
+    static char status[2048];
+    long fd = SYS(SYS_openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
+    long size = SYS(SYS_pread64, fd, status, sizeof(status), 0), at = 0;
+    uint64_t kilobytes = 0;
+
+    if (fd >= 0)
+        SYS(SYS_close, fd);
+    while (at + (long)sizeof(key) < size && memcmp(status + at, key, sizeof(key) - 1) != 0)
+        at++;
+    for (at += (long)sizeof(key); at < size && status[at] != '\n'; at++)
+        if (status[at] >= '0' && status[at] <= '9')
+            kilobytes = kilobytes * 10 + (uint64_t)(status[at] - '0');
+    return kilobytes ? 1 + kilobytes * KIB : 0;
+}
+
 /* Leaves what the recorder could not learn once the process is gone. Sampling goes on. */
 __attribute__((destructor)) static void publish_end(void)
 {
@@ -205,7 +225,7 @@ __attribute__((destructor)) static void publish_end(void)
     SYS(SYS_getrusage, RUSAGE_SELF, &usage);
     process->usage[USAGE_USER_NS] = 1 + ns_of_timeval(usage.ru_utime);
     process->usage[USAGE_SYSTEM_NS] = 1 + ns_of_timeval(usage.ru_stime);
-    process->usage[USAGE_PEAK_MEMORY] = 1 + (uint64_t)usage.ru_maxrss * KIB;
+    process->usage[USAGE_PEAK_MEMORY] = peak_memory();
     process->usage[USAGE_MINOR_FAULTS] = 1 + (uint64_t)usage.ru_minflt;
     process->usage[USAGE_MAJOR_FAULTS] = 1 + (uint64_t)usage.ru_majflt;
     process->usage[USAGE_VOLUNTARY_SWITCHES] = 1 + (uint64_t)usage.ru_nvcsw;
@@ -240,7 +260,9 @@ EXPORT void _Exit(int status)
 }
 
 /* The fork that runs no handlers. */
+#if !__GLIBC_PREREQ(2, 34)
 EXPORT pid_t _Fork(void);
+#endif
 EXPORT pid_t _Fork(void)
 {
     pid_t pid = REAL(_Fork) ? REAL(_Fork)() : (errno = ENOSYS, -1);

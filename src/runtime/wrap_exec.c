@@ -113,8 +113,10 @@ EXPORT int execvp(const char *file, char *const argv[])
     return exec_run(target_of(file, true), argv, environ);
 }
 
+#if !__GLIBC_PREREQ(2, 34)
 EXPORT int execveat(int folder, const char *path, char *const argv[], char *const envp[],
                     int flags);
+#endif
 EXPORT int execveat(int folder, const char *path, char *const argv[], char *const envp[], int flags)
 {
     return exec_run((struct exec_target){folder, path, .flags = flags}, argv, envp);

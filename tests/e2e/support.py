@@ -21,6 +21,10 @@ IMPORT_ERRORS = (
     "select name, value from stats where value > 0"
     " and name not glob '*_duration_ns' and name != 'clock_sync_cache_miss'"
 )
+COUNTERS = "counter c join process_counter_track t on t.id = c.track_id"
+SAMPLED_FRAMES = """perf_sample p join stack_profile_callsite c on c.id = p.callsite_id
+    join stack_profile_frame f on f.id = c.frame_id"""
+ARROWS = "flow join slice a on a.id = slice_out join slice b on b.id = slice_in"
 BROKEN_SLICES = "select id from slice where dur < 0 or name is null"
 
 SAMPLERS = pytest.mark.parametrize(
@@ -40,7 +44,7 @@ def need(tool):
 
 
 def need_file(path):
-    return str(path) if Path(path).exists() else unavailable(f"{path} is not installed")
+    return Path(path) if Path(path).exists() else unavailable(f"{path} is not installed")
 
 
 def as_ordinary_user():

@@ -134,7 +134,8 @@ def test_the_header_is_valid_c_and_cpp(sonde, scratch, compiler, standard):
 def test_cmake_finds_the_package(sonde, scratch):
     (scratch / "CMakeLists.txt").write_text(
         "cmake_minimum_required(VERSION 3.20)\nproject(user C)\nfind_package(sonde 0.1 REQUIRED)\n"
-        f"add_executable(user {PROGRAMS}/regions.c)\ntarget_link_libraries(user sonde::sonde pthread)\n"
+        f"add_executable(user {PROGRAMS}/regions.c)\n"
+        "target_link_libraries(user sonde::sonde pthread)\n"
     )
     succeed(["cmake", "-S", ".", "-B", "out", f"-DCMAKE_PREFIX_PATH={sonde.prefix}"])
     succeed(["cmake", "--build", "out"])

@@ -6,6 +6,7 @@ import shutil
 import pytest
 from support import (
     NOBODY,
+    SAMPLED_FRAMES,
     SAMPLERS,
     as_ordinary_user,
     need,
@@ -15,10 +16,9 @@ from support import (
     wait_until,
 )
 
-SAMPLES_BY_PROCESS = """
-    select count(*) from perf_sample join thread using (utid)
-    join stack_profile_callsite c on c.id = callsite_id join stack_profile_frame f on f.id = c.frame_id
-    where f.name = '{}' group by upid"""
+SAMPLES_BY_PROCESS = f"""
+    select count(*) from {SAMPLED_FRAMES} join thread using (utid)
+    where f.name = '{{}}' group by upid"""
 
 
 def test_forked_workers_have_their_own_samples(sonde, build):

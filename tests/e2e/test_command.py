@@ -31,6 +31,7 @@ def assert_one_line(result, status, *words):
         (["--output-format", "none,json"], ["none"]),
         (["--sample=off", "--sample-realtime"], ["needs sampling"]),
         (["--cupti-library", "/nonexistent.so"], ["/nonexistent.so"]),
+        (["-o", "-v"], ["-o needs a value"]),
         (["-o", ""], ["not empty"]),
         (["-o", "/proc/nowhere"], ["/proc/nowhere", "-o"]),
         (["-o", "/dev/null"], ["/dev/null", "-o"]),

@@ -4,7 +4,7 @@ import os
 import shutil
 
 import pytest
-from support import PROGRAMS, query, succeed
+from support import ARROWS, PROGRAMS, query, succeed
 
 pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
 
@@ -59,10 +59,12 @@ def test_samples_and_kernels_share_one_timeline(sonde, program):
         pytest.skip("no node on this GPU machine to run Perfetto's reader")
     assert query(
         sonde.run(program, "rounds").trace,
-        """select count(*) from slice k, slice r where k.category = 'gpu_kernel' and r.name = 'gpu part'
+        """select count(*) from slice k, slice r
+           where k.category = 'gpu_kernel' and r.name = 'gpu part'
            and k.ts >= r.ts and k.ts + k.dur <= r.ts + r.dur""",
-        "select count(distinct r.id) from perf_sample p, slice r where r.name = 'gpu part' and p.ts between r.ts and r.ts + r.dur",
-        "select count(*), min(b.ts >= a.ts) from flow join slice a on a.id = slice_out join slice b on b.id = slice_in",
+        """select count(distinct r.id) from perf_sample p, slice r
+           where r.name = 'gpu part' and p.ts between r.ts and r.ts + r.dur""",
+        f"select count(*), min(b.ts >= a.ts) from {ARROWS}",
     ) == [[["600"]], [["3"]], [["607", "1"]]]
 
 

@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import PROGRAMS, ROOT, query, succeed
+from support import ARROWS, PROGRAMS, ROOT, query, succeed
 
 STANDINS = ROOT / "tests" / "standins"
 SCALE = "void scale<float>(float*, float)"
@@ -46,8 +46,7 @@ def test_kernels_and_copies_are_on_streams_with_an_arrow_from_each_launch(run_on
     assert query(
         run.trace,
         "select t.name, count(*) from slice s join process_track t on t.id = s.track_id group by 1",
-        """select a.name, count(*), min(b.ts >= a.ts) from flow
-           join slice a on a.id = slice_out join slice b on b.id = slice_in group by 1""",
+        f"select a.name, count(*), min(b.ts >= a.ts) from {ARROWS} group by 1",
         "select count(*) from slice where name = 'cudaLaunchKernel' and depth = 1",
     ) == [
         [["GPU 0 stream 7", "1502"], ["GPU 0 stream 8", "1500"]],

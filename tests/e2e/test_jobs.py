@@ -25,7 +25,8 @@ RANK_VARIABLES = {
         "SLURM_JOB_ID": os.getpid(),
         "SLURM_STEP_ID": 0,
         "SLURM_PROCID": rank,
-        "SLURM_STEP_TASKS_PER_NODE": "3(x2)",
+        "SLURM_NODEID": 2,
+        "SLURM_STEP_TASKS_PER_NODE": "1(x2),3,5",
     },
     "torchrun": lambda rank: {
         "TORCHELASTIC_RUN_ID": os.getpid(),
@@ -53,6 +54,19 @@ def test_ranks_under_mpirun_give_one_run_and_one_summary(sonde, build):
     ) == [[["regions (rank 1)"], ["regions (rank 3)"]], [["400"]]]
 
 
+def test_programs_that_a_job_runs_in_turn_are_separate_runs(sonde, scratch):
+    need("mpirun")
+    script = """cd rank$OMPI_COMM_WORLD_RANK
+        "$0" run -- sleep 0.$((OMPI_COMM_WORLD_RANK * 4 + 1))
+        "$0" run -- true"""
+    for rank in range(2):
+        (scratch / f"rank{rank}").mkdir()
+    result = execute([*MPIRUN, "-n", "2", "sh", "-c", script, sonde.path])
+
+    assert result.stderr.count("files in") == result.stderr.count(" 2 processes") == 2
+    assert len(list(scratch.glob("rank*/sonde-output/*/trace.pftrace"))) == 2
+
+
 def start_rank(sonde, run, variables, *command):
     environment = {**os.environ, **{name: str(value) for name, value in variables.items()}}
     return start(
@@ -76,6 +90,22 @@ def test_a_rank_that_ends_before_the_next_starts_is_in_the_same_run(sonde, launc
     assert sum("files in" in result.stderr for result in results) == 1
     assert sorted(process["rank"] for process in run.report["processes"]) == [0, 1, 2]
     assert run.report["exit"]["code"] in (1, 2)
+    assert not run.notes("some ranks")
+
+
+def test_ranks_that_never_came_and_settings_that_differ_are_mentioned(sonde):
+    run = sonde.new_run()
+    ranks = [
+        start_rank(
+            sonde, run, {**RANK_VARIABLES["mpich"](rank), "SONDE_SAMPLING_FREQ": 100 + rank}, "true"
+        )
+        for rank in range(2)
+    ]
+    for rank in ranks:
+        finish(rank)
+
+    assert run.notes("some ranks")
+    assert run.notes("the settings of some launchers")
 
 
 def test_the_recorder_outlives_the_launcher_that_started_it(sonde, build):

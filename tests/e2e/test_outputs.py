@@ -4,9 +4,10 @@ import json
 import os
 import pty
 import shutil
+import sys
 
 import pytest
-from support import execute, query, succeed
+from support import COUNTERS, SAMPLED_FRAMES, execute, query, succeed
 
 NAMES = [
     'quo"te\\',
@@ -28,11 +29,10 @@ def test_perfetto_reads_exactly_what_the_report_counts(sonde, build):
         run.trace,
         "select name, count(*) from slice group by name",
         "select count(*), count(callsite_id) from perf_sample",
-        "select value from counter c join process_counter_track t on t.id = c.track_id where name = 'depth' order by ts",
+        f"select value from {COUNTERS} where name = 'depth' order by ts",
         "select count(*) from thread where name = 'regions'",
         "select dur from slice where name = 'outer'",
-        """select count(*), sum(p.ts between s.ts and s.ts + s.dur) from slice s, perf_sample p
-           join stack_profile_callsite c on c.id = p.callsite_id join stack_profile_frame f on f.id = c.frame_id
+        f"""select count(*), sum(p.ts between s.ts and s.ts + s.dur) from slice s, {SAMPLED_FRAMES}
            where s.name = 'inner' and f.name = 'work'""",
     )
     assert {name: int(count) for name, count in slices} == {
@@ -129,7 +129,7 @@ def test_the_summary_is_one_screen_on_stderr(sonde, build):
         "work  harness.h:",
         "outer",
         "nothing lost",
-        str(run.folder),
+        run.folder.name,
         "trace.pftrace",
     ]:
         assert text in summary
@@ -164,6 +164,28 @@ def test_recordings_of_two_nodes_in_one_folder_add_up(sonde, build):
     assert query(first.export(), "select count(*) from slice") == [[["7"]]]
 
 
+def test_a_copy_of_a_recording_is_not_counted_again(sonde, build):
+    run = sonde.run(build("regions.c"), "many", 3)
+    shutil.copy(run.recording, run.folder / "backup.sonde")
+
+    assert run.calls == {"tick": 3}
+
+
+def test_a_childs_peak_memory_is_its_own_and_a_killed_ones_totals_are_unknown(sonde):
+    script = """if True:
+        import subprocess, time
+        ballast = b"x" * (200 << 20)
+        subprocess.run(["true"])
+        child = subprocess.Popen(["sleep", "100"])
+        time.sleep(0.3)
+        child.kill(), child.wait()"""
+    parent, finished, killed = sonde.run(sys.executable, "-c", script).report["processes"]
+
+    assert parent["peak_memory_bytes"] > 200 << 20
+    assert 0 < finished["peak_memory_bytes"] < 20 << 20
+    assert (killed["user_s"], killed["minor_faults"]) == (None, None)
+
+
 def test_process_metrics_match_known_amounts(sonde, build, scratch):
     for cpu in range(os.cpu_count()):
         folder = scratch / f"sys/devices/system/cpu/cpu{cpu}/cpufreq"
@@ -175,9 +197,10 @@ def test_process_metrics_match_known_amounts(sonde, build, scratch):
 
     rows, cpu = query(
         run.trace,
-        "select name, max(value) from counter c join process_counter_track t on t.id = c.track_id group by name",
-        """select sum(value * (next - ts)) / 1e11 from (select value, ts, lead(ts) over (order by ts) next
-           from counter c join process_counter_track t on t.id = c.track_id where name = 'CPU use')""",
+        f"select name, max(value) from {COUNTERS} group by name",
+        f"""select sum(value * (next - ts)) / 1e11 from
+           (select value, ts, lead(ts) over (order by ts) next
+           from {COUNTERS} where name = 'CPU use')""",
     )
     most = {name: float(value) for name, value in rows}
     assert 64 << 20 <= most["Resident memory"] <= 76 << 20

@@ -43,7 +43,7 @@ def test_shares_match_the_programs_own_timers(sonde, build, who, hertz):
 
 
 def test_lammps_top_function_matches_its_pair_timer(sonde, scratch):
-    melt = open(need_file("/usr/share/lammps/examples/melt/in.melt")).read()
+    melt = need_file("/usr/share/lammps/examples/melt/in.melt").read_text()
     (scratch / "in.melt").write_text(re.sub(r"(?m)^run\s+\d+", "run 1500", melt))
     run = sonde.run(need("lmp"), "-in", "in.melt", "-log", "none")
 

@@ -134,6 +134,8 @@ def test_the_program_runs_on_when_the_recorder_dies(sonde, build):
     assert result.returncode == 0
     assert "the recorder was killed" in result.stderr
     assert (run.calls["tick"], run.health["complete"]) == (10, False)
+    assert run.report["exit"]["code"] == 0
+    assert "incomplete" in execute([sonde.path, "export", run.output, "-o", "trace"]).stderr
 
 
 def test_a_full_disk_is_counted(sonde, build):
@@ -152,6 +154,18 @@ def test_a_full_disk_is_counted(sonde, build):
     assert "events lost" in run.result.stderr
     assert "could not be written" in run.result.stderr
     assert not list(run.folder.glob("*.part"))
+
+
+def test_a_full_disk_is_mentioned_even_with_no_summary(sonde, build):
+    run = sonde.run(
+        build("regions.c"),
+        "many",
+        3_000_000,
+        before=["prlimit", "--fsize=100000"],
+        flags=["--output-format=none"],
+    )
+
+    assert "could not be written" in run.result.stderr
 
 
 @pytest.mark.parametrize("damage", ["cut", "overwrite", "remove"])

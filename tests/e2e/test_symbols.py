@@ -87,6 +87,19 @@ def test_a_nameless_function_is_called_by_its_start(sonde, build, scratch):
     assert run.total_s("exported_neighbour") == pytest.approx(0.05, abs=0.03)
 
 
+def test_static_functions_of_one_name_stay_apart(sonde, build, scratch):
+    for name, body in [
+        ("a", "void b(void); int main(void) { step(); b(); }"),
+        ("b", "void b(void) { step(); }"),
+    ]:
+        (scratch / f"{name}.c").write_text(
+            f'#include "{PROGRAMS}/harness.h"\nstatic KEEP void step(void) {{ BURN(0.1); }}\n{body}\n'
+        )
+    rows = sonde.run(build(scratch / "a.c", scratch / "b.c")).report["functions"]
+
+    assert sorted(row["file"][-3:] for row in rows if row["name"] == "step") == ["a.c", "b.c"]
+
+
 def test_fortran_procedures_have_names_and_lines(sonde, build):
     top = sonde.run_unharmed(build("solver.f90", "-fno-inline")).report["functions"][0]
 

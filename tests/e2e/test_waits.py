@@ -51,6 +51,14 @@ def test_a_deadlock_is_visible_though_its_wait_never_ends(sonde, build):
     assert seconds >= 0.95
 
 
+def test_a_window_clips_waits(sonde):
+    run = sonde.run("sleep", "1", flags=["--sample-realtime"])
+
+    for start in (0.29, 0.5, 0.7):
+        stacks = run.stacks("--from", start, "--to", start + 0.02)
+        assert sum(seconds for _, seconds in stacks) == pytest.approx(0.02, abs=0.002)
+
+
 def test_without_the_flag_waiting_is_unknown_not_zero(sonde, build):
     run = sonde.run(build("waits.c"), "known")
 

@@ -72,7 +72,7 @@ TEST(what_is_written_reads_back)
     char *path = write_recording(2, 100000);
     struct reader reader;
     struct cursor payload;
-    struct record node;
+    struct record node = {0};
 
     assert_int_equal(reader_open(&reader, path), 0);
     assert_true(reader_next_block(&reader, BLOCK_RECORDS, &payload) &&

@@ -72,12 +72,14 @@ static const struct sonde_runtime *_Atomic runtime;
 
 static long wait_in(call *function, PARAMETERS)
 {
-    if (!runtime)
+    const struct sonde_runtime *present = runtime;
+
+    if (!present)
         return function(ARGUMENTS);
 
-    uint64_t began = runtime->wait_begin(function);
+    uint64_t began = present->wait_begin(function);
     long result = function(ARGUMENTS);
-    runtime->wait_end(began);
+    present->wait_end(began);
     return result;
 }
 
@@ -85,14 +87,17 @@ static long wait_in(call *function, PARAMETERS)
     static call *_Atomic next_##name; \
     static call *find_##name(void) \
     { \
-        return next_##name ? next_##name : (next_##name = next_definition(#name, version)); \
+        if (!next_##name) \
+            next_##name = next_definition(#name, version); \
+        return next_##name; \
     } \
     EXPORT call wrap_##name __asm__(#name); \
     long wrap_##name(PARAMETERS) \
     { \
-        if (!find_##name()) \
+        call *next = find_##name(); \
+        if (!next) \
             return errno = ENOSYS, -1; \
-        return (cannot_block) ? next_##name(ARGUMENTS) : wait_in(next_##name, ARGUMENTS); \
+        return (cannot_block) ? next(ARGUMENTS) : wait_in(next, ARGUMENTS); \
     }
 #define WRAP_ALWAYS(name) WRAP_SOMETIMES(name, false, NULL)
 

@@ -28,7 +28,7 @@ static inline bool stack_read_guess(struct stack_memory *memory, uintptr_t addre
 
 static inline bool stack_read(struct stack_memory *memory, uintptr_t address, uint64_t *word)
 {
-    if (unlikely(address - memory->start >= memory->size))
+    if (unlikely(!address || address - memory->start >= memory->size))
         return stack_read_guess(memory, address, word);
     __builtin_memcpy(word, (const void *)address, sizeof(*word));
     return true;
