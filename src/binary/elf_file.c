@@ -38,7 +38,9 @@ int elf_file_open(struct elf_file *file, int fd, const char *path, const char *b
 {
     bool is_vdso = !strcmp(path, ELF_VDSO_PATH);
 
-    *file = (struct elf_file){.fd = fd >= 0 || is_vdso ? fd : file_open_regular(path)};
+    file->elf = NULL;
+    file->image = NULL;
+    file->fd = fd >= 0 || is_vdso ? fd : file_open_regular(path);
     if (file->fd < 0 && !is_vdso)
         return error_set(-file->fd, "it cannot be read (%s)", strerror(-file->fd));
     elf_version(EV_CURRENT);

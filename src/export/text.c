@@ -128,7 +128,7 @@ static void put_functions(const struct page *page, size_t most)
     if (!profile->functions.count) {
         if (profile->health.is_complete &&
             profile_cpu_ns(profile) < 3 * profile->run->sample_period_ns)
-            fputs("\n  No samples: the program used too little CPU time. --sample-realtime shows "
+            fputs("\n  No samples: too little CPU time for this rate. --sample-realtime shows "
                   "waits.\n",
                   page->out);
         return;

@@ -93,7 +93,8 @@ def test_static_functions_of_one_name_stay_apart(sonde, build, scratch):
         ("b", "void b(void) { step(); }"),
     ]:
         (scratch / f"{name}.c").write_text(
-            f'#include "{PROGRAMS}/harness.h"\nstatic KEEP void step(void) {{ BURN(0.1); }}\n{body}\n'
+            f'#include "{PROGRAMS}/harness.h"\n'
+            f"static KEEP void step(void) {{ BURN(0.1); }}\n{body}\n"
         )
     rows = sonde.run(build(scratch / "a.c", scratch / "b.c")).report["functions"]
 

@@ -12,7 +12,7 @@ def test_each_wait_is_charged_to_its_caller(sonde, build):
     run = sonde.run(build("waits.c"), "known", flags=["--sample-realtime"])
 
     timed = dict(map(str.split, run.result.stdout.splitlines()))
-    assert len(timed) == 3
+    assert len(timed) == 4
     for name, seconds in timed.items():
         assert run.total_s(name) == pytest.approx(float(seconds), abs=0.03)
     rows = {row["name"]: row for row in run.report["functions"]}

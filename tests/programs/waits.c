@@ -6,6 +6,7 @@
 #include "harness.h"
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_rwlock_t shared_lock = PTHREAD_RWLOCK_INITIALIZER;
 static int ends[2];
 
 static KEEP void sleeps(void)
@@ -26,13 +27,21 @@ static KEEP void locks(void)
     pthread_mutex_lock(&lock);
 }
 
+static KEEP void shares_lock(void)
+{
+    pthread_rwlock_rdlock(&shared_lock);
+}
+
 static void *release_slowly(void *unused)
 {
     pthread_mutex_lock(&lock);
+    pthread_rwlock_wrlock(&shared_lock);
     usleep(600000);
     CHECK(write(ends[1], "", 1) == 1);
     usleep(300000);
     pthread_mutex_unlock(&lock);
+    usleep(100000);
+    pthread_rwlock_unlock(&shared_lock);
     return unused;
 }
 
@@ -53,6 +62,7 @@ static void known(void)
     timed("sleeps", sleeps);
     timed("reads", reads);
     timed("locks", locks);
+    timed("shares_lock", shares_lock);
     work(0.2);
     pthread_join(thread, NULL);
 }

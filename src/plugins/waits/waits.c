@@ -27,6 +27,14 @@ static bool is_free(long mutex)
     return !__atomic_load_n(&((pthread_mutex_t *)mutex)->__data.__lock, __ATOMIC_RELAXED);
 }
 
+/* Since glibc 2.25: a phase bit, the writer's bit, and then the count of readers. */
+#define RWLOCK_HAS_WRITER 2U
+
+static unsigned state_of(long rwlock)
+{
+    return __atomic_load_n(&((pthread_rwlock_t *)rwlock)->__data.__readers, __ATOMIC_RELAXED);
+}
+
 /* clang-format off */
 #define ALWAYS(X) \
     X(sleep) X(usleep) X(nanosleep) X(clock_nanosleep) X(thrd_sleep) \
@@ -46,7 +54,6 @@ static bool is_free(long mutex)
     X(sem_wait) X(sem_timedwait) X(sem_clockwait) \
     X(pthread_join) X(pthread_timedjoin_np) X(pthread_clockjoin_np) X(thrd_join) \
     X(pthread_barrier_wait) X(pthread_cond_clockwait) X(cnd_wait) X(cnd_timedwait) \
-    X(pthread_rwlock_rdlock) X(pthread_rwlock_wrlock) \
     X(pthread_rwlock_timedrdlock) X(pthread_rwlock_timedwrlock)
 
 /* The name, when it cannot block, and its version if glibc has an older one. */
@@ -57,6 +64,8 @@ static bool is_free(long mutex)
     X(pthread_mutex_timedlock, is_free(a), NULL) \
     X(pthread_mutex_clocklock, is_free(a), NULL) \
     X(mtx_lock, is_free(a), NULL) \
+    X(pthread_rwlock_rdlock, !(state_of(a) & RWLOCK_HAS_WRITER), NULL) \
+    X(pthread_rwlock_wrlock, state_of(a) < RWLOCK_HAS_WRITER, NULL) \
     X(fgetc, has_input(a), NULL) \
     X(getc, has_input(a), NULL) \
     X(fgets, has_input(c), NULL) \
