@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.20)
 project(sonde VERSION 0.1.0 DESCRIPTION "A whole-application profiler for Linux" LANGUAGES C)
 
+option(SONDE_ROCPROF_NAMES "Install the commands, library and scripts of rocprof-sys too" ON)
 option(SONDE_TESTS "Build the unit tests" OFF)
 option(SONDE_WERROR "Make warnings errors" OFF)
 option(SONDE_SANITIZE "Build what runs outside the profiled program with ASan and UBSan" OFF)
@@ -22,6 +23,9 @@ include(cmake/dependencies.cmake)
 include(cmake/inside.cmake)
 include(cmake/outside.cmake)
 include(cmake/install.cmake)
+if(SONDE_ROCPROF_NAMES)
+  include(cmake/rocprof_api.cmake)
+endif()
 add_subdirectory(examples)
 
 if(SONDE_TESTS)

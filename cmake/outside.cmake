@@ -8,7 +8,7 @@ add_library(sonde_core STATIC ${core_sources}
   src/runtime/environment.c src/runtime/executable.c src/runtime/unwind/eh_frame.c)
 target_link_libraries(sonde_core PUBLIC
   dependency::dw dependency::elf dependency::iberty dependency::zstd dependency::deflate
-  dependency::jansson Threads::Threads ${CMAKE_DL_LIBS} m)
+  dependency::jansson dependency::expat dependency::sqlite Threads::Threads ${CMAKE_DL_LIBS} m)
 if(SONDE_SANITIZE)
   target_compile_options(sonde_core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(sonde_core PUBLIC -fsanitize=address,undefined)

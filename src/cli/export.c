@@ -5,8 +5,7 @@
 int command_export(char **words)
 {
     static const struct option options[] = {
-        [VIEW_FORMAT] = {"--format", "NAME",
-                         "pftrace (the default), for Perfetto; or folded, for flame graphs"},
+        [VIEW_FORMAT] = {"--format", "NAME", "pftrace (the default), folded, rocpd or timemory"},
         [VIEW_OUTPUT] = {"-o --output", "FILE", "write here, not to standard output"},
         [VIEW_FROM] = {"--from", "SECONDS", "leave out what came before this"},
         [VIEW_TO] = {"--to", "SECONDS", "leave out what came after this"},
@@ -14,7 +13,7 @@ int command_export(char **words)
     };
     static const struct view view = {"sonde export",
                                      "Writes a run, or a part of it, for another tool.",
-                                     "pftrace folded", options, ARRAY_SIZE(options)};
+                                     "pftrace folded rocpd timemory", options, ARRAY_SIZE(options)};
 
     return view_main(&view, words);
 }

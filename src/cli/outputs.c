@@ -8,6 +8,8 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "export/export.h"
+#include "export/rocpd.h"
+#include "export/timemory.h"
 
 static const struct format {
     const char *name, *file_name;
@@ -38,12 +40,43 @@ static int write_format(const struct format *format, struct run *run, const stru
     return output_close(&output, 0);
 }
 
+static char *path_in_folder(const void *folder, const struct run_process *process, const char *name,
+                            const char *extension)
+{
+    return must_format("%s/%s-%d.%s", (const char *)folder, name,
+                       process->rank < 0 ? process->pid : process->rank, extension);
+}
+
+static int write_files(struct run *run, const struct selection *selection, const char *name,
+                       const char *path)
+{
+    struct timemory_options options = TIMEMORY_DEFAULTS;
+    text_vec written = {0};
+
+    if (!path || !strcmp(path, "-"))
+        return error_set(EINVAL, "%s cannot go to standard output; name a place for it with -o",
+                         name);
+    if (!strcmp(name, "rocpd"))
+        return export_rocpd(run, selection, path);
+    options.path_of = path_in_folder;
+    options.context = path;
+
+    int status = folder_create(path);
+    status = status ? error_set(-status, "cannot create %s: %s; choose another folder with -o",
+                                path, strerror(-status))
+                    : export_timemory(run, selection, &options, &written);
+    text_vec_free(&written);
+    return status;
+}
+
 int outputs_write(struct run *run, const struct selection *selection, const char *name,
                   const char *path)
 {
     const struct format *format = formats;
     struct profile profile = {0};
 
+    if (!strcmp(name, "rocpd") || !strcmp(name, "timemory"))
+        return write_files(run, selection, name, path);
     while (strcasecmp(format->name, name) != 0)
         if (++format == formats + ARRAY_SIZE(formats))
             return error_set(EINVAL, "there is no format called %s", name);
