@@ -41,26 +41,25 @@ uint64_t locate_start_of(const char *recording)
     return stat(recording, &file) ? 0 : ns_of_timespec(file.st_mtim);
 }
 
-static char *newest_run_in(const char *folder)
+/* rocprof-sys's layout has a folder for the time between the output folder and the runs. */
+static void find_newest_run(const char *folder, int depth, char **newest, uint64_t *newest_start)
 {
     text_vec runs = folder_list(folder);
-    const char *newest = NULL;
-    uint64_t newest_start = 0;
 
     vec_each (run, &runs) {
         text_vec recordings = recordings_in(*run);
         uint64_t start = recordings.count ? locate_start_of(recordings.items[0]) : 0;
 
-        if (start > newest_start) {
-            newest = *run;
-            newest_start = start;
+        if (start > *newest_start) {
+            free(*newest);
+            *newest = must_strdup(*run);
+            *newest_start = start;
+        } else if (!recordings.count && depth > 1) {
+            find_newest_run(*run, depth - 1, newest, newest_start);
         }
         text_vec_free(&recordings);
     }
-
-    char *found = newest ? must_strdup(newest) : NULL;
     text_vec_free(&runs);
-    return found;
 }
 
 int locate_recordings(const char *place, text_vec *recordings, char **folder)
@@ -78,7 +77,9 @@ int locate_recordings(const char *place, text_vec *recordings, char **folder)
         return 0;
     }
     *recordings = recordings_in(place);
-    *folder = recordings->count ? must_strdup(place) : newest_run_in(place);
+    *folder = recordings->count ? must_strdup(place) : NULL;
+    if (!*folder)
+        find_newest_run(place, 2, folder, &(uint64_t){0});
     if (!*folder)
         return error_set(ENOENT,
                          "%s holds no run; name a folder that has a " RECORDING_SUFFIX

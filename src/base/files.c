@@ -102,6 +102,15 @@ text_vec folder_list(const char *path)
     return paths;
 }
 
+char *folder_of_installation(void)
+{
+    char *path = realpath("/proc/self/exe", NULL);
+
+    for (int level = 0; path && level < 2 && strrchr(path, '/'); level++)
+        *strrchr(path, '/') = '\0';
+    return path;
+}
+
 void descriptors_close_except(const int kept[], size_t kept_count)
 {
     text_vec paths = folder_list("/proc/self/fd");

@@ -20,6 +20,9 @@ int folder_create(const char *path);
 /* The paths of a folder's entries, sorted; none if it cannot be read. */
 text_vec folder_list(const char *path);
 
+/* Allocates the folder above that of this program, or gives NULL. */
+char *folder_of_installation(void);
+
 /* Closes every descriptor but the given ones, and points unkept standard ones at /dev/null. */
 void descriptors_close_except(const int kept[], size_t kept_count);
 /* Fills closed standard descriptors until the next exec, so that our files cannot land on them. */

@@ -138,6 +138,57 @@ size_t text_distance(const char *a, const char *b)
     return distance;
 }
 
+const char *text_suggest(const char *wrong, const char *choices)
+{
+    static char suggestion[128];
+    text_vec words = text_split(choices, " ");
+    size_t best = MIN(strlen(wrong) / 3 + 1, 4);
+
+    *suggestion = '\0';
+    vec_each (word, &words) {
+        size_t distance = text_distance(wrong, *word);
+
+        if (distance < best || (distance == best && !*suggestion && strlen(wrong) > 2)) {
+            best = distance;
+            snprintf(suggestion, sizeof(suggestion), " (did you mean %s?)", *word);
+        }
+    }
+    text_vec_free(&words);
+    return suggestion;
+}
+
+char *text_join(const text_vec *parts, const char *separator)
+{
+    byte_vec joined = {0};
+
+    vec_each (part, parts) {
+        bytes_add(&joined, separator, part == parts->items ? 0 : strlen(separator));
+        bytes_add(&joined, *part, strlen(*part));
+    }
+    bytes_add(&joined, "", 1);
+    return (char *)joined.items;
+}
+
+bool text_has_word(const char *words, const char *word)
+{
+    for (size_t size; words && *(words += strspn(words, " ,")); words += size) {
+        size = strcspn(words, " ,");
+        if (size == strlen(word) && !strncasecmp(words, word, size))
+            return true;
+    }
+    return false;
+}
+
+void text_put_line(FILE *out, size_t columns, const char *format, va_list args)
+{
+    char *raw = must_vformat(format, args), *line = text_for_terminal(raw);
+
+    text_shorten(line, columns);
+    fprintf(out, "%s\n", line);
+    free(raw);
+    free(line);
+}
+
 bool text_starts_with(const char *text, const char *start)
 {
     return !strncmp(text, start, strlen(start));

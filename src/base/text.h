@@ -1,6 +1,8 @@
 /* Text for people. Functions that give a `char *` allocate it. */
 #pragma once
 
+#include <stdio.h>
+
 #include "base/vec.h"
 
 /* Valid UTF-8: each bad byte becomes \xNN. */
@@ -15,6 +17,13 @@ char *text_of_command(const text_vec *words);
 text_vec text_split(const char *text, const char *separators);
 /* How many letters must be added, dropped or changed to turn one into the other, case aside. */
 size_t text_distance(const char *a, const char *b);
+/* " (did you mean X?)" if one of the choices, which spaces separate, is close; otherwise "". */
+const char *text_suggest(const char *wrong, const char *choices);
+char *text_join(const text_vec *parts, const char *separator);
+/* In any case. Spaces or commas separate the words, which may be NULL. */
+bool text_has_word(const char *words, const char *word);
+/* Writes one line, of at most `columns`, in which no text can do harm. */
+PRINTF_LIKE(3, 0) void text_put_line(FILE *out, size_t columns, const char *format, va_list args);
 bool text_starts_with(const char *text, const char *start);
 bool text_ends_with(const char *text, const char *end);
 /* The whole text as a finite number. */

@@ -14,6 +14,7 @@
 #include "recorder/install.h"
 #include "recorder/metrics.h"
 #include "recorder/procfs.h"
+#include "settings/resolve.h"
 
 #define SELF_TEST_WORD "--self-test-workload"
 #define SELF_TEST_NS (100 * NS_PER_MS)
@@ -169,10 +170,10 @@ int command_doctor(char **words)
         return complain();
     }
     printf("sonde " SONDE_VERSION ", glibc %s\n", gnu_get_libc_version());
-    settings_init(&settings);
+    settings_init(&settings, false);
 
     bool works =
-        !settings_read_environment(&settings) && !install_resolve_settings(&settings, &wire);
+        !settings_gather(&settings, NULL, &(struct preset){0}) && !install_resolve_settings(&settings, &wire);
     say(works, "installation", NULL, "%s", works ? wire.preload : error_message());
     fflush(stdout);
     works = works && check_by_profiling();

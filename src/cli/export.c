@@ -5,11 +5,11 @@
 int command_export(char **words)
 {
     static const struct option options[] = {
-        [VIEW_FORMAT] = {"--format", "NAME", "pftrace (the default), folded, rocpd or timemory"},
-        [VIEW_OUTPUT] = {"-o --output", "FILE", "write here, not to standard output"},
-        [VIEW_FROM] = {"--from", "SECONDS", "leave out what came before this"},
-        [VIEW_TO] = {"--to", "SECONDS", "leave out what came after this"},
-        [VIEW_RANKS] = {"--ranks", "LIST", "only these ranks, such as 0,2,4-7"},
+        [VIEW_FORMAT] = {"--format", "NAME", .help = "pftrace (the default), folded, rocpd or timemory"},
+        [VIEW_OUTPUT] = {"-o --output", "FILE", .help = "write here, not to standard output"},
+        [VIEW_FROM] = {"--from", "SECONDS", .help = "leave out what came before this"},
+        [VIEW_TO] = {"--to", "SECONDS", .help = "leave out what came after this"},
+        [VIEW_RANKS] = {"--ranks", "LIST", .help = "only these ranks, such as 0,2,4-7"},
     };
     static const struct view view = {"sonde export",
                                      "Writes a run, or a part of it, for another tool.",

@@ -5,7 +5,8 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
-#include "cli/options.h"
+
+#define ROCPROF_PREFIX "rocprof-sys-"
 
 static const struct {
     const char *name;
@@ -13,11 +14,15 @@ static const struct {
     const char *help; /* NULL if it is not meant to be typed */
 } commands[] = {
     {"run", command_run, "profile a program, and print a summary"},
+    {"sample", command_sample, "the same; rocprof-sys's name for it"},
+    {"avail", command_avail, "list the settings, or write a config file"},
     {"report", command_report, "show a run's functions, regions and health"},
-    {"export", command_export, "write a run as a Perfetto trace or as folded stacks"},
+    {"export", command_export, "write a run for another tool"},
     {"doctor", command_doctor, "check what works on this machine"},
     {"watch", command_watch, NULL},
 };
+
+bool called_as_rocprof;
 
 int complain(void)
 {
@@ -25,7 +30,7 @@ int complain(void)
 
     fprintf(stderr, "sonde: %s\n", line);
     free(line);
-    return EXIT_TROUBLE;
+    return called_as_rocprof ? 1 : EXIT_TROUBLE;
 }
 
 static void print_usage(FILE *out)
@@ -42,6 +47,10 @@ static void print_usage(FILE *out)
 int main(int argc, char **argv)
 {
     descriptors_guard_standard();
+    called_as_rocprof = argc > 0 && text_starts_with(basename(argv[0]), ROCPROF_PREFIX);
+    for (size_t i = 0; called_as_rocprof && i < ARRAY_SIZE(commands); i++)
+        if (!strcmp(basename(argv[0]) + strlen(ROCPROF_PREFIX), commands[i].name))
+            return commands[i].run(argv + 1);
     if (argc < 2) {
         print_usage(stderr);
         return EXIT_TROUBLE;
@@ -63,6 +72,6 @@ int main(int argc, char **argv)
             snprintf(names + strlen(names), sizeof(names) - strlen(names), "%s ", commands[i].name);
     }
     error_describe("unknown command %s%s; to profile a program, use sonde run -- PROGRAM", argv[1],
-                   options_suggest(argv[1], names));
+                   text_suggest(argv[1], names));
     return complain();
 }

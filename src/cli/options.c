@@ -3,85 +3,112 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/bytes.h"
 #include "base/error.h"
 #include "base/text.h"
-#include "settings/settings.h"
+#include "settings/values.h"
 
-#define HELP_COLUMN 32
-
-const char *options_suggest(const char *wrong, const char *choices)
-{
-    static char suggestion[128];
-    text_vec words = text_split(choices, " ");
-    size_t best = MIN(strlen(wrong) / 3 + 1, 4);
-
-    *suggestion = '\0';
-    vec_each (word, &words) {
-        size_t distance = text_distance(wrong, *word);
-
-        if (distance < best || (distance == best && !*suggestion && strlen(wrong) > 2)) {
-            best = distance;
-            snprintf(suggestion, sizeof(suggestion), " (did you mean %s?)", *word);
-        }
-    }
-    text_vec_free(&words);
-    return suggestion;
-}
+#define HELP_COLUMN 34
 
 static bool has_flag(const struct option *option, const char *flag)
 {
-    text_vec flags = text_split(option->flags ? option->flags : "", " ");
-    bool found = false;
+    size_t size = strlen(flag);
 
-    vec_each (known, &flags)
-        found |= !strcmp(*known, flag);
-    text_vec_free(&flags);
-    return found;
+    for (const char *at = option->flags; (at = strstr(at, flag)); at++)
+        if ((at == option->flags || at[-1] == ' ') && (!at[size] || at[size] == ' '))
+            return true;
+    return false;
 }
 
-static int refuse_flag(const struct parser *parser)
+static bool find_flag(struct parser *parser, const char *start, const char *name, size_t size)
 {
-    byte_vec all = {0};
+    snprintf(parser->flag, sizeof(parser->flag), "%s%.*s", start, (int)size, name);
+    for (parser->index = 0; parser->index < parser->option_count; parser->index++)
+        if (has_flag(&parser->options[parser->index], parser->flag))
+            return true;
+    return false;
+}
 
-    for (size_t i = 0; i < parser->option_count; i++) {
-        const char *flags = parser->options[i].flags;
+static int refuse_flag(const struct parser *parser, const char *word)
+{
+    char *flag = must_memdup(word, strcspn(word, "="));
+    text_vec flags = {0};
 
-        bytes_add(&all, flags, flags ? strlen(flags) : 0);
-        bytes_add(&all, " ", 1);
-    }
-    bytes_add(&all, "--help", sizeof("--help"));
+    for (size_t i = 0; i < parser->option_count; i++)
+        vec_push(&flags, (char *)parser->options[i].flags);
+    vec_push(&flags, "--help");
 
-    int status = error_set(EINVAL, "unknown option %s%s; see %s --help", parser->flag,
-                           options_suggest(parser->flag, (char *)all.items), parser->command);
-    vec_free(&all);
+    char *all = text_join(&flags, " ");
+    int status = error_set(EINVAL, "unknown option %.80s%s; see %s --help", flag, text_suggest(flag, all), parser->command);
+    vec_free(&flags);
+    free(all);
+    free(flag);
     return status;
 }
 
-/* In `--sample true -- app` the word is a value; in `--sample true` it is the program. */
-static bool next_word_is_boolean(char **words)
+/* A negative number is a value, and so is a lone dash. */
+static bool is_value(const char *word)
 {
-    bool ignored;
+    double number;
 
-    if (!*words || !settings_parse_boolean(*words, &ignored))
+    return word && (word[0] != '-' || !word[1] || text_to_number(word, &number));
+}
+
+static bool may_take_next(const struct parser *parser)
+{
+    char **words = parser->words;
+    double number;
+
+    if (!is_value(*words))
         return false;
+    if (!parser->takes_program || text_to_number(*words, &number))
+        return true;
     while (*words && strcmp(*words, "--") != 0)
         words++;
     return *words;
 }
 
-/* A negative number is a value, and so is a lone dash. */
-static bool is_flag(const char *word)
+static int take_values(struct parser *parser, const char *attached)
 {
-    double number;
+    const struct option *option = &parser->options[parser->index];
+    bool ignored, is_needed = option->value_name && !option->is_optional;
+    bool may_follow = !parser->cluster && !attached;
 
-    return word[0] == '-' && word[1] && !text_to_number(word, &number);
+    if (attached)
+        vec_push(&parser->values, (char *)attached);
+    else if (!option->value_name)
+        vec_push(&parser->values, may_follow && may_take_next(parser) && value_parse_boolean(*parser->words, &ignored) ? *parser->words++ : "true");
+    else if (may_follow && (is_needed ? is_value(*parser->words) : may_take_next(parser)))
+        vec_push(&parser->values, *parser->words++);
+    else if (is_needed)
+        return error_set(EINVAL, "%s needs a value, as in %s %s", parser->flag, parser->flag, option->value_name);
+    while (may_follow && parser->values.count && parser->values.count <= option->extra && may_take_next(parser))
+        vec_push(&parser->values, *parser->words++);
+    parser->value = parser->values.count ? parser->values.items[0] : NULL;
+    return PARSED_OPTION;
+}
+
+static int take_from_cluster(struct parser *parser)
+{
+    find_flag(parser, "-", parser->cluster++, 1);
+    parser->cluster = *parser->cluster ? parser->cluster : NULL;
+    return take_values(parser, NULL);
+}
+
+static bool is_cluster(struct parser *parser, const char *word)
+{
+    while (*++word)
+        if (!find_flag(parser, "-", word, 1))
+            return false;
+    return true;
 }
 
 int options_next(struct parser *parser)
 {
     const char *word = *parser->words;
 
+    parser->values.count = 0;
+    if (parser->cluster)
+        return take_from_cluster(parser);
     if (!word)
         return PARSED_END;
     if (word[0] != '-' || !word[1])
@@ -89,41 +116,29 @@ int options_next(struct parser *parser)
     parser->words++;
     if (!strcmp(word, "--"))
         return PARSED_REST;
-    if (!strcmp(word, "-h") || !strcmp(word, "-?") || !strcmp(word, "--help"))
-        return PARSED_HELP;
 
     const char *equals = strchrnul(word, '=');
-    snprintf(parser->flag, sizeof(parser->flag), "%.*s", (int)(equals - word), word);
-    for (parser->index = 0; parser->index < parser->option_count; parser->index++)
-        if (has_flag(&parser->options[parser->index], parser->flag))
-            break;
-    if (parser->index == parser->option_count)
-        return refuse_flag(parser);
-
-    const char *value_name = parser->options[parser->index].value_name, *next = *parser->words;
-    if (*equals)
-        parser->value = equals + 1;
-    else if (!value_name)
-        parser->value = next_word_is_boolean(parser->words) ? *parser->words++ : "true";
-    else if (next && !is_flag(next))
-        parser->value = *parser->words++;
-    else
-        return error_set(EINVAL, "%s needs a value, as in %s %s", parser->flag, parser->flag,
-                         value_name);
-    return PARSED_OPTION;
+    if (!strcmp(word, "-h") || !strcmp(word, "-?") || !strcmp(word, "--help") || text_starts_with(word, "--help=")) {
+        parser->value = *equals ? equals + 1 : is_value(*parser->words) ? *parser->words++ : NULL;
+        return PARSED_HELP;
+    }
+    if (find_flag(parser, "", word, (size_t)(equals - word)))
+        return take_values(parser, *equals ? equals + 1 : NULL);
+    if (!is_cluster(parser, word))
+        return refuse_flag(parser, word);
+    parser->cluster = word + 1;
+    return take_from_cluster(parser);
 }
 
-void options_print(const struct option *option, const char *fallback)
+void options_print(const struct option *option, const char *remark)
 {
     int column = printf("  ");
 
     for (const char *at = option->flags; *at; at++)
         column += printf(*at == ' ' ? ", " : "%c", *at);
-    column += option->value_name ? printf(" %s", option->value_name) : printf("[=BOOL]");
+    if (option->value_name)
+        column += printf(option->is_optional ? "[=%s%s]" : " %s%s", option->value_name, option->extra > 1 ? "..." : "");
     if (column >= HELP_COLUMN - 1)
         column = putchar('\n') * 0;
-    printf("%*s%s", HELP_COLUMN - column, "", option->help);
-    if (fallback && *fallback)
-        printf(" [%s]", fallback);
-    putchar('\n');
+    printf("%*s%s%s%s\n", HELP_COLUMN - column, "", option->help, remark ? " " : "", remark ? remark : "");
 }

@@ -1,33 +1,38 @@
 /* Command-line options: one table describes them, parses them and prints their help. */
 #pragma once
 
-#include "base/common.h"
+#include "base/vec.h"
 
 struct option {
-    const char *flags;      /* separated by spaces; NULL if it has none */
+    const char *flags;      /* separated by spaces */
     const char *value_name; /* NULL for a switch, which may be given a boolean */
     const char *help;
+    bool is_optional; /* its value may be left out */
+    unsigned extra;   /* how many more words may follow the first value */
 };
+
+#define OPTION_ANY_NUMBER 1000
 
 struct parser {
     const char *command; /* "sonde run" */
     const struct option *options;
     size_t option_count;
     char **words;
-    /* What options_next found. */
+    /* Then a word that may be a value is one only if `--` comes later, since it may be the program. */
+    bool takes_program;
+    /* What options_next found. A bare switch has the value "true". */
     size_t index;
-    const char *value;
+    const char *value; /* the first, or NULL */
+    text_vec values;   /* not owned */
     char flag[64];
+    const char *cluster; /* the letters of -abc that are still to come */
 };
 
 enum parsed { PARSED_END, PARSED_OPTION, PARSED_WORD, PARSED_REST, PARSED_HELP };
 
 /*
  * Gives what came next, or a negative errno. PARSED_WORD and PARSED_REST, which follows `--`, leave
- * `words` at the word.
+ * `words` at the word. With PARSED_HELP, the value is the topic. Free `values` with vec_free.
  */
 int options_next(struct parser *parser);
-void options_print(const struct option *option, const char *fallback);
-
-/* " (did you mean X?)" if one of the choices, which spaces separate, is close; otherwise "". */
-const char *options_suggest(const char *wrong, const char *choices);
+void options_print(const struct option *option, const char *remark);

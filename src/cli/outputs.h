@@ -2,11 +2,8 @@
 #pragma once
 
 #include "analysis/profile.h"
-#include "settings/settings.h"
 
-/* A NULL `path` means standard output. */
-int outputs_write(struct run *run, const struct selection *selection, const char *format,
-                  const char *path);
-
-/* What follows a run: the chosen outputs, in its folder, and the summary on stderr. */
-int outputs_finish_run(const struct settings *settings, const char *folder);
+/* A NULL `path` means standard output. `profile` must be built, with the selection, if needed. */
+int outputs_write(struct run *run, const struct profile *profile, const struct selection *selection,
+                  const char *format, const char *path);
+bool outputs_needs_profile(const char *format);

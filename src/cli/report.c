@@ -5,8 +5,8 @@
 int command_report(char **words)
 {
     static const struct option options[] = {
-        [VIEW_FORMAT] = {"--format", "NAME", "text (the default) or json"},
-        [VIEW_OUTPUT] = {"-o --output", "FILE", "write here, not to standard output"},
+        [VIEW_FORMAT] = {"--format", "NAME", .help = "text (the default) or json"},
+        [VIEW_OUTPUT] = {"-o --output", "FILE", .help = "write here, not to standard output"},
     };
     static const struct view view = {"sonde report",
                                      "Shows where a run's time went, and what is missing from it.",

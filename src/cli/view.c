@@ -7,6 +7,8 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/outputs.h"
+#include "settings/resolve.h"
+#include "settings/values.h"
 
 /* About a century: the most that fits the timeline. */
 #define LATEST_SECOND 4e9
@@ -31,7 +33,7 @@ static int parse_format(const struct view *view, const char *text, char **format
     if (*format)
         return 0;
     return error_set(EINVAL, "%s has no format '%s'%s; give one of: %s", view->command, text,
-                     options_suggest(text, view->formats), view->formats);
+                     text_suggest(text, view->formats), view->formats);
 }
 
 static int parse_time(const struct parser *parser, uint64_t *ns)
@@ -47,22 +49,13 @@ static int parse_time(const struct parser *parser, uint64_t *ns)
 
 static int parse_ranks(const char *text, struct selection *selection)
 {
-    text_vec ranges = text_split(text, ", ");
-    bool is_good = ranges.count;
+    ranges list = {0};
+    bool is_good = *text && value_parse_ranges(text, &list) && list.count;
 
-    vec_each (range, &ranges) {
-        char *end;
-        long first = strtol(*range, &end, 10), last = first;
-
-        is_good &= end != *range;
-        if (*end == '-' && end[1])
-            last = strtol(end + 1, &end, 10);
-        is_good &= !*end && first >= 0 && first <= last && last <= INT32_MAX;
-        vec_push(&selection->ranks, (struct rank_range){(int)first, (int)last});
-    }
-    text_vec_free(&ranges);
-    return is_good ? 0
-                   : error_set(EINVAL, "--ranks cannot be '%s'; give a list such as 0,2,4-7", text);
+    vec_each (range, &list)
+        vec_push(&selection->ranks, (struct rank_range){(int)range->first, (int)range->last});
+    vec_free(&list);
+    return is_good ? 0 : error_set(EINVAL, "--ranks cannot be '%s'; give a list such as 0,2,4-7", text);
 }
 
 static int take_option(const struct view *view, const struct parser *parser,
@@ -100,6 +93,7 @@ static int parse_request(const struct view *view, char **words, struct request *
         else if (*parser.words)
             request->place = *parser.words++;
     }
+    vec_free(&parser.values);
     if (!status && request->selection.from > request->selection.to)
         return error_set(EINVAL, "--from is after --to; swap them");
     return status;
@@ -123,6 +117,23 @@ static int check_selection(const struct run *run, const struct selection *select
     return 0;
 }
 
+static int write_run(struct run *run, const struct request *request)
+{
+    bool needs_profile = outputs_needs_profile(request->format);
+    struct profile profile = {0};
+
+    if (needs_profile)
+        profile_build(&profile, run, &request->selection);
+
+    int status = outputs_write(run, &profile, &request->selection, request->format, request->path);
+    if (!needs_profile)
+        health_assess(&profile.health, run, 0, 0);
+    if (!status && !text_has_word("json text", request->format) && !profile.health.is_complete)
+        fputs("sonde: this run is incomplete; sonde report says what is missing\n", stderr);
+    profile_free(&profile);
+    return status;
+}
+
 static int serve(const struct request *request)
 {
     struct settings settings;
@@ -133,9 +144,9 @@ static int serve(const struct request *request)
     if (request->path && text_ends_with(request->path, RECORDING_SUFFIX))
         return error_set(EINVAL, "%s is named like a recording; choose another name with -o",
                          request->path);
-    settings_init(&settings);
+    settings_init(&settings, false);
 
-    int status = request->place ? 0 : settings_read_environment(&settings);
+    int status = request->place ? 0 : settings_gather(&settings, NULL, &(struct preset){0});
     if (!status)
         status = run_open(&run, request->place ? request->place
                                                : setting_text(&settings, SETTING_OUTPUT_PATH));
@@ -144,7 +155,7 @@ static int serve(const struct request *request)
         return status;
     status = check_selection(&run, &request->selection);
     if (!status)
-        status = outputs_write(&run, &request->selection, request->format, request->path);
+        status = write_run(&run, request);
     run_close(&run);
     return status;
 }

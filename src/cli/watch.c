@@ -3,16 +3,18 @@
  * runtime starts it, and reads the recorder's handle from its standard output.
  */
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "base/progress.h"
 #include "cli/commands.h"
-#include "cli/outputs.h"
+#include "cli/run_outputs.h"
 #include "recorder/client.h"
 #include "recorder/procfs.h"
 #include "recorder/timebase.h"
+#include "settings/resolve.h"
 
 #define LOOK_PERIOD_US 10000
 
@@ -45,10 +47,12 @@ int command_watch(char **words)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     progress_silence();
-    settings_init(&settings);
+    settings_init(&settings, false);
 
     text_vec command = command_of(done.pid);
-    int status = settings_read_environment(&settings);
+    int status = settings_gather(&settings, NULL, &(struct preset){0});
+    if (!status)
+        status = settings_resolve(&settings, false);
     if (!status)
         status = client_join(&client, &settings, command.items, NULL);
     text_vec_free(&command);
@@ -62,7 +66,7 @@ int command_watch(char **words)
     while (!procfs_has_ended(done.pid))
         usleep(LOOK_PERIOD_US);
     done.end_tick = timebase_tick(client.welcome.settings.use_cycle_counter);
-    return client_leave(&client, done) && outputs_finish_run(&settings, client.welcome.text)
+    return client_leave(&client, done) && run_outputs_write(&settings, client.welcome.text)
                ? EXIT_TROUBLE
                : 0;
 }

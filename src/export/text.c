@@ -12,6 +12,7 @@
 #define SUMMARY_TABLE_LINES 19
 #define SUMMARY_REGION_ROWS 3
 #define SUMMARY_FUNCTION_ROWS 10
+#define SUMMARY_FILES 6
 
 struct page {
     FILE *out;
@@ -31,13 +32,8 @@ static PRINTF_LIKE(3, 4) void put_line(const struct page *page, bool fit, const 
     va_list args;
 
     va_start(args, format);
-    char *raw = must_vformat(format, args), *line = text_for_terminal(raw);
+    text_put_line(page->out, fit ? page->columns : SIZE_MAX, format, args);
     va_end(args);
-    if (fit)
-        text_shorten(line, page->columns);
-    fprintf(page->out, "%s\n", line);
-    free(raw);
-    free(line);
 }
 
 static char *outcome_text(const struct run *run, const struct launch *outcome)
@@ -335,12 +331,12 @@ static size_t summary_lines(size_t regions)
     return regions ? 2 + MIN(regions, SUMMARY_REGION_ROWS) : 0;
 }
 
-void export_summary(const struct profile *profile, const text_vec *files, FILE *out)
+void export_summary(const struct profile *profile, const char *folder, const text_vec *files, FILE *out)
 {
     struct page page = page_for(profile, out, true);
     size_t function_rows = SUMMARY_TABLE_LINES - 2 - summary_lines(count_regions(profile, false)) -
                            summary_lines(count_regions(profile, true));
-    char *names = text_of_command(files);
+    char *names = text_of_command(&(text_vec){files->items, MIN(files->count, SUMMARY_FILES), 0});
 
     put_heading(&page);
     put_functions(&page, MIN(function_rows, SUMMARY_FUNCTION_ROWS));
@@ -348,6 +344,6 @@ void export_summary(const struct profile *profile, const text_vec *files, FILE *
     put_regions(&page, true, SUMMARY_REGION_ROWS);
     fputc('\n', out);
     put_health_line(&page);
-    put_line(&page, false, "  files in %s: %s", profile->run->folder, names);
+    put_line(&page, false, "  files in %s: %s%s", folder, names, files->count > SUMMARY_FILES ? " and more" : "");
     free(names);
 }

@@ -42,6 +42,7 @@ uint32_t catalog_label(struct catalog *catalog, const char *text, size_t size, u
         return id;
     id = ++catalog->label_count;
     map_put(&catalog->labels, map_pair(category, name), id);
+    *vec_at(&catalog->categories, id) = category;
     WRITER_RECORD(catalog->writer, RECORD_LABEL, [LABEL_ID] = id, [LABEL_NAME] = name,
                   [LABEL_CATEGORY] = category, [LABEL_UNIT] = catalog_string(catalog, unit));
     return id;

@@ -25,6 +25,7 @@ struct catalog {
     id_vec by_wire_name;   /* labels */
     struct map module_ids; /* by wire name */
     VEC(struct catalog_module) modules;
+    id_vec categories; /* by label */
     id_vec callers; /* by stack */
     uint32_t label_count, location_count, stack_count, special[SPECIAL_FRAMES];
 };

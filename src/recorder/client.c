@@ -9,10 +9,12 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/progress.h"
+#include "base/secrets.h"
 #include "format/writer.h"
 #include "recorder/install.h"
 #include "recorder/job.h"
 #include "recorder/recorder.h"
+#include "settings/path_keys.h"
 
 #define JOIN_PATIENCE_MS 60000
 /* A recorder at work speaks several times a second. */
@@ -20,7 +22,7 @@
 #define JOIN_ATTEMPTS 1000
 
 static int start_recorder(const struct settings *settings, const struct wire_settings *wire,
-                          const char *program, int listener)
+                          const struct run_place *place, int listener)
 {
     int ends[2];
 
@@ -29,7 +31,7 @@ static int start_recorder(const struct settings *settings, const struct wire_set
 
     pid_t pid = fork();
     if (pid == 0)
-        recorder_run(settings, wire, program, ends[1], listener);
+        recorder_run(settings, wire, place, ends[1], listener);
 
     int failure = errno;
     close(ends[1]);
@@ -42,21 +44,21 @@ static int start_recorder(const struct settings *settings, const struct wire_set
 /* Whoever binds the job's name first starts its recorder. -EAGAIN if one is just coming or going.
  */
 static int reach_recorder(const struct job *job, const struct settings *settings,
-                          const struct wire_settings *wire, const char *program)
+                          const struct wire_settings *wire, const struct run_place *place)
 {
     const struct sockaddr *address = (const struct sockaddr *)&job->address;
     int fd = job->is_shared ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
 
     if (fd < 0)
-        return start_recorder(settings, wire, program, -1);
+        return start_recorder(settings, wire, place, -1);
 
     int result = -EAGAIN;
     if (!bind(fd, address, job->address_size) && !listen(fd, SOMAXCONN))
-        result = start_recorder(settings, wire, program, fd);
+        result = start_recorder(settings, wire, place, fd);
     else if (errno != EADDRINUSE)
-        result = start_recorder(settings, wire, program, -1);
+        result = start_recorder(settings, wire, place, -1);
     else if (!connect(fd, address, job->address_size))
-        result = job_peer_is_us(fd) ? fd : start_recorder(settings, wire, program, -1);
+        result = job_peer_is_us(fd) ? fd : start_recorder(settings, wire, place, -1);
     if (result != fd)
         close(fd);
     return result;
@@ -73,11 +75,32 @@ static void fill_join(struct join *join, const struct job *job, char *const comm
         memcpy(join->command + join->command_size, *word, size);
         join->command_size += (uint32_t)size + 1;
     }
+
+    byte_vec masked = secrets_mask(join->command, join->command_size);
+    join->command_size = (uint32_t)MIN(masked.count, sizeof(join->command) - 1);
+    *(char *)mempcpy(join->command, masked.items, join->command_size) = '\0';
+    vec_free(&masked);
     if (!obstacle)
         return;
     snprintf(join->missed_what, sizeof(join->missed_what), "a profile of %s", command[0]);
     snprintf(join->missed_why, sizeof(join->missed_why), "%s", obstacle->why);
     snprintf(join->missed_fix, sizeof(join->missed_fix), "%s", obstacle->fix);
+}
+
+/* The program has no pid yet, so %pid% is ours. */
+static char *output_root(const struct settings *settings, const struct job *job, const struct join *join)
+{
+    bool has_time = settings->is_rocprof && setting_is_on(settings, SETTING_TIME_OUTPUT);
+    char *pattern = must_format("%s%s", setting_text(settings, SETTING_OUTPUT_PATH), has_time ? "/%launch_time%" : "");
+    text_vec command = {0};
+
+    for (size_t at = 0; at < join->command_size; at += strlen(join->command + at) + 1)
+        vec_push(&command, (char *)join->command + at);
+
+    char *root = path_keys_expand(pattern, settings, &(struct path_facts){&command, getpid(), job->rank, time(NULL)});
+    vec_free(&command);
+    free(pattern);
+    return root;
 }
 
 static ssize_t receive(int fd, void *message, size_t size, int timeout_ms)
@@ -121,9 +144,14 @@ int client_join(struct client *client, const struct settings *settings, char *co
     job_identify(&job, settings);
     fill_join(&client->join, &job, command, obstacle);
     client->join.settings_hash = hash_bytes(&wire, sizeof(wire), 0);
+
+    static char *root;
+    root = output_root(settings, &job, &client->join);
+
+    const struct run_place place = {root, command[0]};
     error_describe("the job's recorder lets nobody in; give this run its own --job-id");
     for (int attempt = 1;; attempt++) {
-        client->fd = reach_recorder(&job, settings, &wire, command[0]);
+        client->fd = reach_recorder(&job, settings, &wire, &place);
         status = client->fd < 0 ? client->fd : introduce(client);
         if (status != -EAGAIN || !job.is_shared || attempt == JOIN_ATTEMPTS)
             return status;

@@ -154,8 +154,8 @@ static void write_next_sample(struct session *session, struct thread *thread)
 
     if (session->wire.sample_waits)
         waits_see_sample(session, thread, next);
-    WRITER_EVENT(
-        &session->writer, thread->track, EVENT_SAMPLE,
+    if (session_wants_sample(session, thread, next->tick))
+        WRITER_EVENT(&session->writer, thread->track, EVENT_SAMPLE,
         next->tick, [SAMPLE_STACK] = next->stack, [SAMPLE_WEIGHT_NS] = next->sample.weight_ns,
         [SAMPLE_FLAGS] = next->sample.flags & SAMPLE_TRUNCATED);
     thread->last_tick = MAX(thread->last_tick, next->tick);
@@ -169,6 +169,16 @@ static inline uint32_t label_of(struct session *session, const struct thread *th
     return catalog_wire_label(&session->catalog, name);
 }
 
+static bool is_wanted(struct session *session, const struct thread *thread, uint32_t name, uint64_t tick)
+{
+    if (!session->collection.filters_events)
+        return true;
+
+    uint32_t label = label_of(session, thread, name);
+    return !session->collection.is_left_out[session->catalog.categories.items[label]] &&
+           session_is_open(session, &session->collection.events, tick);
+}
+
 static uint64_t flow_of(const struct thread *thread, uint64_t flow)
 {
     /* Each program that a process execs numbers its launches afresh. */
@@ -178,7 +188,7 @@ static uint64_t flow_of(const struct thread *thread, uint64_t flow)
 static void begin_region(struct session *session, struct thread *thread, uint32_t name,
                          uint64_t flow)
 {
-    enum open_region state = name == WIRE_NAME_HIDDEN                         ? REGION_HIDDEN
+    enum open_region state = name == WIRE_NAME_HIDDEN || !is_wanted(session, thread, name, thread->last_tick) ? REGION_HIDDEN
                              : thread->open_regions.count >= MAX_OPEN_REGIONS ? REGION_DROPPED
                                                                               : REGION_SHOWN;
 
@@ -261,6 +271,9 @@ static bool take_text(struct session *session, struct thread *thread,
 static bool write_rare_event(struct session *session, struct thread *thread,
                              const struct wire_event *event)
 {
+    if ((event->kind == WIRE_MARK || event->kind == WIRE_VALUE || event->kind == WIRE_SLICE) &&
+        !is_wanted(session, thread, event->name, event->tick))
+        return true;
     switch (event->kind) {
     case WIRE_FRAMES:
     case WIRE_TEXT:
@@ -316,7 +329,7 @@ static void write_plain_regions(struct session *session, struct thread *thread, 
                                           : UINT64_MAX;
     size_t depth = thread->open_regions.count;
 
-    if (writer->track != thread->track || depth + words > MAX_OPEN_REGIONS)
+    if (session->collection.filters_events || writer->track != thread->track || depth + words > MAX_OPEN_REGIONS)
         return;
     writer_ready_track(writer, thread->track);
     vec_reserve(&thread->open_regions, depth + words);

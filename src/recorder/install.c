@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "recorder/timebase.h"
@@ -36,13 +37,14 @@ static int link_from_plain_path(char folder[PATH_MAX])
 
 static int find_libraries(char folder[PATH_MAX])
 {
-    char command[PATH_MAX] = "";
+    char *prefix = folder_of_installation();
 
-    if (readlink("/proc/self/exe", command, sizeof(command) - 1) <= 0)
+    if (!prefix)
         return error_set(errno, "cannot find where sonde is installed; mount /proc");
-    *strrchr(command, '/') = '\0';
 
-    char *wanted = must_format("%s/../lib/sonde", command);
+    char *wanted = must_format("%s/lib/sonde", prefix);
+    free(prefix);
+
     int status =
         realpath(wanted, folder)
             ? 0
@@ -95,14 +97,11 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         .use_cycle_counter = setting_is_on(settings, SETTING_USE_CYCLE_COUNTER) &&
                              timebase_cycle_counter_is_steady(),
         .use_perf_events = setting_is_on(settings, SETTING_USE_PERF_EVENTS),
-        .sample_waits = setting_is_on(settings, SETTING_SAMPLING_REALTIME),
+        .sample_waits = samples && setting_is_on(settings, SETTING_SAMPLING_REALTIME),
         .spare_chunks = (uint32_t)((size_t)setting_number(settings, SETTING_BUFFER_SIZE_KB) * KIB /
                                    WIRE_CHUNK_SIZE),
         .owner_uid = geteuid(),
     };
-    if (wire->sample_waits && !samples)
-        return error_set(EINVAL, "--sample-realtime needs sampling, which %s turns off; drop one",
-                         settings->values[SETTING_USE_SAMPLING].origin);
     if (*cupti && !realpath(cupti, wire->cupti_library))
         return error_set(errno, "cannot find the CUPTI library %s: %s; correct %s", cupti,
                          strerror(errno), settings->values[SETTING_CUPTI_LIBRARY].origin);
@@ -112,7 +111,7 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         status = add_library(wire->preload, sizeof(wire->preload), folder, "runtime");
     if (!status && wire->sample_waits)
         status = add_library(wire->preload, sizeof(wire->preload), folder, "waits");
-    if (!status && setting_is_on(settings, SETTING_USE_CUDA) && install_has_nvidia_driver())
+    if (!status && setting_is_on(settings, SETTING_USE_ROCM) && install_has_nvidia_driver())
         status = add_library(wire->cuda_injection, sizeof(wire->cuda_injection), folder, "cuda");
     return status;
 }

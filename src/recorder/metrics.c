@@ -26,7 +26,8 @@ static void put(struct session *session, struct process *process, enum metric me
     struct process_metrics *state = &process->metrics;
     uint32_t *label = &session->metric_labels[metric];
 
-    if (state->has[metric] && state->last[metric] == value)
+    if ((state->has[metric] && state->last[metric] == value) || session->collection.is_left_out[CATEGORY_PROCESS] ||
+        !session_is_open(session, &session->collection.metrics, tick))
         return;
     state->has[metric] = true;
     state->last[metric] = value;

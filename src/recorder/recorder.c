@@ -9,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/text.h"
 #include "recorder/census.h"
 #include "recorder/cost.h"
 #include "recorder/metrics.h"
@@ -66,7 +67,7 @@ static int create_run_folder(const char *root, const char *program, char **folde
 
     strftime(date, sizeof(date), "%F_%H.%M.%S", localtime(&now));
     for (unsigned attempt = 1; !status; attempt++) {
-        const char *slash = root[strlen(root) - 1] == '/' ? "" : "/";
+        const char *slash = !*root || text_ends_with(root, "/") ? "" : "/";
 
         *folder = must_format(attempt == 1 ? "%s%s%s-%.100s" : "%s%s%s-%.100s-%u", root, slash,
                               date, basename(program), attempt);
@@ -101,13 +102,21 @@ static int open_recording(struct session *session, const char *folder)
     return status;
 }
 
-static int open_session(struct session *session, const char *program, char **folder)
+static void note_unmet_settings(struct session *session)
+{
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        if (setting_is_unmet(session->settings, id))
+            catalog_note(&session->catalog, false, settings_table[id].needs, "this version of Sonde does not support it",
+                         "sonde avail --available lists the settings that work");
+}
+
+static int open_session(struct session *session, const struct run_place *place, char **folder)
 {
     timebase_start(&session->timebase, session->wire.use_cycle_counter);
 
     int status = pool_create(&session->pool, &session->wire);
     if (!status)
-        status = create_run_folder(setting_text(session->settings, SETTING_OUTPUT_PATH), program,
+        status = create_run_folder(place->root, place->program,
                                    folder);
     if (!status)
         status = open_recording(session, *folder);
@@ -116,6 +125,7 @@ static int open_session(struct session *session, const char *program, char **fol
 
     struct record anchor = timebase_anchor(&session->timebase);
     writer_add_record(&session->writer, &anchor);
+    collection_init(&session->collection, session->settings);
     session->pid_namespace = procfs_pid_namespace(0);
     session->catalog = (struct catalog){
         .writer = &session->writer,
@@ -123,6 +133,7 @@ static int open_session(struct session *session, const char *program, char **fol
         .naming = naming_start(setting_text(session->settings, SETTING_DEBUG_FOLDERS)),
         .keep_inlines = setting_is_on(session->settings, SETTING_SAMPLING_INCLUDE_INLINES),
     };
+    note_unmet_settings(session);
     return 0;
 }
 
@@ -218,7 +229,7 @@ static void record(struct session *session, struct server *server)
         }
         if (is_due(&look, now))
             do_in_moderation(census_check_processes, session, &look);
-        if (is_due(&poll, now))
+        if (is_due(&poll, now) && session_is_open(session, &session->collection.metrics, drained_tick))
             do_in_moderation(metrics_poll, session, &poll);
         if (is_due(&save, now)) {
             catch_up_with_waits(session, drained_tick);
@@ -247,7 +258,7 @@ static void finish(struct session *session, struct server *server)
 }
 
 void recorder_run(const struct settings *settings, const struct wire_settings *wire,
-                  const char *program, int launcher_fd, int listener)
+                  const struct run_place *place, int launcher_fd, int listener)
 {
     static struct session session;
     struct server server;
@@ -257,7 +268,7 @@ void recorder_run(const struct settings *settings, const struct wire_settings *w
     session.settings = settings;
     session.wire = *wire;
 
-    int status = open_session(&session, program, &folder);
+    int status = open_session(&session, place, &folder);
     if (status) {
         server_refuse(launcher_fd, status);
         _exit(1);

@@ -4,7 +4,12 @@
 #include "format/wire.h"
 #include "settings/settings.h"
 
+/* The run's folder goes in `root`, and has the program's name in its own. */
+struct run_place {
+    const char *root, *program;
+};
+
 /* Runs until the last launcher is done, in a process that has been forked for it. */
 __attribute__((noreturn)) void recorder_run(const struct settings *settings,
-                                            const struct wire_settings *wire, const char *program,
+                                            const struct wire_settings *wire, const struct run_place *place,
                                             int launcher_fd, int listener);

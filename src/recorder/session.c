@@ -1,5 +1,7 @@
 #include "recorder/session.h"
 
+#include "base/secrets.h"
+
 uint32_t session_track(struct session *session, uint32_t id, const struct process *process,
                        enum track_kind kind, uint64_t number, uint64_t device, const char *name)
 {
@@ -13,6 +15,8 @@ uint32_t session_track(struct session *session, uint32_t id, const struct proces
 void session_define_process(struct session *session, const struct process *process,
                             const char *command, size_t size)
 {
+    byte_vec masked = secrets_mask(command, size);
+
     writer_add_record(&session->writer,
                       &(struct record){RECORD_PROCESS,
                                        {[PROCESS_ID] = process->id,
@@ -20,8 +24,8 @@ void session_define_process(struct session *session, const struct process *proce
                                         [PROCESS_PARENT_PID] = (uint32_t)process->parent_pid,
                                         [PROCESS_LAUNCH] = process->launch,
                                         [PROCESS_TICK] = process->start_tick},
-                                       command,
-                                       size});
+                                       (char *)masked.items, masked.count});
+    vec_free(&masked);
 }
 
 void session_name_thread(struct session *session, struct thread *thread, const char *name)

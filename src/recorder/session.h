@@ -2,6 +2,7 @@
 #pragma once
 
 #include "recorder/catalog.h"
+#include "recorder/collection.h"
 #include "recorder/pool.h"
 #include "recorder/timebase.h"
 #include "settings/settings.h"
@@ -32,7 +33,7 @@ struct process_metrics {
 
 /* One pid. It keeps its id through an exec, though the new program takes a new slot. */
 struct process {
-    uint32_t id, index, launch, execs;
+    uint32_t id, index, launch, execs, threads_seen;
     struct wire_process *slot;
     int pid, parent_pid;
     int visible_pid; /* in our pid namespace; 0 if we cannot see it */
@@ -74,7 +75,7 @@ struct thread {
     struct process *process;
     struct wire_thread *slot;
     int tid;
-    bool is_ours;
+    bool is_ours, is_sampled;
     char name[17], slot_name[17];
     uint32_t track;
     struct stream_reader streams[WIRE_STREAMS];
@@ -89,6 +90,7 @@ struct thread {
 struct session {
     const struct settings *settings;
     struct wire_settings wire;
+    struct collection collection;
     struct pool pool;
     struct timebase timebase;
     struct writer writer;
@@ -105,6 +107,18 @@ struct session {
 static inline uint64_t session_tick(const struct session *session)
 {
     return timebase_tick(session->timebase.use_cycle_counter);
+}
+
+static inline bool session_is_open(const struct session *session, const periods *windows, uint64_t tick)
+{
+    const struct timebase *timebase = &session->timebase;
+
+    return !windows->count || collection_is_open(windows, seconds_of_ns(timebase_ns(timebase, tick - MIN(timebase->first_tick, tick))));
+}
+
+static inline bool session_wants_sample(const struct session *session, const struct thread *thread, uint64_t tick)
+{
+    return thread->is_sampled && session_is_open(session, &session->collection.samples, tick);
 }
 
 /* Defines a track, or renames it if `id` is not 0. Gives its id. */

@@ -8,7 +8,8 @@ static void charge(struct session *session, struct thread *thread, uint64_t tick
 {
     if (ns <= 0)
         return;
-    WRITER_EVENT(&session->writer, thread->track, EVENT_SAMPLE, tick, [SAMPLE_STACK] = stack,
+    if (session_wants_sample(session, thread, tick))
+        WRITER_EVENT(&session->writer, thread->track, EVENT_SAMPLE, tick, [SAMPLE_STACK] = stack,
                  [SAMPLE_WEIGHT_NS] = (uint64_t)ns, [SAMPLE_FLAGS] = flags | SAMPLE_WAITING);
     thread->waits.charged_ns += ns;
 }

@@ -1,112 +1,48 @@
 #include "settings/settings.h"
 
-#include <math.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "settings/values.h"
+#include "settings/vocabulary.h"
 
 const struct setting settings_table[SETTING_COUNT] = {
-#define SETTING(name_, type_, fallback_, flags_, value_name_, topic_, help_, ...) \
-    {.name = #name_, \
-     .type = TYPE_##type_, \
-     .fallback = (fallback_), \
-     .flags = (flags_), \
-     .value_name = (value_name_), \
-     .topic = (topic_), \
-     .help = (help_), \
-     __VA_ARGS__},
+#define SETTING(name_, type_, fallback_, topic_, help_, ...) \
+    {.name = #name_, .type = TYPE_##type_, .fallback = (fallback_), .topic = (topic_), .help = (help_), __VA_ARGS__},
 #include "settings/table.def"
 #undef SETTING
 };
 
-static int index_among(const char *words, const char *wanted)
+int settings_set(struct settings *settings, enum setting_id id, const char *text, struct origin origin)
 {
-    text_vec list = text_split(words, " ");
-    int index = -1;
+    struct setting_value *value = &settings->values[id], parsed = {.source = origin.source};
 
-    vec_each (word, &list)
-        if (!strcasecmp(*word, wanted))
-            index = (int)(word - list.items);
-    text_vec_free(&list);
-    return index;
-}
-
-bool settings_parse_boolean(const char *text, bool *value)
-{
-    double number;
-
-    if (text_to_number(text, &number)) {
-        *value = number != 0;
-        return true;
-    }
-    *value = index_among("on true yes y t", text) >= 0;
-    return *value || index_among("off false no n f", text) >= 0;
-}
-
-static int parse_list(const struct setting *setting, const char *text, double *number)
-{
-    text_vec items = text_split(text, " ,;\t");
-    unsigned bits = 0;
-    int index = -1;
-
-    vec_each (item, &items) {
-        index = index_among(setting->choices, *item);
-        if (index < 0)
-            break;
-        bits |= 1U << index;
-    }
-    text_vec_free(&items);
-    *number = bits;
-    return index < 0 ? error_set(EINVAL, "one or more of: %s", setting->choices) : 0;
-}
-
-/* On failure, the message says what would have been right. */
-static int parse(const struct setting *setting, const char *text, double *number)
-{
-    bool flag, whole = setting->type == TYPE_INTEGER;
-
-    switch (setting->type) {
-    case TYPE_BOOLEAN:
-        if (!settings_parse_boolean(text, &flag))
-            return error_set(EINVAL, "true or false");
-        *number = flag;
+    if (value_parse(&settings_table[id], text, &parsed.text, &parsed.number))
+        return error_set(EINVAL, "%s cannot be '%s'; give %s", origin.name, text, error_message());
+    if (origin.source < value->source) {
+        free(parsed.text);
         return 0;
-    case TYPE_INTEGER:
-    case TYPE_NUMBER:
-        if (!text_to_number(text, number) || *number < setting->least || *number > setting->most ||
-            (whole && *number != floor(*number)))
-            return error_set(EINVAL, "a %snumber from %.10g to %.10g", whole ? "whole " : "",
-                             setting->least, setting->most);
-        return 0;
-    case TYPE_LIST:
-        return parse_list(setting, text, number);
-    default:
-        return *setting->fallback && !*text ? error_set(EINVAL, "a value that is not empty") : 0;
     }
-}
-
-int settings_set(struct settings *settings, enum setting_id id, const char *text,
-                 const char *origin)
-{
-    struct setting_value *value = &settings->values[id];
-    double number = 0;
-
-    if (parse(&settings_table[id], text, &number))
-        return error_set(EINVAL, "%s cannot be '%s'; give %s", origin ? origin : "a default", text,
-                         error_message());
+    parsed.origin = must_strdup(origin.name);
     free(value->text);
     free(value->origin);
-    *value = (struct setting_value){must_strdup(text), number, origin ? must_strdup(origin) : NULL};
+    *value = parsed;
     return 0;
 }
 
-void settings_init(struct settings *settings)
+void settings_derive(struct settings *settings, enum setting_id id, const char *text)
 {
-    *settings = (struct settings){0};
+    const struct setting_value *value = &settings->values[id];
+
+    settings_set(settings, id, text, (struct origin){value->source, value->origin});
+}
+
+void settings_init(struct settings *settings, bool is_rocprof)
+{
+    *settings = (struct settings){.is_rocprof = is_rocprof};
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-        settings_set(settings, id, settings_table[id].fallback, NULL);
+        settings_set(settings, id, setting_default(settings, id), (struct origin){FROM_DEFAULT, "default"});
 }
 
 void settings_free(struct settings *settings)
@@ -117,28 +53,61 @@ void settings_free(struct settings *settings)
     }
 }
 
-int settings_read_environment(struct settings *settings)
+static const char *without_prefix(const char *name)
 {
     static const char *const prefixes[] = {"SONDE_", "ROCPROFSYS_"};
-    int status = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(prefixes); i++)
+        if (!strncasecmp(name, prefixes[i], strlen(prefixes[i])))
+            return name + strlen(prefixes[i]);
+    return name;
+}
+
+int settings_find(const char *name)
+{
+    name = without_prefix(name);
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        if (!strcasecmp(name, settings_table[id].name) || text_has_word(settings_table[id].old_names, name))
+            return (int)id;
+    return -ENOENT;
+}
+
+int settings_refuse_name(const char *name, const char *where)
+{
+    const char *bare = without_prefix(name), *nearest = "";
+    size_t least = SIZE_MAX;
 
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
-        for (size_t i = 0; !status && !settings->values[id].origin && i < ARRAY_SIZE(prefixes);
-             i++) {
-            char *variable = must_format("%s%s", prefixes[i], settings_table[id].name);
-            const char *text = getenv(variable);
+        size_t distance = text_distance(bare, settings_table[id].name);
 
-            if (text && *text)
-                status = settings_set(settings, id, text, variable);
-            free(variable);
-        }
+        nearest = distance < least ? settings_table[id].name : nearest;
+        least = MIN(least, distance);
     }
-    return status;
+    return error_set(ENOENT, "%s: unknown setting %.80s (the nearest is %.*s%s); sonde avail lists them",
+                     where, name, (int)(bare - name), name, nearest);
 }
 
 bool setting_lists(const struct settings *settings, enum setting_id id, const char *choice)
 {
-    int index = index_among(settings_table[id].choices, choice);
+    return text_has_word(setting_text(settings, id), choice);
+}
 
-    return index >= 0 && ((unsigned)settings->values[id].number >> index & 1);
+bool setting_is_unmet(const struct settings *settings, enum setting_id id)
+{
+    const struct setting *setting = &settings_table[id];
+    const struct setting_value *value = &settings->values[id];
+    bool is_default = !strcmp(value->text, setting_default(settings, id));
+
+    if (!setting->needs || value->source == FROM_DEFAULT)
+        return false;
+    /* A generated config file repeats every default, and that asks for nothing. */
+    if (setting->type == TYPE_BOOLEAN)
+        return value->number != 0 && (!is_default || value->source != FROM_CONFIG);
+
+    text_vec words = text_split(value->text, ",");
+    bool all_work = setting->working_choices;
+    vec_each (word, &words)
+        all_work &= text_has_word(setting->working_choices, *word) || !strcmp(*word, "none");
+    text_vec_free(&words);
+    return !all_work && !is_default;
 }

@@ -3,16 +3,45 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "settings/settings.h"
+#include "base/secrets.h"
+#include "recorder/collection.h"
 
-TEST(every_default_is_valid)
+TEST(every_default_is_valid_and_in_its_usual_spelling)
 {
-    struct settings settings;
+    for (int is_rocprof = 0; is_rocprof < 2; is_rocprof++) {
+        struct settings settings;
 
-    settings_init(&settings);
-    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-        assert_string_equal(setting_text(&settings, id), settings_table[id].fallback);
-    settings_free(&settings);
+        settings_init(&settings, is_rocprof);
+        for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+            assert_string_equal(setting_text(&settings, id), setting_default(&settings, id));
+            assert_int_equal(settings_find(settings_table[id].name), id);
+        }
+        settings_free(&settings);
+    }
+}
+
+TEST(periods_follow_one_another)
+{
+    const double open[] = {1, 1.4, 2.6, 5.1, 1001.5}, shut[] = {0, 0.9, 1.6, 3.1, 4.9, 1003.5};
+    periods windows = {0};
+
+    assert_true(value_parse_periods("1:0.5:2 2:1:0", &windows));
+    for (size_t i = 0; i < ARRAY_SIZE(open); i++)
+        assert_true(collection_is_open(&windows, open[i]));
+    for (size_t i = 0; i < ARRAY_SIZE(shut); i++)
+        assert_false(collection_is_open(&windows, shut[i]));
+    vec_free(&windows);
+}
+
+TEST(secrets_are_masked_and_nothing_else)
+{
+    static const char command[] = "app\0--api-key\0two words\0--max-tokens=9\0HF_TOKEN=x\0sh -c 'A_SECRET=1 go --password p'\0db://me:pw@host/x";
+    static const char masked[] = "app\0--api-key\0***\0--max-tokens=9\0HF_TOKEN=***\0sh -c 'A_SECRET=*** go --password ***\0db://me:***@host/x";
+    byte_vec result = secrets_mask(command, sizeof(command));
+
+    assert_int_equal(result.count, sizeof(masked));
+    assert_memory_equal(result.items, masked, sizeof(masked));
+    vec_free(&result);
 }
 
 TEST(booleans_have_many_spellings)
@@ -23,20 +52,20 @@ TEST(booleans_have_many_spellings)
     bool value;
 
     for (size_t i = 0; i < ARRAY_SIZE(yes); i++) {
-        assert_true(settings_parse_boolean(yes[i], &value) && value);
-        assert_true(settings_parse_boolean(no[i], &value) && !value);
+        assert_true(value_parse_boolean(yes[i], &value) && value);
+        assert_true(value_parse_boolean(no[i], &value) && !value);
     }
-    assert_false(settings_parse_boolean("", &value));
-    assert_false(settings_parse_boolean("nope", &value));
+    assert_false(value_parse_boolean("", &value));
+    assert_false(value_parse_boolean("nope", &value));
 }
 
 TEST(a_refused_value_changes_nothing)
 {
     struct settings settings;
 
-    settings_init(&settings);
-    assert_int_equal(settings_set(&settings, SETTING_OUTPUT_FORMAT, "JSON, folded", "--x"), 0);
-    assert_int_equal(settings_set(&settings, SETTING_OUTPUT_FORMAT, "text,xml", "--y"), -EINVAL);
+    settings_init(&settings, false);
+    assert_int_equal(settings_set(&settings, SETTING_OUTPUT_FORMAT, "JSON, folded", (struct origin){FROM_FLAG, "--x"}), 0);
+    assert_int_equal(settings_set(&settings, SETTING_OUTPUT_FORMAT, "text,xml", (struct origin){FROM_FLAG, "--y"}), -EINVAL);
     assert_non_null(strstr(error_message(), "--y cannot be 'text,xml'"));
     assert_true(setting_lists(&settings, SETTING_OUTPUT_FORMAT, "json"));
     assert_true(setting_lists(&settings, SETTING_OUTPUT_FORMAT, "folded"));
@@ -44,5 +73,5 @@ TEST(a_refused_value_changes_nothing)
     settings_free(&settings);
 }
 
-RUN_TESTS(cmocka_unit_test(every_default_is_valid), cmocka_unit_test(booleans_have_many_spellings),
+RUN_TESTS(cmocka_unit_test(every_default_is_valid_and_in_its_usual_spelling), cmocka_unit_test(periods_follow_one_another), cmocka_unit_test(secrets_are_masked_and_nothing_else), cmocka_unit_test(booleans_have_many_spellings),
           cmocka_unit_test(a_refused_value_changes_nothing))

@@ -1,0 +1,224 @@
+#include "cli/run_flags.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "settings/values.h"
+#include "settings/vocabulary.h"
+
+#define MANY OPTION_ANY_NUMBER
+#define BUILT_IN_PRESETS \
+    "--balanced --profile-only --detailed --trace-gpu --workload-trace --trace-hw-counters " \
+    "--trace-hpc --trace-openmp --profile-mpi --sys-trace --runtime-trace"
+#define RUNTIMES \
+    "mpi=USE_MPIP mpip=USE_MPIP openmp=USE_OMPT omp=USE_OMPT ompt=USE_OMPT kokkos=USE_KOKKOSP " \
+    "kokkosp=USE_KOKKOSP rccl=USE_RCCLP rcclp=USE_RCCLP shmem=USE_OPENSHMEM ucx=USE_UCX "
+#define ALL_RUNTIMES "USE_MPIP+USE_OMPT+USE_KOKKOSP+USE_RCCLP"
+#define SOURCES \
+    RUNTIMES "amd-smi=USE_AMD_SMI rocm=USE_ROCM mutex-locks=TRACE_THREAD_LOCKS " \
+             "rw-locks=TRACE_THREAD_RW_LOCKS spin-locks=TRACE_THREAD_SPIN_LOCKS all=" ALL_RUNTIMES \
+             "+USE_AMD_SMI+USE_ROCM+TRACE_THREAD_LOCKS+TRACE_THREAD_RW_LOCKS+TRACE_THREAD_SPIN_LOCKS"
+
+enum action { SET, PRESET, LIST, EXPLAIN, EXPORT_CONFIG, VERSION, ENVIRONMENT, NOTHING };
+
+/* In these texts, a plus joins settings that are set alike. */
+static const struct shortcut {
+    const char *topic;
+    struct option option;
+    enum action action;
+    const char *turns_on;   /* a switch sets these to its value */
+    const char *targets;    /* the settings for its values, in order; the last takes the rest */
+    const char *bare;       /* its value if it is given none */
+    const char *words;      /* each WORD=SETTING that its values can turn on */
+    const char *first_off;  /* turned off before that */
+    bool words_turn_off;
+} shortcuts[] = {
+    {"preset", {"--preset", "NAME", .help = "start from a preset, or from a JSON file"}, .action = PRESET},
+    {"preset", {"--list-presets", .help = "list the presets"}, .action = LIST},
+    {"preset", {"--explain", "NAME", .help = "show what a preset sets"}, .action = EXPLAIN},
+    {"preset", {"--export-config", "FILE", "write all that is set as a preset, and run nothing", .is_optional = true}, .action = EXPORT_CONFIG},
+    {"preset", {BUILT_IN_PRESETS, .help = "older spellings of --preset"}, .action = PRESET},
+    {"general", {"-o --output", "DIR", "the output folder, and then a prefix", .extra = 1}, .targets = "OUTPUT_PATH OUTPUT_PREFIX"},
+    {"general", {"-c --config", "FILE", "config files", .extra = MANY}, .targets = "CONFIG_FILE"},
+    {"general", {"-w --wait", "SECONDS", .help = "record nothing for this long"}, .targets = "TRACE_DELAY+SAMPLING_DELAY"},
+    {"general", {"-d --duration", "SECONDS", .help = "then record for this long"}, .targets = "TRACE_DURATION+SAMPLING_DURATION"},
+    {"general", {"--version", .help = "print the version"}, .action = VERSION},
+    {"profiling", {"-F --flat-profile", .help = "write profiles with one row for each name"}, .turns_on = "PROFILE+FLAT_PROFILE"},
+    {"profiling", {"--profile-format", "FORMAT", "text, json or console", .extra = 2},
+     .words = "text=TEXT_OUTPUT txt=TEXT_OUTPUT json=JSON_OUTPUT+TREE_OUTPUT console=COUT_OUTPUT",
+     .first_off = "TEXT_OUTPUT+JSON_OUTPUT+TREE_OUTPUT+COUT_OUTPUT"},
+    {"profiling", {"--profile-diff", "DIR", "compare with this run, and then its prefix", .extra = 1}, .turns_on = "DIFF_OUTPUT", .targets = "INPUT_PATH INPUT_PREFIX"},
+    {"sampling", {"--cpu", "HZ", "sample call stacks, by default at 100 Hz", .is_optional = true}, .turns_on = "USE_SAMPLING", .targets = "SAMPLING_FREQ", .bare = "100"},
+    {"sampling", {"-S --sample", "TIMER", "sample call stacks; realtime also shows waits", true, 1}, .turns_on = "USE_SAMPLING",
+     .words = "cputime=SAMPLING_CPUTIME realtime=SAMPLING_REALTIME"},
+    {"sampling", {"--sample-cputime --cputime", "HZ", "sample CPU time; then a delay and threads", true, MANY}, .turns_on = "USE_SAMPLING+SAMPLING_CPUTIME",
+     .targets = "SAMPLING_CPUTIME_FREQ SAMPLING_CPUTIME_DELAY SAMPLING_CPUTIME_TIDS"},
+    {"sampling", {"--sample-realtime --realtime", "HZ", "also show where threads wait; then a delay and threads", true, MANY}, .turns_on = "USE_SAMPLING+SAMPLING_REALTIME",
+     .targets = "SAMPLING_REALTIME_FREQ SAMPLING_REALTIME_DELAY SAMPLING_REALTIME_TIDS"},
+    {"sampling", {"--sample-overflow", "EVENT", "sample on a counter; then a period and threads", true, MANY}, .turns_on = "USE_SAMPLING+SAMPLING_OVERFLOW",
+     .targets = "SAMPLING_OVERFLOW_EVENT SAMPLING_OVERFLOW_FREQ SAMPLING_OVERFLOW_TIDS"},
+    {"process", {"-H --host", .help = "record each process's metrics"}, .turns_on = "CPU_FREQ_ENABLED"},
+    {"process", {"-D --device", .help = "record GPU metrics"}, .turns_on = "USE_AMD_SMI"},
+    {"gpu", {"--gpu", "METRICS", "record GPU metrics: temp, power, busy, mem_usage", .is_optional = true}, .turns_on = "USE_AMD_SMI", .targets = "AMD_SMI_METRICS"},
+    {"rocm", {"--rocm --cuda", "DOMAINS", "trace GPU work: hip, kernel, memory, marker, hsa, rccl", .is_optional = true}, .turns_on = "USE_ROCM", .targets = "ROCM_DOMAINS", .bare = DEFAULT_DOMAINS},
+    {"rocm", {"--hsa-interrupt", "0|1", .help = "set HSA_ENABLE_INTERRUPT for the program"}, .action = ENVIRONMENT},
+    {"parallel", {"--parallel", "RUNTIMES", "trace mpi, openmp, kokkos, rccl, shmem or ucx", .is_optional = true}, .bare = "all",
+     .words = RUNTIMES "all=" ALL_RUNTIMES, .first_off = ALL_RUNTIMES},
+    {"backend", {"-I --include", "SOURCE", "turn sources on, such as mpip, ompt, rocm or all", .extra = MANY}, .words = SOURCES},
+    {"backend", {"-E --exclude", "SOURCE", "turn them off", .extra = MANY}, .words = SOURCES, .words_turn_off = true},
+    {"misc", {"-l --launcher", "REGEX", .help = "the program's name after mpirun; every child is followed anyway"}, .action = NOTHING},
+    {"misc", {"--fork", .help = "run the program as a child, which is always done"}, .action = NOTHING},
+};
+
+static struct run_flag flag_of_setting(enum setting_id id)
+{
+    static const char *const value_names[] = {[TYPE_INTEGER] = "N", [TYPE_NUMBER] = "N", [TYPE_TEXT] = "TEXT", [TYPE_CHOICE] = "NAME",
+                                              [TYPE_LIST] = "LIST", [TYPE_RANGES] = "IDS", [TYPE_PERIODS] = "WINDOW"};
+    const struct setting *setting = &settings_table[id];
+    char *flags = must_format("%s%s--%s", setting->flags ? setting->flags : "", setting->flags ? " " : "", setting->name);
+
+    for (char *at = flags + strlen(flags) - strlen(setting->name); *at; at++)
+        *at = (char)(*at == '_' ? '-' : tolower(*at));
+    return (struct run_flag){{flags, value_names[setting->type], setting->help, .extra = setting->type >= TYPE_LIST ? MANY : 0}, setting->topic, (int)id};
+}
+
+const run_flags *run_flags_all(void)
+{
+    static run_flags all;
+
+    for (size_t i = all.count; i < ARRAY_SIZE(shortcuts); i++)
+        vec_push(&all, (struct run_flag){shortcuts[i].option, shortcuts[i].topic, -1});
+    for (size_t id = all.count - ARRAY_SIZE(shortcuts); id < SETTING_COUNT; id++)
+        vec_push(&all, flag_of_setting((enum setting_id)id));
+    return &all;
+}
+
+static int set_each(struct settings *settings, const char *names, const char *text, const struct parser *parser)
+{
+    text_vec list = text_split(names ? names : "", "+");
+    int status = 0;
+
+    vec_each (name, &list)
+        status = status ? status : settings_set(settings, settings_find(*name), text, (struct origin){FROM_FLAG, parser->flag});
+    text_vec_free(&list);
+    return status;
+}
+
+static int set_word(struct settings *settings, const struct shortcut *shortcut, const char *word, const struct parser *parser)
+{
+    text_vec pairs = text_split(shortcut->words, " ="), known = {0};
+    const char *names = NULL;
+
+    for (size_t i = 0; i + 1 < pairs.count; i += 2) {
+        names = strcasecmp(pairs.items[i], word) ? names : pairs.items[i + 1];
+        vec_push(&known, pairs.items[i]);
+    }
+
+    char *all = text_join(&known, " ");
+    int status = names ? set_each(settings, names, shortcut->words_turn_off ? "false" : "true", parser)
+                       : error_set(EINVAL, "%s cannot be '%s'%s; give any of: %s", parser->flag, word, text_suggest(word, all), all);
+    free(all);
+    vec_free(&known);
+    text_vec_free(&pairs);
+    return status;
+}
+
+static int set_values(struct settings *settings, const struct shortcut *shortcut, const text_vec *values, const struct parser *parser)
+{
+    text_vec targets = text_split(shortcut->targets ? shortcut->targets : "", " ");
+    char *joined = text_join(values, ",");
+    text_vec words = text_split(shortcut->words ? joined : "", ", ");
+    int status = 0;
+
+    for (size_t i = 0; !status && i < MIN(targets.count, values->count); i++) {
+        char *text = text_join(&(text_vec){values->items + i, i + 1 < targets.count ? 1 : values->count - i, 0}, ",");
+
+        status = set_each(settings, targets.items[i], text, parser);
+        free(text);
+    }
+    vec_each (word, &words)
+        status = status ? status : set_word(settings, shortcut, *word, parser);
+    text_vec_free(&targets);
+    text_vec_free(&words);
+    free(joined);
+    return status;
+}
+
+static int apply_shortcut(struct settings *settings, const struct shortcut *shortcut, const struct parser *parser)
+{
+    char *bare = (char *)shortcut->bare;
+    text_vec values = parser->value ? parser->values : (text_vec){&bare, bare != NULL, 0};
+    double number;
+    bool is_on;
+
+    if (!shortcut->option.value_name)
+        return set_each(settings, shortcut->turns_on, parser->value, parser);
+    /* --sample=off and --sample-realtime=false are switches too; a rate of 0 is a mistake. */
+    if (shortcut->option.is_optional && parser->value && value_parse_boolean(parser->value, &is_on) &&
+        !(shortcut->targets && text_to_number(parser->value, &number))) {
+        const char *own = shortcut->turns_on ? strrchr(shortcut->turns_on, '+') : NULL;
+
+        if (!is_on)
+            return set_each(settings, own ? own : shortcut->turns_on ? shortcut->turns_on : shortcut->first_off, "false", parser);
+        values = (text_vec){&bare, bare != NULL, 0};
+    }
+    set_each(settings, shortcut->turns_on, "true", parser);
+    set_each(settings, shortcut->first_off, "false", parser);
+    return set_values(settings, shortcut, &values, parser);
+}
+
+static int take_option(struct parser *parser, struct settings *settings, struct run_request *request)
+{
+    if (parser->index >= ARRAY_SIZE(shortcuts)) {
+        char *text = text_join(&parser->values, ",");
+        int status = set_each(settings, settings_table[parser->index - ARRAY_SIZE(shortcuts)].name, text, parser);
+
+        free(text);
+        return status;
+    }
+
+    const struct shortcut *shortcut = &shortcuts[parser->index];
+    const char *preset = shortcut->option.value_name ? parser->value : parser->words[-1] + 2;
+    switch (shortcut->action) {
+    case PRESET:
+        if (request->preset && strcmp(request->preset, preset) != 0)
+            return error_set(EINVAL, "two presets are given, %s and %s; keep one", request->preset, preset);
+        request->preset = preset;
+        return 0;
+    case EXPORT_CONFIG:
+        /* No program is needed, so the next word is the file even with no `--` after it. */
+        request->export_path = !parser->value && *parser->words && text_ends_with(*parser->words, ".json") ? *parser->words++ : parser->value;
+        request->wants_export = true;
+        return 0;
+    case ENVIRONMENT:
+        if (!text_has_word("0 1", parser->value))
+            return error_set(EINVAL, "%s cannot be '%s'; give 0 or 1", parser->flag, parser->value);
+        return setenv("HSA_ENABLE_INTERRUPT", parser->value, 1);
+    default:
+        request->wants_list |= shortcut->action == LIST;
+        request->wants_version |= shortcut->action == VERSION;
+        request->explain = shortcut->action == EXPLAIN ? parser->value : request->explain;
+        return shortcut->action == SET ? apply_shortcut(settings, shortcut, parser) : 0;
+    }
+}
+
+int run_flags_parse(char **words, struct settings *settings, struct run_request *request)
+{
+    VEC(struct option) options = {0};
+    int parsed = PARSED_END, status = 0;
+
+    vec_each (flag, run_flags_all())
+        vec_push(&options, flag->option);
+
+    struct parser parser = {request->command, options.items, options.count, .words = words, .takes_program = true};
+    while (!status && (parsed = options_next(&parser)) == PARSED_OPTION)
+        status = take_option(&parser, settings, request);
+    request->wants_help = parsed == PARSED_HELP;
+    request->help_topic = request->wants_help ? parser.value : NULL;
+    request->program = parser.words;
+    vec_free(&parser.values);
+    vec_free(&options);
+    return status ? status : MIN(parsed, 0);
+}

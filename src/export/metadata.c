@@ -1,0 +1,89 @@
+#include "export/metadata.h"
+
+#include <time.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/secrets.h"
+#include "base/text.h"
+#include "settings/config.h"
+#include "settings/source_file.h"
+
+static json_t *cpu_fact(const char *cpuinfo, const char *key)
+{
+    const char *line = strstr(cpuinfo, key), *value = line ? strstr(line, ": ") : NULL;
+
+    return value ? json_stringn(value + 2, strcspn(value + 2, "\n")) : json_null();
+}
+
+static json_t *system_fact(int name)
+{
+    return sysconf(name) > 0 ? json_integer(sysconf(name)) : json_null();
+}
+
+static json_t *info_of(const struct run *run)
+{
+    static const char *const variables[] = {"USER", "HOME", "PWD", "SHELL"};
+    time_t start = (time_t)(run->start_realtime_ns / NS_PER_S);
+    char cpuinfo[8192], date[32], clock[32];
+
+    file_read_text(cpuinfo, sizeof(cpuinfo), "/proc/cpuinfo");
+    strftime(date, sizeof(date), "%F", localtime(&start));
+    strftime(clock, sizeof(clock), "%T", localtime(&start));
+
+    json_t *info = json_pack("{s:o?, s:o?, s:o?, s:o, s:o, s:o, s:o, s:s, s:s, s:s}", "CPU_MODEL", cpu_fact(cpuinfo, "model name"),
+                             "CPU_VENDOR", cpu_fact(cpuinfo, "vendor_id"), "CPU_FEATURES", cpu_fact(cpuinfo, "\nflags"),
+                             "HW_CONCURRENCY", system_fact(_SC_NPROCESSORS_ONLN), "HW_L1_CACHE_SIZE", system_fact(_SC_LEVEL1_DCACHE_SIZE),
+                             "HW_L2_CACHE_SIZE", system_fact(_SC_LEVEL2_CACHE_SIZE), "HW_L3_CACHE_SIZE", system_fact(_SC_LEVEL3_CACHE_SIZE),
+                             "LAUNCH_DATE", date, "LAUNCH_TIME", clock, "SONDE_VERSION", SONDE_VERSION);
+    for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+        json_object_set_new(info, variables[i], getenv(variables[i]) ? source_json_text(getenv(variables[i])) : json_null());
+    return info;
+}
+
+static json_t *masked_environment(void)
+{
+    json_t *list = json_array();
+
+    for (char **entry = environ; *entry; entry++) {
+        char *name = must_memdup(*entry, strcspn(*entry, "="));
+        const char *value = *entry + strlen(name) + ((*entry)[strlen(name)] == '=');
+        byte_vec masked = secrets_mask(value, strlen(value) + 1);
+
+        json_array_append_new(list, json_pack("{s:o, s:o}", "key", source_json_text(name), "value",
+                                              source_json_text(secret_is_named(name) ? SECRET_MASK : (char *)masked.items)));
+        vec_free(&masked);
+        free(name);
+    }
+    return list;
+}
+
+static json_t *outputs_of(const text_vec *files)
+{
+    json_t *outputs = json_pack("{s:[], s:[], s:[], s:[]}", "json", "text", "protobuf", "rocpd");
+
+    vec_each (file, files) {
+        const char *kind = text_ends_with(*file, ".json") ? "json" : text_ends_with(*file, ".db") ? "rocpd"
+                           : text_ends_with(*file, ".txt") || text_ends_with(*file, ".folded") ? "text" : "protobuf";
+
+        json_array_append_new(json_object_get(outputs, kind),
+                              json_pack("{s:o, s:[o]}", "key", source_json_text(basename(*file)), "value", source_json_text(*file)));
+    }
+    return outputs;
+}
+
+void export_metadata(const struct profile *profile, const struct settings *settings, const text_vec *files, FILE *out)
+{
+    json_t *values = config_as_json(settings), *command = json_array();
+
+    if (profile->outcome)
+        vec_each (word, &profile->outcome->command)
+            json_array_append_new(command, source_json_text(*word));
+    json_object_set_new(values, "command_line", command);
+
+    json_t *root = json_pack("{s:{s:{s:o, s:o, s:o, s:o}}}", "rocprofiler-systems", "metadata", "info", info_of(profile->run),
+                             "settings", values, "environment", masked_environment(), "output", outputs_of(files));
+    json_dumpf(root, out, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    fputc('\n', out);
+    json_decref(root);
+}

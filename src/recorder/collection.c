@@ -1,0 +1,77 @@
+#include "recorder/collection.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+#define FOR_EVER 1e15
+
+/* Ours first, and then those of rocprof-sys that cover it. */
+static const char *const category_names[CATEGORY_COUNT] = {
+    [CATEGORY_USER] = "user",
+    [CATEGORY_PROCESS] = "process process_sampling",
+    [CATEGORY_GPU_API] = "gpu_api rocm rocm_hip_api",
+    [CATEGORY_GPU_KERNEL] = "gpu_kernel rocm rocm_kernel_dispatch",
+    [CATEGORY_GPU_COPY] = "gpu_copy rocm rocm_memory_copy",
+    [CATEGORY_PROGRESS] = "progress causal",
+};
+
+static bool lists_any(const struct settings *settings, enum setting_id id, const char *names)
+{
+    text_vec list = text_split(names, " ");
+    bool found = false;
+
+    vec_each (name, &list)
+        found |= setting_lists(settings, id, *name);
+    text_vec_free(&list);
+    return found;
+}
+
+static bool is_left_out(const struct settings *settings, const char *names)
+{
+    if (*setting_text(settings, SETTING_ENABLE_CATEGORIES))
+        return !lists_any(settings, SETTING_ENABLE_CATEGORIES, names);
+    return lists_any(settings, SETTING_DISABLE_CATEGORIES, names);
+}
+
+static periods window_of(const struct settings *settings, enum setting_id delay, enum setting_id duration)
+{
+    struct period period = {setting_number(settings, delay), setting_number(settings, duration), 1};
+    periods windows = {0};
+
+    if (period.delay > 0 || period.duration > 0)
+        vec_push(&windows, (struct period){period.delay, period.duration > 0 ? period.duration : FOR_EVER, 1});
+    return windows;
+}
+
+void collection_init(struct collection *collection, const struct settings *settings)
+{
+    *collection = (struct collection){
+        .events = window_of(settings, SETTING_TRACE_DELAY, SETTING_TRACE_DURATION),
+        .samples = window_of(settings, SETTING_SAMPLING_DELAY, SETTING_SAMPLING_DURATION),
+        .metrics = window_of(settings, SETTING_PROCESS_SAMPLING_DELAY, SETTING_PROCESS_SAMPLING_DURATION),
+        .leaves_samples_out = is_left_out(settings, "sampling timer_sampling"),
+    };
+    value_parse_periods(setting_text(settings, SETTING_TRACE_PERIODS), &collection->events);
+    value_parse_ranges(setting_text(settings, SETTING_SAMPLING_TIDS), &collection->sampled_threads);
+    for (enum category category = 0; category < CATEGORY_COUNT; category++)
+        collection->is_left_out[category] = is_left_out(settings, category_names[category]);
+    collection->is_left_out[CATEGORY_GPU_API] |= !lists_any(settings, SETTING_ROCM_DOMAINS, "hip_runtime_api hip_api");
+    collection->is_left_out[CATEGORY_GPU_KERNEL] |= !lists_any(settings, SETTING_ROCM_DOMAINS, "kernel_dispatch");
+    collection->is_left_out[CATEGORY_GPU_COPY] |= !lists_any(settings, SETTING_ROCM_DOMAINS, "memory_copy");
+    collection->filters_events = collection->events.count;
+    for (enum category category = 0; category < CATEGORY_COUNT; category++)
+        collection->filters_events |= collection->is_left_out[category];
+}
+
+bool collection_is_open(const periods *windows, double seconds)
+{
+    vec_each (period, windows) {
+        double cycle = period->delay + period->duration;
+
+        if (period->repeats == 0 || seconds < cycle * period->repeats)
+            return fmod(seconds, cycle) >= period->delay;
+        seconds -= cycle * period->repeats;
+    }
+    return !windows->count;
+}

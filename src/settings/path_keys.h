@@ -1,0 +1,17 @@
+/* Keys such as %tag% and %rank% in the names of output files and folders. */
+#pragma once
+
+#include <time.h>
+
+#include "settings/settings.h"
+
+struct path_facts {
+    const text_vec *command;
+    int pid, rank; /* the rank is -1 if there is none */
+    time_t launch_time;
+};
+
+/* Allocates the text with its keys filled in. What is not a key stays as it is. */
+char *path_keys_expand(const char *text, const struct settings *settings, const struct path_facts *facts);
+
+#define PATH_KEYS "%tag% %argv% %argt% %args% %arg0% %tag_hash% %argv_hash% %argt_hash% %args_hash% %pid% %ppid% %pgid% %psid% %rank% %size% %nid% %job% %launch_time% %env{NAME}% %cfg{NAME}%"

@@ -1,0 +1,111 @@
+#include "settings/resolve.h"
+
+#include <string.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "settings/config.h"
+
+int settings_gather(struct settings *settings, const char *preset_name, struct preset *preset)
+{
+    int status = config_read_environment(settings);
+
+    *preset = (struct preset){0};
+    if (!status && preset_name && *preset_name)
+        status = preset_load(settings, preset_name, preset);
+    return status ? status : config_read_files(settings);
+}
+
+/* `id` takes the value with the strength of `cause`, so that a stronger source still wins. */
+static void imply(struct settings *settings, enum setting_id cause, enum setting_id id, const char *text)
+{
+    const struct setting_value *value = &settings->values[cause];
+
+    settings_set(settings, id, text, (struct origin){value->source, value->origin});
+}
+
+static void imply_switch(struct settings *settings, enum setting_id cause, enum setting_id id, bool is_on)
+{
+    imply(settings, cause, id, is_on ? "true" : "false");
+}
+
+static int resolve_outputs(struct settings *settings)
+{
+    const enum setting_id format = SETTING_OUTPUT_FORMAT;
+    bool json = setting_lists(settings, format, "json"), text = setting_lists(settings, format, "text");
+
+    if (setting_lists(settings, format, "none") && strchr(setting_text(settings, format), ','))
+        return error_set(EINVAL, "%s cannot list none beside another format; drop one", settings->values[format].origin);
+    if (*setting_text(settings, format)) {
+        imply_switch(settings, format, SETTING_TRACE, setting_lists(settings, format, "pftrace"));
+        imply_switch(settings, format, SETTING_USE_ROCPD, setting_lists(settings, format, "rocpd"));
+        imply_switch(settings, format, SETTING_PROFILE, json || text);
+        imply_switch(settings, format, SETTING_JSON_OUTPUT, json);
+        imply_switch(settings, format, SETTING_TREE_OUTPUT, json);
+        imply_switch(settings, format, SETTING_TEXT_OUTPUT, text);
+    }
+    /* For rocprof-sys, either of the two that is not given is the opposite of the other. */
+    if (settings->is_rocprof && !setting_was_given(settings, SETTING_TRACE) && settings->values[SETTING_PROFILE].source != FROM_FLAG)
+        settings_derive(settings, SETTING_TRACE, setting_is_on(settings, SETTING_PROFILE) ? "false" : "true");
+    if (settings->is_rocprof && !setting_was_given(settings, SETTING_PROFILE))
+        settings_derive(settings, SETTING_PROFILE, setting_is_on(settings, SETTING_TRACE) ? "false" : "true");
+    return 0;
+}
+
+/* One sampler serves both of rocprof-sys's timers, and the CPU timer's own values come last. */
+static void resolve_sampling(struct settings *settings, bool samples_by_default)
+{
+    static const enum setting_id specific[][2] = {
+        {SETTING_SAMPLING_REALTIME_FREQ, SETTING_SAMPLING_FREQ}, {SETTING_SAMPLING_CPUTIME_FREQ, SETTING_SAMPLING_FREQ},
+        {SETTING_SAMPLING_REALTIME_DELAY, SETTING_SAMPLING_DELAY}, {SETTING_SAMPLING_CPUTIME_DELAY, SETTING_SAMPLING_DELAY},
+        {SETTING_SAMPLING_REALTIME_TIDS, SETTING_SAMPLING_TIDS}, {SETTING_SAMPLING_CPUTIME_TIDS, SETTING_SAMPLING_TIDS},
+    };
+
+    /* A generated config file says false, and `sample` should still sample. */
+    if (samples_by_default && settings->values[SETTING_USE_SAMPLING].source <= FROM_CONFIG)
+        settings_derive(settings, SETTING_USE_SAMPLING, "true");
+    if (setting_lists(settings, SETTING_MODE, "sampling"))
+        imply_switch(settings, SETTING_MODE, SETTING_USE_SAMPLING, true);
+    if (setting_lists(settings, SETTING_SAMPLING_TIMER, "realtime"))
+        imply_switch(settings, SETTING_SAMPLING_TIMER, SETTING_SAMPLING_REALTIME, true);
+    for (size_t i = 0; i < ARRAY_SIZE(specific); i++) {
+        const struct setting_value *value = &settings->values[specific[i][0]];
+
+        if (*value->text && value->number >= settings_table[specific[i][1]].least)
+            imply(settings, specific[i][0], specific[i][1], value->text);
+    }
+}
+
+static void resolve_metrics(struct settings *settings)
+{
+    if (setting_was_given(settings, SETTING_CPU_METRICS) && !setting_lists(settings, SETTING_CPU_METRICS, "all"))
+        imply_switch(settings, SETTING_CPU_METRICS, SETTING_CPU_FREQ_ENABLED, !setting_lists(settings, SETTING_CPU_METRICS, "none"));
+    if (!setting_is_on(settings, SETTING_CPU_FREQ_ENABLED))
+        settings_derive(settings, SETTING_USE_PROCESS_SAMPLING, "false");
+    if (setting_number(settings, SETTING_PROCESS_SAMPLING_FREQ) == 0)
+        settings_derive(settings, SETTING_PROCESS_SAMPLING_FREQ,
+                        setting_number(settings, SETTING_SAMPLING_FREQ) < 100 ? setting_text(settings, SETTING_SAMPLING_FREQ) : "100");
+    if (setting_number(settings, SETTING_PROCESS_SAMPLING_DURATION) < 0)
+        settings_derive(settings, SETTING_PROCESS_SAMPLING_DURATION, setting_text(settings, SETTING_SAMPLING_DURATION));
+}
+
+static void resolve_messages(struct settings *settings)
+{
+    const char *level = setting_text(settings, SETTING_LOG_LEVEL);
+
+    if (strcmp(level, "info") != 0)
+        imply(settings, SETTING_LOG_LEVEL, SETTING_VERBOSE, text_has_word("trace debug", level) ? "2" : "-1");
+    if (setting_is_on(settings, SETTING_DEBUG))
+        imply(settings, SETTING_DEBUG, SETTING_VERBOSE, "2");
+}
+
+int settings_resolve(struct settings *settings, bool samples_by_default)
+{
+    if (*setting_text(settings, SETTING_ENABLE_CATEGORIES) && *setting_text(settings, SETTING_DISABLE_CATEGORIES))
+        return error_set(EINVAL, "%s and %s cannot both be given; drop one",
+                         settings->values[SETTING_ENABLE_CATEGORIES].origin, settings->values[SETTING_DISABLE_CATEGORIES].origin);
+    resolve_sampling(settings, samples_by_default);
+    resolve_metrics(settings);
+    resolve_messages(settings);
+    return resolve_outputs(settings);
+}

@@ -1,0 +1,70 @@
+/* The long texts of table.def. */
+#pragma once
+
+/* Why a setting does nothing. */
+#define FROM_RECORDING "outputs are made from the recording, outside the program"
+#define NO_THREADS "the profiler has no threads in the program"
+
+/* What a setting would need. */
+#define CAUSAL_OR_COVERAGE "causal profiling and coverage"
+#define COUNTERS "CPU hardware counters"
+#define CPU_TIME_WINDOWS "windows in CPU time"
+#define CPU_TRACKS "a choice of CPU metrics, and tracks for each CPU"
+#define DIFFS "differences between profiles"
+#define GPU_COUNTERS "GPU hardware counters"
+#define GPU_METRICS "GPU metrics"
+#define HIPFILE "hipFile tracing"
+#define MARKERS "GPU marker ranges"
+#define MERGED_PROFILES "profiles added up over ranks"
+#define MORE_COMPONENTS "profile components other than wall_clock"
+#define MORE_DOMAINS "AMD GPUs, and domains other than launches, kernels and copies"
+#define NETWORK "network counters"
+#define PARALLEL "tracing of MPI, OpenMP, Kokkos, collectives and locks"
+#define RANK_FILTERS "rank filters"
+#define SYSTEM_BACKEND "Perfetto's system back end"
+#define UNIFIED_MEMORY "unified-memory reports"
+
+#define CLOCK_NAMES \
+    "0=realtime clock_realtime=realtime realtime_coarse=realtime clock_realtime_coarse=realtime " \
+    "1=monotonic clock_monotonic=monotonic monotonic_raw=monotonic clock_monotonic_raw=monotonic " \
+    "monotonic_coarse=monotonic clock_monotonic_coarse=monotonic boottime=monotonic " \
+    "clock_boottime=monotonic 2=cputime clock_process_cputime_id=cputime"
+
+#define CATEGORIES \
+    "user process gpu_api gpu_kernel gpu_copy progress host python pthread mpi ompt kokkos numa " \
+    "vaapi causal sampling timer_sampling overflow_sampling comm_data process_sampling rocm rccl " \
+    "amd_smi kernel_hardware_counter rocm_hip_api rocm_hsa_api rocm_kernel_dispatch " \
+    "rocm_memory_copy rocm_hip_stream rocm_scratch_memory rocm_page_migration " \
+    "rocm_counter_collection rocm_marker_api rocm_rccl_api rocm_rocdecode_api rocm_rocjpeg_api " \
+    "device_busy_gfx device_busy_umc device_busy_mm device_temp device_power device_memory_usage " \
+    "device_vcn_activity device_jpeg_activity cpu_frequency process_page_fault " \
+    "process_virtual_memory process_memory_hwm process_context_switch process_user_cpu_time " \
+    "process_kernel_cpu_time thread_wall_time thread_cpu_time thread_page_fault " \
+    "thread_peak_memory thread_context_switch thread_hardware_counter"
+
+#define COMPONENTS \
+    "wall_clock trip_count cpu_clock cpu_util user_clock system_clock thread_cpu_clock " \
+    "thread_cpu_util process_cpu_clock process_cpu_util monotonic_clock monotonic_raw_clock " \
+    "user_mode_time kernel_mode_time peak_rss current_peak_rss page_rss virtual_memory " \
+    "num_major_page_faults num_minor_page_faults voluntary_context_switch " \
+    "priority_context_switch num_io_in num_io_out read_bytes written_bytes read_char " \
+    "written_char network_stats papi_array papi_vector"
+
+#define CPU_METRIC_NAMES \
+    "all none frequency load memory ctx_switches page_faults cpu_time page_rss virt_mem peak_rss " \
+    "user_time kernel_time"
+
+#define GPU_METRIC_NAMES \
+    "all none busy temp power mem_usage vcn_activity jpeg_activity sdma_usage gfx_clock " \
+    "mem_clock xgmi pcie"
+
+#define DEFAULT_DOMAINS "hip_runtime_api,marker_api,kernel_dispatch,memory_copy,scratch_memory"
+#define DOMAINS \
+    "none hip_runtime_api marker_api kernel_dispatch memory_copy scratch_memory hip_api " \
+    "hip_compiler_api hsa_api hsa_core_api hsa_amd_ext_api hsa_image_ext_api " \
+    "hsa_finalize_ext_api rccl_api rocdecode_api rocjpeg_api page_migration kfd_events " \
+    "hipfile_api rocshmem_api"
+#define DOMAIN_SHORTCUTS \
+    "hip=hip_runtime_api hip_runtime=hip_runtime_api hip_compiler=hip_compiler_api hsa=hsa_api " \
+    "kernel=kernel_dispatch kernels=kernel_dispatch memory=memory_copy mem=memory_copy " \
+    "scratch=scratch_memory marker=marker_api roctx=marker_api rccl=rccl_api"
