@@ -25,7 +25,7 @@ static struct thread_state *enter(uint64_t events)
     if (!process_is_followed())
         return NULL;
     if ((local.busy && !event_was_abandoned()) || !thread_adopt()) {
-        link_count_loss(WIRE_LOST_EVENTS, gate_state() == GATE_OPEN ? events : 0);
+        link_count_loss(WIRE_LOST_EVENTS, thread_is_recorded() ? events : 0);
         return NULL;
     }
     local.busy = cpu_stack_pointer();
@@ -69,8 +69,7 @@ void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t 
     if (!state)
         return;
 
-    bool paused = gate_state() == GATE_PAUSED,
-         begins = kind == WIRE_BEGIN || kind == WIRE_BEGIN_FLOW;
+    bool paused = !thread_is_recorded(), begins = kind == WIRE_BEGIN || kind == WIRE_BEGIN_FLOW;
     if (paused && !begins && kind != WIRE_END) {
         /* Nothing later depends on it. */
     } else if (!make_room(state, 2 + size / sizeof(uint64_t))) {
@@ -82,6 +81,17 @@ void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t 
         stream_put(&state->events, kind, link_tick(), paused ? WIRE_NAME_HIDDEN : name, payload,
                    size);
     }
+    events_leave();
+}
+
+void events_put_always(enum wire_kind kind, uint32_t name)
+{
+    struct thread_state *state = enter(1);
+
+    if (!state)
+        return;
+    if (!make_room(state, 2) || !stream_put(&state->events, kind, link_tick(), name, NULL, 0))
+        drop(state, kind, true);
     events_leave();
 }
 
@@ -158,7 +168,7 @@ static bool records_waits(void)
 /* The stack is taken before the call, so that a wait that never ends is seen too. */
 uint64_t events_wait_begin(const void *function)
 {
-    struct thread_state *state = records_waits() && gate_state() == GATE_OPEN ? enter(0) : NULL;
+    struct thread_state *state = records_waits() && thread_is_recorded() ? enter(0) : NULL;
 
     if (!state)
         return 0;

@@ -6,6 +6,8 @@
 /* Handles everything that the fast paths below leave: a pause, a full chunk, a new thread, a slow
  * clock. */
 void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t size);
+/* For a begin or a mark that no pause hides. */
+void events_put_always(enum wire_kind kind, uint32_t name);
 /* For work that has already happened. It is recorded even during a pause. */
 void events_put_slice(uint32_t name, uint64_t start_tick, const struct wire_slice *slice);
 /* WIRE_NAME_INLINE, which is good only until this thread's next call, if the table is full. */
@@ -28,7 +30,7 @@ static inline __attribute__((always_inline)) struct stream *events_enter_fast(si
         return NULL;
     local.busy = cpu_stack_pointer();
     atomic_signal_fence(memory_order_seq_cst);
-    if (likely(local.thread && gate_state() == GATE_OPEN && recorder.settings.use_cycle_counter &&
+    if (likely(local.thread && thread_is_recorded() && recorder.settings.use_cycle_counter &&
                stream_has_room(&local.thread->state.events, words)))
         return &local.thread->state.events;
     local.busy = 0;

@@ -1,6 +1,7 @@
 #include "runtime/plugin.h"
 
 #include "runtime/events.h"
+#include "runtime/named_regions.h"
 #include "runtime/process.h"
 #include "runtime/wrap_threads.h"
 
@@ -14,6 +15,27 @@ static bool is_paused(void)
     return gate_state() == GATE_PAUSED;
 }
 
+static void set_paused(bool paused)
+{
+    process_set_paused(paused);
+    local.pause = THREAD_AS_PROCESS;
+}
+
+static void set_thread_paused(bool paused)
+{
+    static _Atomic bool has_noted;
+
+    if (!process_is_followed())
+        return;
+    local.pause = paused ? THREAD_PAUSED : is_paused() ? THREAD_RESUMED : THREAD_AS_PROCESS;
+    /* The recorder, which works out the time off the CPU, knows only of the process's pauses. */
+    if (local.pause != THREAD_AS_PROCESS && recorder.settings.sample_waits &&
+        !atomic_exchange(&has_noted, true))
+        events_note(false, "true waiting times of threads that stop or start alone",
+                    "time off the CPU is counted whenever the process is recorded",
+                    "stop and start the whole process instead");
+}
+
 static void begin(uint32_t name, uint64_t flow)
 {
     if (flow)
@@ -25,6 +47,11 @@ static void begin(uint32_t name, uint64_t flow)
 static void end(void)
 {
     events_end();
+}
+
+static void progress(const char *text)
+{
+    events_put_always(WIRE_MARK, events_name(text, CATEGORY_PROGRESS));
 }
 
 static void lost(uint64_t events)
@@ -44,9 +71,14 @@ EXPORT const struct sonde_runtime *sonde_runtime(uint32_t version)
         .settings = &recorder.settings,
         .tick = tick,
         .is_paused = is_paused,
+        .set_paused = set_paused,
+        .set_thread_paused = set_thread_paused,
         .name = events_name,
         .begin = begin,
         .end = end,
+        .begin_named = named_regions_begin,
+        .end_named = named_regions_end,
+        .progress = progress,
         .slice = events_put_slice,
         .wait_begin = events_wait_begin,
         .wait_end = events_wait_end,

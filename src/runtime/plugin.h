@@ -6,7 +6,11 @@
 struct sonde_runtime {
     const struct wire_settings *settings;
     uint64_t (*tick)(void);
+    /* Of the process. Setting it also ends what the calling thread had chosen for itself. */
     bool (*is_paused)(void);
+    void (*set_paused)(bool paused);
+    /* The calling thread alone. One that resumes in a pause of the process is recorded in it. */
+    void (*set_thread_paused)(bool paused);
 
     /* A result below WIRE_NAME_FIRST must be used at once, by this thread, and not kept. */
     uint32_t (*name)(const char *text, enum category category);
@@ -14,6 +18,10 @@ struct sonde_runtime {
      */
     void (*begin)(uint32_t name, uint64_t flow);
     void (*end)(void);
+    /* The user's own regions, which end by name, and progress points. No pause hides them. */
+    void (*begin_named)(const char *text);
+    void (*end_named)(const char *text);
+    void (*progress)(const char *text);
     void (*slice)(uint32_t name, uint64_t start_tick, const struct wire_slice *slice);
     /* Around a call of `function` that may block. The end takes what the begin gave. */
     uint64_t (*wait_begin)(const void *function);

@@ -96,7 +96,7 @@ static HOT bool on_signal(const siginfo_t *info, const ucontext_t *context)
     prefetch(thread);
     if (gate_state() == GATE_SHUT)
         sampler_stop(thread);
-    if (gate_state() != GATE_OPEN)
+    if (!thread_is_recorded())
         return true;
 
     struct sampler *sampler = &thread->state.sampler;

@@ -4,6 +4,8 @@
 #include "runtime/stream.h"
 #include "runtime/unwind/unwind.h"
 
+#define NAMED_REGIONS_DEPTH 4096
+
 struct sampler {
     int timer;
     _Atomic bool has_timer;
@@ -22,6 +24,7 @@ struct thread_state {
     stack_t program_signal_stack; /* as the program set it */
     bool uses_our_signal_stack, blocks_our_signal;
     unsigned destructor_rounds;
+    size_t named_depth; /* open regions that end by name; it may pass NAMED_REGIONS_DEPTH */
 };
 
 struct thread {
@@ -35,14 +38,27 @@ struct thread {
     stack_t signal_stack;
     struct unwinder in_handler, in_call;
     char *exec_room[16384]; /* for an environment: the thread's stack may be tiny */
+    uint64_t named_regions[NAMED_REGIONS_DEPTH]; /* the hash of each name, outermost first */
 };
+
+enum thread_pause { THREAD_AS_PROCESS, THREAD_PAUSED, THREAD_RESUMED };
 
 /* Static TLS comes out of each thread's stack, so this stays small. */
 extern _Thread_local __attribute__((tls_model("initial-exec"))) struct local {
     struct thread *thread;
     uintptr_t busy; /* while an event is being written: a place on the writer's stack */
     bool done;      /* the thread has ended, or could not be followed */
+    uint8_t pause;  /* enum thread_pause */
 } local;
+
+/* Whether the calling thread's samples and events are wanted now. */
+static inline bool thread_is_recorded(void)
+{
+    enum gate state = gate_state();
+
+    return state == GATE_OPEN ? local.pause != THREAD_PAUSED
+                              : state == GATE_PAUSED && local.pause == THREAD_RESUMED;
+}
 
 static inline struct thread *thread_if_sampled(void)
 {

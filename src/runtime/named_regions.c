@@ -1,0 +1,73 @@
+#include "runtime/named_regions.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "runtime/events.h"
+#include "runtime/process.h"
+
+/* The caller may free its string, and the table of names may be full, so a hash is what is kept. */
+static uint64_t key_of(const char *text)
+{
+    return hash_bytes(text, strlen(text), 0);
+}
+
+void named_regions_begin(const char *text)
+{
+    struct thread *thread = process_is_followed() ? thread_adopt() : NULL;
+
+    if (thread) {
+        /* The place is taken before it is filled, since a signal handler may have regions too. */
+        size_t depth = thread->state.named_depth++;
+
+        atomic_signal_fence(memory_order_seq_cst);
+        if (depth < NAMED_REGIONS_DEPTH)
+            thread->named_regions[depth] = key_of(text);
+    }
+
+    uint32_t name = events_name(text, CATEGORY_USER);
+    if (likely(thread_is_recorded()))
+        events_begin(name);
+    else
+        events_put_always(WIRE_BEGIN, name);
+}
+
+/* How many regions end with the one of this name; 0 if it is not open. */
+static size_t count_to_end(const struct thread *thread, const char *text)
+{
+    size_t depth = thread->state.named_depth;
+
+    if (depth > NAMED_REGIONS_DEPTH)
+        return 1;
+
+    uint64_t key = key_of(text);
+    for (size_t count = 1; count <= depth; count++)
+        if (thread->named_regions[depth - count] == key)
+            return count;
+    return 0;
+}
+
+void named_regions_end(const char *text)
+{
+    static _Atomic bool noted_no_match, noted_disorder;
+    struct thread *thread = process_is_followed() ? thread_adopt() : NULL;
+
+    if (!thread) {
+        /* Counts it as lost, like its begin. */
+        events_end();
+        return;
+    }
+
+    size_t count = count_to_end(thread, text);
+    for (size_t i = 0; i < count; i++)
+        events_end();
+    thread->state.named_depth -= count;
+    if (count == 0 && !noted_no_match && !atomic_exchange(&noted_no_match, true))
+        events_note(false, "the ends of some regions",
+                    "the program popped a name that was not open on that thread",
+                    "pop each region by the name, and on the thread, that pushed it");
+    if (count > 1 && !noted_disorder && !atomic_exchange(&noted_disorder, true))
+        events_note(true, "the full length of some regions",
+                    "they were still open when a region around them was popped, and ended with it",
+                    "pop regions in the reverse of the order that they were pushed in");
+}

@@ -1,0 +1,6 @@
+/* Regions that end by name, on the calling thread's one stack of regions. No pause hides them. */
+#pragma once
+
+void named_regions_begin(const char *text);
+/* Ends the innermost region of this name, and those inside it. With none open, only tells so. */
+void named_regions_end(const char *text);
