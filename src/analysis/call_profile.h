@@ -1,0 +1,34 @@
+/* The call trees of each process. Memory grows with call paths, unless the shape is a timeline. */
+#pragma once
+
+#include "analysis/call_tree.h"
+#include "analysis/replay.h"
+
+struct call_shape {
+    bool flat;          /* every node is at depth 0 */
+    bool timeline;      /* each call of a region has a node of its own */
+    bool merge_threads; /* every node is on thread 0 */
+    unsigned max_depth; /* time below it is the self time of the node at it */
+};
+
+enum tree_kind {
+    TREE_REGIONS,      /* under a root for the process's life; GPU work too */
+    TREE_CPU_SAMPLES,  /* all but waits */
+    TREE_ALL_SAMPLES,  /* with waits, if they were sampled */
+    TREE_FLAT_SAMPLES, /* the same, but flat whatever the shape */
+    TREE_COUNT
+};
+
+/* All its trees are empty if it has no region and no sample, and is not what a launcher started. */
+struct process_calls {
+    struct call_tree trees[TREE_COUNT];
+    uint32_t threads; /* the main one is number 0, and GPU streams come last */
+    bool has_regions;
+};
+
+/* One for each of the run's processes. */
+typedef VEC(struct process_calls) call_profile;
+
+call_profile call_profile_build(struct run *run, const struct selection *selection,
+                                struct call_shape shape);
+void call_profile_free(call_profile *profile);
