@@ -284,6 +284,24 @@ def reading() -> None:
         )
 
 
+def rocpd() -> None:
+    count = 2 * MILLION
+    run(recorded("database", compile_program("regions"), "literal", count))
+    check_whole("database")
+    ours, floor = medians(
+        5,
+        elapsed([SONDE, "export", "database", "--format=rocpd", "-o", "rocpd.db"]),
+        elapsed([compile_program("inserts", "-lsqlite3"), "floor.db", count]),
+    )
+    show(
+        "rocpd export, regions a second",
+        f"{count / ours / MILLION:.2f} M",
+        f"{floor / ours:.2f}x the {count / floor / MILLION:.2f} M of plain inserts",
+        "0.5 M",
+        count / ours >= MILLION / 2,
+    )
+
+
 def memory() -> None:
     program = compile_program("regions")
     for threads in (1, 64):
@@ -303,7 +321,7 @@ def memory() -> None:
 
 
 def main() -> None:
-    benchmarks = {one.__name__: one for one in (regions, samples, startup, reading, memory)}
+    benchmarks = {one.__name__: one for one in (regions, samples, startup, reading, rocpd, memory)}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")
     with tempfile.TemporaryDirectory(prefix="sonde-bench-") as scratch:

@@ -1,6 +1,272 @@
+/* Writes what happened on the CPU: regions, marks, samples, waits and counters. */
 #include "export/rocpd.h"
+
+#include <inttypes.h>
+#include <jansson.h>
+
+#include "analysis/health.h"
+#include "base/hash.h"
+#include "base/text.h"
+#include "export/rocpd_gpu.h"
+
+typedef VEC(uint64_t) stack_id_vec;
+
+struct exporter {
+    struct rocpd_ids ids;
+    VEC(stack_id_vec) open_regions; /* by track */
+    uint64_t last_stack_id;
+    struct map tracks, counters;
+    VEC(int64_t) sample_events; /* two for each stack: on the CPU, and waiting */
+    struct health health;
+};
+
+static void on_begin(void *context, const struct region *region)
+{
+    struct exporter *exporter = context;
+    stack_id_vec *open = vec_at(&exporter->open_regions, region->track);
+
+    /* A launch shares its stack id with its work. Flows are far above the counted ids. */
+    vec_push(open, region->flow ? region->flow : ++exporter->last_stack_id);
+}
+
+static uint64_t innermost_region(struct exporter *exporter, uint32_t track)
+{
+    const stack_id_vec *open = vec_at(&exporter->open_regions, track);
+
+    return open->count ? *vec_last(open) : 0;
+}
+
+static void on_end(void *context, const struct region *region)
+{
+    struct exporter *exporter = context;
+    struct rocpd_ids *ids = &exporter->ids;
+    struct rocpd_owner owner = rocpd_owner(ids, ids->run->tracks.items[region->track].process);
+    struct rocpd_label label = rocpd_label(ids, region->label);
+    uint64_t stack_id = innermost_region(exporter, region->track);
+
+    exporter->open_regions.items[region->track].count--;
+
+    int64_t event = rocpd_event(ids, label.category, stack_id,
+                                innermost_region(exporter, region->track), region->flow);
+    ROCPD_ADD(&ids->file, ROCPD_REGION, cell_number(owner.node), cell_number(owner.process),
+              cell_number(rocpd_thread(ids, region->track)), rocpd_time(ids, region->start),
+              rocpd_time(ids, region->end), cell_number(label.name), cell_number(event));
+    if (unlikely(region->how != REGION_CLOSED))
+        ROCPD_ADD(&ids->file, ROCPD_ARG, cell_number(event), cell_number(0), cell_constant("bool"),
+                  cell_constant(region->how == REGION_CUT ? "cut" : "left_open"),
+                  cell_constant("true"));
+    exporter->health.regions_cut += region->how == REGION_CUT;
+}
+
+/* A sample takes its name from its track, so a thread has one of those for each name. */
+static void add_sample(struct exporter *exporter, uint32_t index, uint32_t name, uint64_t time,
+                       int64_t event, struct rocpd_cell extra)
+{
+    struct rocpd_ids *ids = &exporter->ids;
+    uint32_t id = map_get(&exporter->tracks, map_pair(index, name));
+
+    if (!id) {
+        const struct track *track = &ids->run->tracks.items[index];
+        struct rocpd_owner owner = rocpd_owner(ids, track->process);
+
+        id = (uint32_t)ROCPD_ADD(
+            &ids->file, ROCPD_TRACK, cell_number(owner.node), cell_number(owner.process),
+            cell_id(track->kind == TRACK_THREAD ? rocpd_thread(ids, index) : 0), cell_number(name));
+        map_put(&exporter->tracks, map_pair(index, name), id);
+    }
+    ROCPD_ADD(&ids->file, ROCPD_SAMPLE, cell_number(id), rocpd_time(ids, time), cell_number(event),
+              extra);
+}
+
+static int64_t add_instant(struct exporter *exporter, const struct instant *instant)
+{
+    struct rocpd_label label = rocpd_label(&exporter->ids, instant->label);
+    int64_t event = rocpd_event(&exporter->ids, label.category, ++exporter->last_stack_id,
+                                innermost_region(exporter, instant->track), 0);
+
+    add_sample(exporter, instant->track, label.name, instant->time, event, cell_constant("{}"));
+    return event;
+}
+
+static void on_mark(void *context, const struct instant *mark)
+{
+    add_instant(context, mark);
+}
+
+static void on_value(void *context, const struct instant *value)
+{
+    struct exporter *exporter = context;
+    struct rocpd_ids *ids = &exporter->ids;
+    uint32_t process = ids->run->tracks.items[value->track].process;
+    uint32_t counter = map_get(&exporter->counters, map_pair(process, value->label));
+
+    if (!counter) {
+        const struct label *label = &ids->run->labels.items[value->label];
+        struct rocpd_owner owner = rocpd_owner(ids, process);
+
+        counter = (uint32_t)ROCPD_ADD(
+            &ids->file, ROCPD_PMC, cell_number(owner.node), cell_number(owner.process),
+            cell_number(rocpd_agent(ids, process, ROCPD_HOST)), cell_constant("CPU"),
+            cell_text(label->name), cell_text(label->name),
+            cell_constant(category_name(label->category)), cell_text(label->unit),
+            cell_constant("ABS"));
+        map_put(&exporter->counters, map_pair(process, value->label), counter);
+    }
+    ROCPD_ADD(&ids->file, ROCPD_PMC_EVENT, cell_number(add_instant(exporter, value)),
+              cell_number(counter), cell_real(value->value));
+}
+
+/* An empty text is an unknown, and is left out. */
+static void set_text(json_t *object, const char *key, const char *text)
+{
+    char *valid = text_as_utf8(text);
+
+    if (*valid && json_object_set_new(object, key, json_string(valid)))
+        out_of_memory();
+    free(valid);
+}
+
+/* Frees the value. */
+static char *text_of_json(json_t *value)
+{
+    char *text = json_dumps(value, JSON_COMPACT);
+
+    if (!text)
+        out_of_memory();
+    json_decref(value);
+    return text;
+}
+
+static int64_t add_stack_event(struct rocpd_ids *ids, const struct stack *stack,
+                               const char *category)
+{
+    const struct run *run = ids->run;
+    json_t *frames = json_array(), *place = json_object();
+
+    for (uint32_t at = stack->path; at; at = run->paths.items[at].caller) {
+        const struct function *function = &run->functions.items[run->paths.items[at].function];
+        json_t *frame = json_object();
+
+        set_text(frame, "name", function->name);
+        set_text(frame, "module", function->module);
+        if (json_array_append_new(frames, frame))
+            out_of_memory();
+    }
+    set_text(place, "file", stack->file ? stack->file : "");
+    if (stack->line && json_object_set_new(place, "line", json_integer(stack->line)))
+        out_of_memory();
+
+    char *call_stack = text_of_json(frames), *line_info = text_of_json(place);
+    int64_t event =
+        ROCPD_ADD(&ids->file, ROCPD_EVENT, cell_number(rocpd_string(ids, category)), cell_null(),
+                  cell_null(), cell_null(), cell_text(call_stack), cell_text(line_info));
+    free(call_stack);
+    free(line_info);
+    return event;
+}
+
+/* Samples with the same stack share an event, since a stack's text can take kilobytes. */
+static void on_sample(void *context, const struct sample *sample)
+{
+    struct exporter *exporter = context;
+    struct rocpd_ids *ids = &exporter->ids;
+    bool is_wait = sample->flags & SAMPLE_WAITING;
+    int64_t *event = vec_at(&exporter->sample_events, 2 * (size_t)sample->stack + is_wait);
+    char extra[64];
+
+    if (!*event)
+        *event = add_stack_event(ids, &ids->run->stacks.items[sample->stack],
+                                 is_wait ? "wait" : "timer_sampling");
+    snprintf(extra, sizeof(extra), "{\"weight_ns\":%" PRIu64 "}", sample->weight_ns);
+    add_sample(exporter, sample->track, rocpd_string(ids, is_wait ? "Waits" : "CPU samples"),
+               sample->time, *event, cell_text(extra));
+}
+
+/* The same for the same part of the same run, and otherwise different, so that files can be merged.
+ */
+static char *guid_of(const struct run *run, const struct selection *selection)
+{
+    uint64_t facts[] = {run->start_realtime_ns, run->start_monotonic_ns, selection->from,
+                        selection->to};
+    uint64_t high = hash_bytes(facts, sizeof(facts), 0);
+
+    vec_each (range, &selection->ranks)
+        high = hash_bytes(range, sizeof(*range), high);
+
+    uint64_t low = hash_bytes(facts, sizeof(facts), high);
+    /* The eights mark a UUID whose bits are its maker's choice. */
+    return must_format("%08" PRIx64 "-%04" PRIx64 "-8%03" PRIx64 "-8%03" PRIx64 "-%012" PRIx64,
+                       high >> 32, high >> 16 & 0xffff, high & 0xfff, low >> 52,
+                       low & 0xffffffffffff);
+}
+
+static void add_metadata(struct exporter *exporter, const char *guid)
+{
+    struct rocpd_file *file = &exporter->ids.file;
+    const struct run *run = exporter->ids.run;
+    const struct {
+        const char *tag;
+        struct rocpd_cell value;
+    } facts[] = {
+        {"schema_version", cell_number(3)},
+        {"schema_version_major", cell_number(3)},
+        {"schema_version_minor", cell_number(0)},
+        {"schema_version_patch", cell_number(0)},
+        {"uuid", cell_text(file->suffix)},
+        {"guid", cell_text(guid)},
+        {"sonde_start_ns", cell_number((int64_t)run->start_monotonic_ns)},
+        {"sonde_start_realtime_ns", cell_number((int64_t)run->start_realtime_ns)},
+        {"sonde_complete", cell_number(exporter->health.is_complete)},
+        {"sonde_events_lost", cell_number((int64_t)exporter->health.events_lost)},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
+        ROCPD_ADD(file, ROCPD_METADATA, cell_constant(facts[i].tag), facts[i].value);
+}
+
+static void write_run(struct exporter *exporter, const struct selection *selection)
+{
+    static const struct visitor visitor = {on_begin, on_end, NULL, on_sample, on_mark, on_value};
+    struct rocpd_ids *ids = &exporter->ids;
+    struct run *run = ids->run;
+    bool has_gpu_work = false;
+
+    /* Processes and threads are listed even if they recorded nothing. */
+    for (uint32_t process = 0; process < run->processes.count; process++)
+        if (selection_has_process(selection, &run->processes.items[process]))
+            rocpd_owner(ids, process);
+    vec_each (track, &run->tracks)
+        if (track->kind == TRACK_THREAD &&
+            selection_has_process(selection, &run->processes.items[track->process]))
+            rocpd_thread(ids, (uint32_t)(track - run->tracks.items));
+    replay(run, selection, &visitor, exporter, "writing the database");
+
+    vec_each (label, &run->labels)
+        has_gpu_work |=
+            label->category == CATEGORY_GPU_KERNEL || label->category == CATEGORY_GPU_COPY;
+    if (has_gpu_work && !ids->file.status)
+        rocpd_write_gpu_work(ids, selection);
+    health_assess(&exporter->health, run, 0, 0);
+}
 
 int export_rocpd(struct run *run, const struct selection *selection, const char *path)
 {
-    return run && selection && path ? -1 : -2;
+    struct exporter exporter = {.ids.run = run};
+    char *guid = guid_of(run, selection);
+    int status = rocpd_file_open(&exporter.ids.file, path, guid);
+
+    if (!status) {
+        write_run(&exporter, selection);
+        add_metadata(&exporter, guid);
+        status = rocpd_file_close(&exporter.ids.file);
+    }
+    rocpd_ids_free(&exporter.ids);
+    vec_each (open, &exporter.open_regions)
+        vec_free(open);
+    vec_free(&exporter.open_regions);
+    vec_free(&exporter.sample_events);
+    map_free(&exporter.tracks);
+    map_free(&exporter.counters);
+    free(guid);
+    return status;
 }

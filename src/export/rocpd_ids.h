@@ -1,0 +1,45 @@
+/* The rows that events refer to. Each is written when it is first asked for. */
+#pragma once
+
+#include "analysis/run.h"
+#include "export/rocpd_file.h"
+
+/* Devices that are not a numbered GPU. */
+#define ROCPD_HOST UINT32_MAX
+#define ROCPD_UNKNOWN_DEVICE (UINT32_MAX - 1)
+
+struct rocpd_owner {
+    uint32_t node, process;
+};
+
+struct rocpd_label {
+    uint32_t name, category; /* strings */
+};
+
+struct rocpd_ids {
+    struct run *run;
+    struct rocpd_file file;
+    struct strset strings;
+    VEC(struct rocpd_owner) owners;
+    VEC(struct rocpd_label) labels;
+    id_vec threads;
+    struct map nodes, agents;
+};
+
+uint32_t rocpd_string(struct rocpd_ids *ids, const char *text);
+/* These take the run's indexes. */
+struct rocpd_label rocpd_label(struct rocpd_ids *ids, uint32_t label);
+struct rocpd_owner rocpd_owner(struct rocpd_ids *ids, uint32_t process);
+uint32_t rocpd_thread(struct rocpd_ids *ids, uint32_t track);
+uint32_t rocpd_agent(struct rocpd_ids *ids, uint32_t process, uint32_t device);
+void rocpd_ids_free(struct rocpd_ids *ids);
+
+/* An event without a call stack. A `flow` of 0 is none. */
+int64_t rocpd_event(struct rocpd_ids *ids, uint32_t category, uint64_t stack_id,
+                    uint64_t parent_stack_id, uint64_t flow);
+
+/* On the same clock as the Perfetto trace. */
+static inline struct rocpd_cell rocpd_time(const struct rocpd_ids *ids, uint64_t time)
+{
+    return cell_number((int64_t)(ids->run->start_monotonic_ns + time));
+}
