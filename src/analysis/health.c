@@ -54,10 +54,10 @@ static void note_unsampled(struct run *run, uint64_t cpu_ns, uint64_t sampled_ns
 
     char *what = must_format("stacks for %s of the CPU time",
                              text_of_duration(seconds_of_ns(unsampled)).text);
-    run_add_note(
-        run, false, what,
-        "it went on starting and ending processes, in pauses and outside chosen windows, or where Sonde cannot follow",
-        "see the limits in docs/sampling.md");
+    run_add_note(run, false, what,
+                 "it went on starting and ending processes, in pauses and outside chosen windows, "
+                 "or where Sonde cannot follow",
+                 "see the limits in docs/sampling.md");
     free(what);
 }
 

@@ -6,16 +6,19 @@
 
 bool secret_is_named(const char *name)
 {
-    static const char *const endings[] = {"token", "secret", "password", "passwd", "passphrase", "apikey"};
+    static const char *const endings[] = {"token",  "secret",     "password",
+                                          "passwd", "passphrase", "apikey"};
     text_vec parts = text_split(name, "_-.");
     bool is_secret = false;
 
     vec_each (part, &parts) {
         size_t size = strlen(*part);
 
-        is_secret |= text_has_word("key pass credential credentials auth authorization cookie secrets", *part);
+        is_secret |= text_has_word(
+            "key pass credential credentials auth authorization cookie secrets", *part);
         for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
-            is_secret |= size >= strlen(endings[i]) && !strcasecmp(*part + size - strlen(endings[i]), endings[i]);
+            is_secret |= size >= strlen(endings[i]) &&
+                         !strcasecmp(*part + size - strlen(endings[i]), endings[i]);
     }
     text_vec_free(&parts);
     return is_secret;
@@ -61,7 +64,8 @@ byte_vec secrets_mask(const char *command, size_t size)
     for (size_t at = 0, end; at < size; at = end + 1) {
         bool takes_all = starts_argument && (is_secret || command[at] == '-');
 
-        for (end = at; end < size && command[end] && (takes_all || !isspace((unsigned char)command[end]));)
+        for (end = at;
+             end < size && command[end] && (takes_all || !isspace((unsigned char)command[end]));)
             end++;
 
         char *word = must_memdup(command + at, end - at);

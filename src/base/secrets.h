@@ -7,5 +7,6 @@
 
 /* Whether a variable or a flag, such as HF_TOKEN or --api-key, looks as if it holds a secret. */
 bool secret_is_named(const char *name);
-/* A copy of a command, whose words end with NULs, with the values of such names and the passwords in URLs masked. */
+/* A copy of a command, whose words end with NULs, with the values of such names and the passwords
+ * in URLs masked. */
 byte_vec secrets_mask(const char *command, size_t size);

@@ -17,13 +17,43 @@
 
 #define MANY OPTION_ANY_NUMBER
 
-enum { SETTINGS, COMPONENT_LIST, COUNTER_LIST, ALL, ADVANCED, CATEGORY_LIST, KEYS, EXPAND_KEYS, DOMAIN_LIST, SCHEMA, AVAILABLE, FILTER,
-       CATEGORY_FILTER, IGNORE_CASE, ALPHABETICAL, BRIEF, DESCRIPTION, CATEGORY_COLUMN, COLUMN_WIDTH, GENERATE, CONFIG_FORMAT, FORCE,
-       OUTPUT, MARKDOWN, CSV, CSV_SEPARATOR, VERSION, IGNORED_SWITCHES, IGNORED_VALUES, OPTION_COUNT };
+enum {
+    SETTINGS,
+    COMPONENT_LIST,
+    COUNTER_LIST,
+    ALL,
+    ADVANCED,
+    CATEGORY_LIST,
+    KEYS,
+    EXPAND_KEYS,
+    DOMAIN_LIST,
+    SCHEMA,
+    AVAILABLE,
+    FILTER,
+    CATEGORY_FILTER,
+    IGNORE_CASE,
+    ALPHABETICAL,
+    BRIEF,
+    DESCRIPTION,
+    CATEGORY_COLUMN,
+    COLUMN_WIDTH,
+    GENERATE,
+    CONFIG_FORMAT,
+    FORCE,
+    OUTPUT,
+    MARKDOWN,
+    CSV,
+    CSV_SEPARATOR,
+    VERSION,
+    IGNORED_SWITCHES,
+    IGNORED_VALUES,
+    OPTION_COUNT
+};
 
 static const struct option options[OPTION_COUNT] = {
     [SETTINGS] = {"-S --settings --print-settings", .help = "list the settings; the default"},
-    [COMPONENT_LIST] = {"-C --components --print-components", .help = "list the components of profiles"},
+    [COMPONENT_LIST] = {"-C --components --print-components",
+                        .help = "list the components of profiles"},
     [COUNTER_LIST] = {"-H --hw-counters --print-hw-counters", .help = "list the hardware counters"},
     [ALL] = {"-a --all", .help = "all three, with every column"},
     [ADVANCED] = {"--advanced", .help = "also the settings that Sonde has no need of"},
@@ -34,14 +64,17 @@ static const struct option options[OPTION_COUNT] = {
     [SCHEMA] = {"--preset-schema", .help = "print the JSON schema of presets"},
     [AVAILABLE] = {"-A --available", .help = "only what works"},
     [FILTER] = {"-r --filter", "REGEX", "only rows that match; a leading ~ negates", .extra = MANY},
-    [CATEGORY_FILTER] = {"-R --category-filter", "REGEX", "the same, for the category", .extra = MANY},
+    [CATEGORY_FILTER] = {"-R --category-filter", "REGEX", "the same, for the category",
+                         .extra = MANY},
     [IGNORE_CASE] = {"-i --ignore-case", .help = "match in any case"},
     [ALPHABETICAL] = {"--alphabetical", .help = "sort by name"},
     [BRIEF] = {"-b --brief", .help = "leave out values"},
     [DESCRIPTION] = {"-d --description", .help = "show descriptions"},
-    [CATEGORY_COLUMN] = {"-c --categories", "NAME", "show categories, and only those named", true, MANY},
+    [CATEGORY_COLUMN] = {"-c --categories", "NAME", "show categories, and only those named", true,
+                         MANY},
     [COLUMN_WIDTH] = {"-w --column-width", "N", .help = "cut each cell to this width"},
-    [GENERATE] = {"-G --generate-config", "FILE", "write a config file with the present settings", .is_optional = true},
+    [GENERATE] = {"-G --generate-config", "FILE", "write a config file with the present settings",
+                  .is_optional = true},
     [CONFIG_FORMAT] = {"-F --config-format", "FORMAT", "txt, json or xml", .extra = 2},
     [FORCE] = {"--force", .help = "replace that file if it exists"},
     [OUTPUT] = {"-O --output", "FILE", .help = "write here, not to standard output"},
@@ -49,8 +82,11 @@ static const struct option options[OPTION_COUNT] = {
     [CSV] = {"--csv", .help = "print CSV"},
     [CSV_SEPARATOR] = {"--csv-separator", "TEXT", "with this separator", .is_optional = true},
     [VERSION] = {"--version", .help = "print the version"},
-    [IGNORED_SWITCHES] = {"--monochrome --debug -p --hl --highlight -s --string -v --value -f --filename", .help = "accepted; they change nothing"},
-    [IGNORED_VALUES] = {"--verbose -W --max-total-width -t --tag", "VALUE", "accepted; they change nothing", .is_optional = true},
+    [IGNORED_SWITCHES] =
+        {"--monochrome --debug -p --hl --highlight -s --string -v --value -f --filename",
+         .help = "accepted; they change nothing"},
+    [IGNORED_VALUES] = {"--verbose -W --max-total-width -t --tag", "VALUE",
+                        "accepted; they change nothing", .is_optional = true},
 };
 
 struct request {
@@ -81,7 +117,9 @@ static int passes(const struct request *request, size_t option, const char *text
         bool negates = **pattern == '~';
         regex_t regex;
 
-        if (regcomp(&regex, *pattern + negates, REG_EXTENDED | REG_NOSUB | (request->has[IGNORE_CASE] || option != FILTER ? REG_ICASE : 0)))
+        if (regcomp(&regex, *pattern + negates,
+                    REG_EXTENDED | REG_NOSUB |
+                        (request->has[IGNORE_CASE] || option != FILTER ? REG_ICASE : 0)))
             return error_set(EINVAL, "'%s' is not a regular expression; see grep -E", *pattern);
 
         bool matches = !regexec(&regex, text, 0, NULL, 0);
@@ -112,10 +150,12 @@ static int compare_rows(const void *a, const void *b)
     return strcmp(((const struct row *)a)->name, ((const struct row *)b)->name);
 }
 
-static int print_rows(const struct request *request, const char *kind, struct row heading, row_vec *rows)
+static int print_rows(const struct request *request, const char *kind, struct row heading,
+                      row_vec *rows)
 {
     const bool *has = request->has;
-    const bool wanted[] = {true, !has[BRIEF], !has[BRIEF], has[DESCRIPTION] || has[ALL], has[CATEGORY_COLUMN] || has[ALL]};
+    const bool wanted[] = {true, !has[BRIEF], !has[BRIEF], has[DESCRIPTION] || has[ALL],
+                           has[CATEGORY_COLUMN] || has[ALL]};
     struct table table = {0};
     int status = 0;
 
@@ -144,13 +184,16 @@ static char *description_of(const struct setting *setting)
     if (setting->no_need)
         return must_format("%s. Not needed: %s", setting->help, setting->no_need);
     if (setting->working_choices)
-        return must_format("%s. These work: %s. Unavailable: %s", setting->help, setting->working_choices, setting->needs);
-    return must_format(setting->needs ? "%s. Unavailable: %s" : "%s", setting->help, setting->needs);
+        return must_format("%s. These work: %s. Unavailable: %s", setting->help,
+                           setting->working_choices, setting->needs);
+    return must_format(setting->needs ? "%s. Unavailable: %s" : "%s", setting->help,
+                       setting->needs);
 }
 
 static int print_settings(const struct request *request)
 {
-    static const char *const types[] = {"bool", "integer", "number", "string", "choice", "list", "ranges", "periods"};
+    static const char *const types[] = {"bool",   "integer", "number", "string",
+                                        "choice", "list",    "ranges", "periods"};
     text_vec texts = {0};
     row_vec rows = {0};
 
@@ -159,31 +202,43 @@ static int print_settings(const struct request *request)
 
         if (setting->no_need && !request->has[ADVANCED] && !request->has[ALL])
             continue;
-        vec_push(&texts, must_format("%s_%s", called_as_rocprof ? "ROCPROFSYS" : "SONDE", setting->name));
+        vec_push(&texts,
+                 must_format("%s_%s", called_as_rocprof ? "ROCPROFSYS" : "SONDE", setting->name));
         vec_push(&texts, description_of(setting));
-        vec_push(&rows, (struct row){vec_last(&texts)[-1], setting_text(&request->settings, id), types[setting->type], *vec_last(&texts),
-                                     setting->topic, !setting->needs || setting->working_choices});
+        vec_push(&rows, (struct row){vec_last(&texts)[-1], setting_text(&request->settings, id),
+                                     types[setting->type], *vec_last(&texts), setting->topic,
+                                     !setting->needs || setting->working_choices});
     }
 
-    int status = print_rows(request, "settings", (struct row){"ENVIRONMENT VARIABLE", "VALUE", "DATA TYPE", "DESCRIPTION", "CATEGORIES", true}, &rows);
+    int status = print_rows(request, "settings",
+                            (struct row){"ENVIRONMENT VARIABLE", "VALUE", "DATA TYPE",
+                                         "DESCRIPTION", "CATEGORIES", true},
+                            &rows);
     text_vec_free(&texts);
     return status;
 }
 
 static int print_components(const struct request *request)
 {
-    text_vec names = text_split(COMPONENTS " sampling_wall_clock sampling_cpu_clock sampling_percent", " ");
+    text_vec names =
+        text_split(COMPONENTS " sampling_wall_clock sampling_cpu_clock sampling_percent", " ");
     row_vec rows = {0};
 
     vec_each (name, &names) {
         bool is_sampled = text_starts_with(*name, "sampling_");
-        bool works = is_sampled || text_has_word(settings_table[SETTING_TIMEMORY_COMPONENTS].working_choices, *name);
+        bool works =
+            is_sampled ||
+            text_has_word(settings_table[SETTING_TIMEMORY_COMPONENTS].working_choices, *name);
 
-        vec_push(&rows, (struct row){*name, works ? "true" : "false", "double", is_sampled ? "from samples" : "for each region",
+        vec_push(&rows, (struct row){*name, works ? "true" : "false", "double",
+                                     is_sampled ? "from samples" : "for each region",
                                      is_sampled ? "sampling" : "regions", works});
     }
 
-    int status = print_rows(request, "component", (struct row){"COMPONENT", "AVAILABLE", "VALUE_TYPE", "DESCRIPTION", "CATEGORY", true}, &rows);
+    int status = print_rows(
+        request, "component",
+        (struct row){"COMPONENT", "AVAILABLE", "VALUE_TYPE", "DESCRIPTION", "CATEGORY", true},
+        &rows);
     text_vec_free(&names);
     return status;
 }
@@ -193,7 +248,8 @@ static void print_words(const struct request *request, const char *words, bool w
     text_vec list = text_split(words, " "), command = {(char *[]){program_invocation_name}, 1, 0};
 
     vec_each (word, &list) {
-        char *value = path_keys_expand(*word, &request->settings, &(struct path_facts){&command, getpid(), -1, time(NULL)});
+        char *value = path_keys_expand(*word, &request->settings,
+                                       &(struct path_facts){&command, getpid(), -1, time(NULL)});
 
         fprintf(request->out, with_values ? "%-16s %s\n" : "%s\n", *word, value);
         free(value);
@@ -233,9 +289,11 @@ static int print_lists(const struct request *request)
     return status;
 }
 
-static int generate_one(const struct request *request, const char *name, const char *format, bool is_exact)
+static int generate_one(const struct request *request, const char *name, const char *format,
+                        bool is_exact)
 {
-    char *path = is_exact ? must_strdup(name) : must_format("%s.%s", name, strcmp(format, "txt") ? format : "cfg");
+    char *path = is_exact ? must_strdup(name)
+                          : must_format("%s.%s", name, strcmp(format, "txt") ? format : "cfg");
     struct output output;
     int status = 0;
 
@@ -243,7 +301,8 @@ static int generate_one(const struct request *request, const char *name, const c
         status = error_set(EEXIST, "%s exists; add --force to replace it", path);
     status = status ? status : output_open(&output, path);
     if (!status) {
-        config_write(&request->settings, format, request->has[DESCRIPTION] || request->has[ALL], output.stream);
+        config_write(&request->settings, format, request->has[DESCRIPTION] || request->has[ALL],
+                     output.stream);
         status = output_close(&output, 0);
     }
     if (!status)
@@ -254,14 +313,19 @@ static int generate_one(const struct request *request, const char *name, const c
 
 static int generate(const struct request *request)
 {
-    const char *name = value_of(request, GENERATE, "rocprof-sys-config"), *dot = strrchr(basename(name), '.');
-    const char *own = dot && text_has_word(".json .xml", dot) ? dot + 1 : dot && text_has_word(".cfg .txt", dot) ? "txt" : NULL;
+    const char *name = value_of(request, GENERATE, "rocprof-sys-config"),
+               *dot = strrchr(basename(name), '.');
+    const char *own = dot && text_has_word(".json .xml", dot)  ? dot + 1
+                      : dot && text_has_word(".cfg .txt", dot) ? "txt"
+                                                               : NULL;
     char *stem = must_memdup(name, own ? (size_t)(dot - name) : strlen(name));
     int status = 0;
 
     vec_each (format, &request->values[CONFIG_FORMAT])
-        if (!status && strcmp(*format, "txt") != 0 && strcmp(*format, "json") != 0 && strcmp(*format, "xml") != 0)
-            status = error_set(EINVAL, "--config-format cannot be '%s'; give txt, json or xml", *format);
+        if (!status && strcmp(*format, "txt") != 0 && strcmp(*format, "json") != 0 &&
+            strcmp(*format, "xml") != 0)
+            status =
+                error_set(EINVAL, "--config-format cannot be '%s'; give txt, json or xml", *format);
     if (!status && (own || !request->has[CONFIG_FORMAT]))
         status = generate_one(request, name, own ? own : "txt", own);
     vec_each (format, &request->values[CONFIG_FORMAT])
@@ -274,7 +338,8 @@ static int generate(const struct request *request)
 /* Gives PARSED_HELP if that is all that is wanted. */
 static int parse(char **words, struct request *request)
 {
-    struct parser parser = {called_as_rocprof ? "rocprof-sys-avail" : "sonde avail", options, OPTION_COUNT, .words = words};
+    struct parser parser = {called_as_rocprof ? "rocprof-sys-avail" : "sonde avail", options,
+                            OPTION_COUNT, .words = words};
     int parsed;
 
     while ((parsed = options_next(&parser)) > PARSED_END && parsed != PARSED_HELP) {
@@ -283,15 +348,19 @@ static int parse(char **words, struct request *request)
         if (parsed != PARSED_OPTION)
             continue;
         request->has[parser.index] = true;
-        if (!options[parser.index].value_name && !value_parse_boolean(parser.value, &request->has[parser.index]))
-            return error_set(EINVAL, "%s cannot be '%s'; give true or false", parser.flag, parser.value);
+        if (!options[parser.index].value_name &&
+            !value_parse_boolean(parser.value, &request->has[parser.index]))
+            return error_set(EINVAL, "%s cannot be '%s'; give true or false", parser.flag,
+                             parser.value);
         vec_each (value, &parser.values)
             vec_push(&request->values[parser.index], *value);
     }
     vec_free(&parser.values);
     if (parsed != PARSED_HELP)
         return parsed;
-    printf("usage: %s [options] [REGEX]\n\nLists the settings, with their present values, and writes config files.\n\n", parser.command);
+    printf("usage: %s [options] [REGEX]\n\nLists the settings, with their present values, and "
+           "writes config files.\n\n",
+           parser.command);
     for (size_t i = 0; i < OPTION_COUNT; i++)
         options_print(&options[i], NULL);
     return parsed;

@@ -172,8 +172,8 @@ int command_doctor(char **words)
     printf("sonde " SONDE_VERSION ", glibc %s\n", gnu_get_libc_version());
     settings_init(&settings, false);
 
-    bool works =
-        !settings_gather(&settings, NULL, &(struct preset){0}) && !install_resolve_settings(&settings, &wire);
+    bool works = !settings_gather(&settings, NULL, &(struct preset){0}) &&
+                 !install_resolve_settings(&settings, &wire);
     say(works, "installation", NULL, "%s", works ? wire.preload : error_message());
     fflush(stdout);
     works = works && check_by_profiling();

@@ -5,7 +5,8 @@
 int command_export(char **words)
 {
     static const struct option options[] = {
-        [VIEW_FORMAT] = {"--format", "NAME", .help = "pftrace (the default), folded, rocpd or timemory"},
+        [VIEW_FORMAT] = {"--format", "NAME",
+                         .help = "pftrace (the default), folded, rocpd or timemory"},
         [VIEW_OUTPUT] = {"-o --output", "FILE", .help = "write here, not to standard output"},
         [VIEW_FROM] = {"--from", "SECONDS", .help = "leave out what came before this"},
         [VIEW_TO] = {"--to", "SECONDS", .help = "leave out what came after this"},

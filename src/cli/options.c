@@ -38,7 +38,8 @@ static int refuse_flag(const struct parser *parser, const char *word)
     vec_push(&flags, "--help");
 
     char *all = text_join(&flags, " ");
-    int status = error_set(EINVAL, "unknown option %.80s%s; see %s --help", flag, text_suggest(flag, all), parser->command);
+    int status = error_set(EINVAL, "unknown option %.80s%s; see %s --help", flag,
+                           text_suggest(flag, all), parser->command);
     vec_free(&flags);
     free(all);
     free(flag);
@@ -76,12 +77,17 @@ static int take_values(struct parser *parser, const char *attached)
     if (attached)
         vec_push(&parser->values, (char *)attached);
     else if (!option->value_name)
-        vec_push(&parser->values, may_follow && may_take_next(parser) && value_parse_boolean(*parser->words, &ignored) ? *parser->words++ : "true");
+        vec_push(&parser->values, may_follow && may_take_next(parser) &&
+                                          value_parse_boolean(*parser->words, &ignored)
+                                      ? *parser->words++
+                                      : "true");
     else if (may_follow && (is_needed ? is_value(*parser->words) : may_take_next(parser)))
         vec_push(&parser->values, *parser->words++);
     else if (is_needed)
-        return error_set(EINVAL, "%s needs a value, as in %s %s", parser->flag, parser->flag, option->value_name);
-    while (may_follow && parser->values.count && parser->values.count <= option->extra && may_take_next(parser))
+        return error_set(EINVAL, "%s needs a value, as in %s %s", parser->flag, parser->flag,
+                         option->value_name);
+    while (may_follow && parser->values.count && parser->values.count <= option->extra &&
+           may_take_next(parser))
         vec_push(&parser->values, *parser->words++);
     parser->value = parser->values.count ? parser->values.items[0] : NULL;
     return PARSED_OPTION;
@@ -118,7 +124,8 @@ int options_next(struct parser *parser)
         return PARSED_REST;
 
     const char *equals = strchrnul(word, '=');
-    if (!strcmp(word, "-h") || !strcmp(word, "-?") || !strcmp(word, "--help") || text_starts_with(word, "--help=")) {
+    if (!strcmp(word, "-h") || !strcmp(word, "-?") || !strcmp(word, "--help") ||
+        text_starts_with(word, "--help=")) {
         parser->value = *equals ? equals + 1 : is_value(*parser->words) ? *parser->words++ : NULL;
         return PARSED_HELP;
     }
@@ -137,8 +144,10 @@ void options_print(const struct option *option, const char *remark)
     for (const char *at = option->flags; *at; at++)
         column += printf(*at == ' ' ? ", " : "%c", *at);
     if (option->value_name)
-        column += printf(option->is_optional ? "[=%s%s]" : " %s%s", option->value_name, option->extra > 1 ? "..." : "");
+        column += printf(option->is_optional ? "[=%s%s]" : " %s%s", option->value_name,
+                         option->extra > 1 ? "..." : "");
     if (column >= HELP_COLUMN - 1)
         column = putchar('\n') * 0;
-    printf("%*s%s%s%s\n", HELP_COLUMN - column, "", option->help, remark ? " " : "", remark ? remark : "");
+    printf("%*s%s%s%s\n", HELP_COLUMN - column, "", option->help, remark ? " " : "",
+           remark ? remark : "");
 }

@@ -18,7 +18,8 @@ struct parser {
     const struct option *options;
     size_t option_count;
     char **words;
-    /* Then a word that may be a value is one only if `--` comes later, since it may be the program. */
+    /* Then a word that may be a value is one only if `--` comes later, since it may be the program.
+     */
     bool takes_program;
     /* What options_next found. A bare switch has the value "true". */
     size_t index;

@@ -14,9 +14,11 @@ bool outputs_needs_profile(const char *format)
     return text_has_word("folded json text", format);
 }
 
-static char *path_in_folder(const void *folder, const struct run_process *process, const char *name, const char *extension)
+static char *path_in_folder(const void *folder, const struct run_process *process, const char *name,
+                            const char *extension)
 {
-    return must_format("%s/%s-%d.%s", (const char *)folder, name, process->rank < 0 ? process->pid : process->rank, extension);
+    return must_format("%s/%s-%d.%s", (const char *)folder, name,
+                       process->rank < 0 ? process->pid : process->rank, extension);
 }
 
 static int write_profiles(struct run *run, const struct selection *selection, const char *folder)
@@ -26,7 +28,8 @@ static int write_profiles(struct run *run, const struct selection *selection, co
     int status = folder_create(folder);
 
     if (status)
-        return error_set(-status, "cannot create %s: %s; choose another folder with -o", folder, strerror(-status));
+        return error_set(-status, "cannot create %s: %s; choose another folder with -o", folder,
+                         strerror(-status));
     options.path_of = path_in_folder;
     options.context = folder;
     status = export_timemory(run, selection, &options, &written);
@@ -43,7 +46,8 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
     signal(SIGXFSZ, SIG_IGN);
     if (text_has_word("rocpd timemory", format)) {
         if (!path || !strcmp(path, "-"))
-            return error_set(EINVAL, "%s cannot go to standard output; name a place for it with -o", format);
+            return error_set(EINVAL, "%s cannot go to standard output; name a place for it with -o",
+                             format);
         return (strcmp(format, "rocpd") ? write_profiles : export_rocpd)(run, selection, path);
     }
 
@@ -53,6 +57,8 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
     if (!strcmp(format, "pftrace"))
         export_pftrace(run, selection, output.stream);
     else
-        (!strcmp(format, "folded") ? export_folded : !strcmp(format, "json") ? export_json : export_text)(profile, output.stream);
+        (!strcmp(format, "folded") ? export_folded
+         : !strcmp(format, "json") ? export_json
+                                   : export_text)(profile, output.stream);
     return output_close(&output, 0);
 }

@@ -42,8 +42,9 @@ static int record(struct settings *settings, char **program, const struct obstac
     /* Otherwise the summary has said so. */
     if (client.write_error && setting_lists(settings, SETTING_OUTPUT_FORMAT, "none") &&
         setting_number(settings, SETTING_VERBOSE) >= 0) {
-        error_describe("part of the recording could not be written: %s; sonde report says what was lost",
-                       strerror(client.write_error));
+        error_describe(
+            "part of the recording could not be written: %s; sonde report says what was lost",
+            strerror(client.write_error));
         complain();
     }
     launch_exit_like(&done);
@@ -81,7 +82,8 @@ static int answer_question(const struct run_request *request, const struct setti
 
 static int run_or_sample(char **words, bool is_sample)
 {
-    static const char *const names[2][2] = {{"sonde run", "sonde sample"}, {"rocprof-sys-run", "rocprof-sys-sample"}};
+    static const char *const names[2][2] = {{"sonde run", "sonde sample"},
+                                            {"rocprof-sys-run", "rocprof-sys-sample"}};
     static struct settings settings;
     static struct preset preset;
     struct run_request request = {.command = names[called_as_rocprof][is_sample]};

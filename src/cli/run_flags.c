@@ -17,9 +17,10 @@
     "kokkosp=USE_KOKKOSP rccl=USE_RCCLP rcclp=USE_RCCLP shmem=USE_OPENSHMEM ucx=USE_UCX "
 #define ALL_RUNTIMES "USE_MPIP+USE_OMPT+USE_KOKKOSP+USE_RCCLP"
 #define SOURCES \
-    RUNTIMES "amd-smi=USE_AMD_SMI rocm=USE_ROCM mutex-locks=TRACE_THREAD_LOCKS " \
-             "rw-locks=TRACE_THREAD_RW_LOCKS spin-locks=TRACE_THREAD_SPIN_LOCKS all=" ALL_RUNTIMES \
-             "+USE_AMD_SMI+USE_ROCM+TRACE_THREAD_LOCKS+TRACE_THREAD_RW_LOCKS+TRACE_THREAD_SPIN_LOCKS"
+    RUNTIMES \
+        "amd-smi=USE_AMD_SMI rocm=USE_ROCM mutex-locks=TRACE_THREAD_LOCKS " \
+        "rw-locks=TRACE_THREAD_RW_LOCKS spin-locks=TRACE_THREAD_SPIN_LOCKS all=" ALL_RUNTIMES \
+        "+USE_AMD_SMI+USE_ROCM+TRACE_THREAD_LOCKS+TRACE_THREAD_RW_LOCKS+TRACE_THREAD_SPIN_LOCKS"
 
 enum action { SET, PRESET, LIST, EXPLAIN, EXPORT_CONFIG, VERSION, ENVIRONMENT, NOTHING };
 
@@ -28,60 +29,122 @@ static const struct shortcut {
     const char *topic;
     struct option option;
     enum action action;
-    const char *turns_on;   /* a switch sets these to its value */
-    const char *targets;    /* the settings for its values, in order; the last takes the rest */
-    const char *bare;       /* its value if it is given none */
-    const char *words;      /* each WORD=SETTING that its values can turn on */
-    const char *first_off;  /* turned off before that */
+    const char *turns_on;  /* a switch sets these to its value */
+    const char *targets;   /* the settings for its values, in order; the last takes the rest */
+    const char *bare;      /* its value if it is given none */
+    const char *words;     /* each WORD=SETTING that its values can turn on */
+    const char *first_off; /* turned off before that */
     bool words_turn_off;
 } shortcuts[] = {
-    {"preset", {"--preset", "NAME", .help = "start from a preset, or from a JSON file"}, .action = PRESET},
+    {"preset",
+     {"--preset", "NAME", .help = "start from a preset, or from a JSON file"},
+     .action = PRESET},
     {"preset", {"--list-presets", .help = "list the presets"}, .action = LIST},
     {"preset", {"--explain", "NAME", .help = "show what a preset sets"}, .action = EXPLAIN},
-    {"preset", {"--export-config", "FILE", "write all that is set as a preset, and run nothing", .is_optional = true}, .action = EXPORT_CONFIG},
+    {"preset",
+     {"--export-config", "FILE", "write all that is set as a preset, and run nothing",
+      .is_optional = true},
+     .action = EXPORT_CONFIG},
     {"preset", {BUILT_IN_PRESETS, .help = "older spellings of --preset"}, .action = PRESET},
-    {"general", {"-o --output", "DIR", "the output folder, and then a prefix", .extra = 1}, .targets = "OUTPUT_PATH OUTPUT_PREFIX"},
+    {"general",
+     {"-o --output", "DIR", "the output folder, and then a prefix", .extra = 1},
+     .targets = "OUTPUT_PATH OUTPUT_PREFIX"},
     {"general", {"-c --config", "FILE", "config files", .extra = MANY}, .targets = "CONFIG_FILE"},
-    {"general", {"-w --wait", "SECONDS", .help = "record nothing for this long"}, .targets = "TRACE_DELAY+SAMPLING_DELAY"},
-    {"general", {"-d --duration", "SECONDS", .help = "then record for this long"}, .targets = "TRACE_DURATION+SAMPLING_DURATION"},
+    {"general",
+     {"-w --wait", "SECONDS", .help = "record nothing for this long"},
+     .targets = "TRACE_DELAY+SAMPLING_DELAY"},
+    {"general",
+     {"-d --duration", "SECONDS", .help = "then record for this long"},
+     .targets = "TRACE_DURATION+SAMPLING_DURATION"},
     {"general", {"--version", .help = "print the version"}, .action = VERSION},
-    {"profiling", {"-F --flat-profile", .help = "write profiles with one row for each name"}, .turns_on = "PROFILE+FLAT_PROFILE"},
-    {"profiling", {"--profile-format", "FORMAT", "text, json or console", .extra = 2},
+    {"profiling",
+     {"-F --flat-profile", .help = "write profiles with one row for each name"},
+     .turns_on = "PROFILE+FLAT_PROFILE"},
+    {"profiling",
+     {"--profile-format", "FORMAT", "text, json or console", .extra = 2},
      .words = "text=TEXT_OUTPUT txt=TEXT_OUTPUT json=JSON_OUTPUT+TREE_OUTPUT console=COUT_OUTPUT",
      .first_off = "TEXT_OUTPUT+JSON_OUTPUT+TREE_OUTPUT+COUT_OUTPUT"},
-    {"profiling", {"--profile-diff", "DIR", "compare with this run, and then its prefix", .extra = 1}, .turns_on = "DIFF_OUTPUT", .targets = "INPUT_PATH INPUT_PREFIX"},
-    {"sampling", {"--cpu", "HZ", "sample call stacks, by default at 100 Hz", .is_optional = true}, .turns_on = "USE_SAMPLING", .targets = "SAMPLING_FREQ", .bare = "100"},
-    {"sampling", {"-S --sample", "TIMER", "sample call stacks; realtime also shows waits", true, 1}, .turns_on = "USE_SAMPLING",
+    {"profiling",
+     {"--profile-diff", "DIR", "compare with this run, and then its prefix", .extra = 1},
+     .turns_on = "DIFF_OUTPUT",
+     .targets = "INPUT_PATH INPUT_PREFIX"},
+    {"sampling",
+     {"--cpu", "HZ", "sample call stacks, by default at 100 Hz", .is_optional = true},
+     .turns_on = "USE_SAMPLING",
+     .targets = "SAMPLING_FREQ",
+     .bare = "100"},
+    {"sampling",
+     {"-S --sample", "TIMER", "sample call stacks; realtime also shows waits", true, 1},
+     .turns_on = "USE_SAMPLING",
      .words = "cputime=SAMPLING_CPUTIME realtime=SAMPLING_REALTIME"},
-    {"sampling", {"--sample-cputime --cputime", "HZ", "sample CPU time; then a delay and threads", true, MANY}, .turns_on = "USE_SAMPLING+SAMPLING_CPUTIME",
+    {"sampling",
+     {"--sample-cputime --cputime", "HZ", "sample CPU time; then a delay and threads", true, MANY},
+     .turns_on = "USE_SAMPLING+SAMPLING_CPUTIME",
      .targets = "SAMPLING_CPUTIME_FREQ SAMPLING_CPUTIME_DELAY SAMPLING_CPUTIME_TIDS"},
-    {"sampling", {"--sample-realtime --realtime", "HZ", "also show where threads wait; then a delay and threads", true, MANY}, .turns_on = "USE_SAMPLING+SAMPLING_REALTIME",
+    {"sampling",
+     {"--sample-realtime --realtime", "HZ",
+      "also show where threads wait; then a delay and threads", true, MANY},
+     .turns_on = "USE_SAMPLING+SAMPLING_REALTIME",
      .targets = "SAMPLING_REALTIME_FREQ SAMPLING_REALTIME_DELAY SAMPLING_REALTIME_TIDS"},
-    {"sampling", {"--sample-overflow", "EVENT", "sample on a counter; then a period and threads", true, MANY}, .turns_on = "USE_SAMPLING+SAMPLING_OVERFLOW",
+    {"sampling",
+     {"--sample-overflow", "EVENT", "sample on a counter; then a period and threads", true, MANY},
+     .turns_on = "USE_SAMPLING+SAMPLING_OVERFLOW",
      .targets = "SAMPLING_OVERFLOW_EVENT SAMPLING_OVERFLOW_FREQ SAMPLING_OVERFLOW_TIDS"},
-    {"process", {"-H --host", .help = "record each process's metrics"}, .turns_on = "CPU_FREQ_ENABLED"},
+    {"process",
+     {"-H --host", .help = "record each process's metrics"},
+     .turns_on = "CPU_FREQ_ENABLED"},
     {"process", {"-D --device", .help = "record GPU metrics"}, .turns_on = "USE_AMD_SMI"},
-    {"gpu", {"--gpu", "METRICS", "record GPU metrics: temp, power, busy, mem_usage", .is_optional = true}, .turns_on = "USE_AMD_SMI", .targets = "AMD_SMI_METRICS"},
-    {"rocm", {"--rocm --cuda", "DOMAINS", "trace GPU work: hip, kernel, memory, marker, hsa, rccl", .is_optional = true}, .turns_on = "USE_ROCM", .targets = "ROCM_DOMAINS", .bare = DEFAULT_DOMAINS},
-    {"rocm", {"--hsa-interrupt", "0|1", .help = "set HSA_ENABLE_INTERRUPT for the program"}, .action = ENVIRONMENT},
-    {"parallel", {"--parallel", "RUNTIMES", "trace mpi, openmp, kokkos, rccl, shmem or ucx", .is_optional = true}, .bare = "all",
-     .words = RUNTIMES "all=" ALL_RUNTIMES, .first_off = ALL_RUNTIMES},
-    {"backend", {"-I --include", "SOURCE", "turn sources on, such as mpip, ompt, rocm or all", .extra = MANY}, .words = SOURCES},
-    {"backend", {"-E --exclude", "SOURCE", "turn them off", .extra = MANY}, .words = SOURCES, .words_turn_off = true},
-    {"misc", {"-l --launcher", "REGEX", .help = "the program's name after mpirun; every child is followed anyway"}, .action = NOTHING},
-    {"misc", {"--fork", .help = "run the program as a child, which is always done"}, .action = NOTHING},
+    {"gpu",
+     {"--gpu", "METRICS", "record GPU metrics: temp, power, busy, mem_usage", .is_optional = true},
+     .turns_on = "USE_AMD_SMI",
+     .targets = "AMD_SMI_METRICS"},
+    {"rocm",
+     {"--rocm --cuda", "DOMAINS", "trace GPU work: hip, kernel, memory, marker, hsa, rccl",
+      .is_optional = true},
+     .turns_on = "USE_ROCM",
+     .targets = "ROCM_DOMAINS",
+     .bare = DEFAULT_DOMAINS},
+    {"rocm",
+     {"--hsa-interrupt", "0|1", .help = "set HSA_ENABLE_INTERRUPT for the program"},
+     .action = ENVIRONMENT},
+    {"parallel",
+     {"--parallel", "RUNTIMES", "trace mpi, openmp, kokkos, rccl, shmem or ucx",
+      .is_optional = true},
+     .bare = "all",
+     .words = RUNTIMES "all=" ALL_RUNTIMES,
+     .first_off = ALL_RUNTIMES},
+    {"backend",
+     {"-I --include", "SOURCE", "turn sources on, such as mpip, ompt, rocm or all", .extra = MANY},
+     .words = SOURCES},
+    {"backend",
+     {"-E --exclude", "SOURCE", "turn them off", .extra = MANY},
+     .words = SOURCES,
+     .words_turn_off = true},
+    {"misc",
+     {"-l --launcher", "REGEX",
+      .help = "the program's name after mpirun; every child is followed anyway"},
+     .action = NOTHING},
+    {"misc",
+     {"--fork", .help = "run the program as a child, which is always done"},
+     .action = NOTHING},
 };
 
 static struct run_flag flag_of_setting(enum setting_id id)
 {
-    static const char *const value_names[] = {[TYPE_INTEGER] = "N", [TYPE_NUMBER] = "N", [TYPE_TEXT] = "TEXT", [TYPE_CHOICE] = "NAME",
-                                              [TYPE_LIST] = "LIST", [TYPE_RANGES] = "IDS", [TYPE_PERIODS] = "WINDOW"};
+    static const char *const value_names[] = {
+        [TYPE_INTEGER] = "N",     [TYPE_NUMBER] = "N",  [TYPE_TEXT] = "TEXT",
+        [TYPE_CHOICE] = "NAME",   [TYPE_LIST] = "LIST", [TYPE_RANGES] = "IDS",
+        [TYPE_PERIODS] = "WINDOW"};
     const struct setting *setting = &settings_table[id];
-    char *flags = must_format("%s%s--%s", setting->flags ? setting->flags : "", setting->flags ? " " : "", setting->name);
+    char *flags = must_format("%s%s--%s", setting->flags ? setting->flags : "",
+                              setting->flags ? " " : "", setting->name);
 
     for (char *at = flags + strlen(flags) - strlen(setting->name); *at; at++)
         *at = (char)(*at == '_' ? '-' : tolower(*at));
-    return (struct run_flag){{flags, value_names[setting->type], setting->help, .extra = setting->type >= TYPE_LIST ? MANY : 0}, setting->topic, (int)id};
+    return (struct run_flag){{flags, value_names[setting->type], setting->help,
+                              .extra = setting->type >= TYPE_LIST ? MANY : 0},
+                             setting->topic,
+                             (int)id};
 }
 
 const run_flags *run_flags_all(void)
@@ -95,18 +158,22 @@ const run_flags *run_flags_all(void)
     return &all;
 }
 
-static int set_each(struct settings *settings, const char *names, const char *text, const struct parser *parser)
+static int set_each(struct settings *settings, const char *names, const char *text,
+                    const struct parser *parser)
 {
     text_vec list = text_split(names ? names : "", "+");
     int status = 0;
 
     vec_each (name, &list)
-        status = status ? status : settings_set(settings, settings_find(*name), text, (struct origin){FROM_FLAG, parser->flag});
+        status = status ? status
+                        : settings_set(settings, settings_find(*name), text,
+                                       (struct origin){FROM_FLAG, parser->flag});
     text_vec_free(&list);
     return status;
 }
 
-static int set_word(struct settings *settings, const struct shortcut *shortcut, const char *word, const struct parser *parser)
+static int set_word(struct settings *settings, const struct shortcut *shortcut, const char *word,
+                    const struct parser *parser)
 {
     text_vec pairs = text_split(shortcut->words, " ="), known = {0};
     const char *names = NULL;
@@ -117,15 +184,18 @@ static int set_word(struct settings *settings, const struct shortcut *shortcut, 
     }
 
     char *all = text_join(&known, " ");
-    int status = names ? set_each(settings, names, shortcut->words_turn_off ? "false" : "true", parser)
-                       : error_set(EINVAL, "%s cannot be '%s'%s; give any of: %s", parser->flag, word, text_suggest(word, all), all);
+    int status =
+        names ? set_each(settings, names, shortcut->words_turn_off ? "false" : "true", parser)
+              : error_set(EINVAL, "%s cannot be '%s'%s; give any of: %s", parser->flag, word,
+                          text_suggest(word, all), all);
     free(all);
     vec_free(&known);
     text_vec_free(&pairs);
     return status;
 }
 
-static int set_values(struct settings *settings, const struct shortcut *shortcut, const text_vec *values, const struct parser *parser)
+static int set_values(struct settings *settings, const struct shortcut *shortcut,
+                      const text_vec *values, const struct parser *parser)
 {
     text_vec targets = text_split(shortcut->targets ? shortcut->targets : "", " ");
     char *joined = text_join(values, ",");
@@ -133,7 +203,8 @@ static int set_values(struct settings *settings, const struct shortcut *shortcut
     int status = 0;
 
     for (size_t i = 0; !status && i < MIN(targets.count, values->count); i++) {
-        char *text = text_join(&(text_vec){values->items + i, i + 1 < targets.count ? 1 : values->count - i, 0}, ",");
+        char *text = text_join(
+            &(text_vec){values->items + i, i + 1 < targets.count ? 1 : values->count - i, 0}, ",");
 
         status = set_each(settings, targets.items[i], text, parser);
         free(text);
@@ -146,7 +217,8 @@ static int set_values(struct settings *settings, const struct shortcut *shortcut
     return status;
 }
 
-static int apply_shortcut(struct settings *settings, const struct shortcut *shortcut, const struct parser *parser)
+static int apply_shortcut(struct settings *settings, const struct shortcut *shortcut,
+                          const struct parser *parser)
 {
     char *bare = (char *)shortcut->bare;
     text_vec values = parser->value ? parser->values : (text_vec){&bare, bare != NULL, 0};
@@ -156,12 +228,17 @@ static int apply_shortcut(struct settings *settings, const struct shortcut *shor
     if (!shortcut->option.value_name)
         return set_each(settings, shortcut->turns_on, parser->value, parser);
     /* --sample=off and --sample-realtime=false are switches too; a rate of 0 is a mistake. */
-    if (shortcut->option.is_optional && parser->value && value_parse_boolean(parser->value, &is_on) &&
+    if (shortcut->option.is_optional && parser->value &&
+        value_parse_boolean(parser->value, &is_on) &&
         !(shortcut->targets && text_to_number(parser->value, &number))) {
         const char *own = shortcut->turns_on ? strrchr(shortcut->turns_on, '+') : NULL;
 
         if (!is_on)
-            return set_each(settings, own ? own : shortcut->turns_on ? shortcut->turns_on : shortcut->first_off, "false", parser);
+            return set_each(settings,
+                            own                  ? own
+                            : shortcut->turns_on ? shortcut->turns_on
+                                                 : shortcut->first_off,
+                            "false", parser);
         values = (text_vec){&bare, bare != NULL, 0};
     }
     set_each(settings, shortcut->turns_on, "true", parser);
@@ -169,11 +246,13 @@ static int apply_shortcut(struct settings *settings, const struct shortcut *shor
     return set_values(settings, shortcut, &values, parser);
 }
 
-static int take_option(struct parser *parser, struct settings *settings, struct run_request *request)
+static int take_option(struct parser *parser, struct settings *settings,
+                       struct run_request *request)
 {
     if (parser->index >= ARRAY_SIZE(shortcuts)) {
         char *text = text_join(&parser->values, ",");
-        int status = set_each(settings, settings_table[parser->index - ARRAY_SIZE(shortcuts)].name, text, parser);
+        int status = set_each(settings, settings_table[parser->index - ARRAY_SIZE(shortcuts)].name,
+                              text, parser);
 
         free(text);
         return status;
@@ -184,12 +263,12 @@ static int take_option(struct parser *parser, struct settings *settings, struct 
     switch (shortcut->action) {
     case PRESET:
         if (request->preset && strcmp(request->preset, preset) != 0)
-            return error_set(EINVAL, "two presets are given, %s and %s; keep one", request->preset, preset);
+            return error_set(EINVAL, "two presets are given, %s and %s; keep one", request->preset,
+                             preset);
         request->preset = preset;
         return 0;
     case EXPORT_CONFIG:
-        /* No program is needed, so the next word is the file even with no `--` after it. */
-        request->export_path = !parser->value && *parser->words && text_ends_with(*parser->words, ".json") ? *parser->words++ : parser->value;
+        request->export_path = parser->value;
         request->wants_export = true;
         return 0;
     case ENVIRONMENT:
@@ -204,6 +283,13 @@ static int take_option(struct parser *parser, struct settings *settings, struct 
     }
 }
 
+static bool asks_for_export(char **words)
+{
+    while (*words && strcmp(*words, "--") != 0 && !text_starts_with(*words, "--export-config"))
+        words++;
+    return *words && strcmp(*words, "--") != 0;
+}
+
 int run_flags_parse(char **words, struct settings *settings, struct run_request *request)
 {
     VEC(struct option) options = {0};
@@ -212,7 +298,8 @@ int run_flags_parse(char **words, struct settings *settings, struct run_request 
     vec_each (flag, run_flags_all())
         vec_push(&options, flag->option);
 
-    struct parser parser = {request->command, options.items, options.count, .words = words, .takes_program = true};
+    struct parser parser = {request->command, options.items, options.count, .words = words,
+                            .takes_program = !asks_for_export(words)};
     while (!status && (parsed = options_next(&parser)) == PARSED_OPTION)
         status = take_option(&parser, settings, request);
     request->wants_help = parsed == PARSED_HELP;

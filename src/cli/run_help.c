@@ -6,8 +6,12 @@
 #include "base/files.h"
 #include "base/text.h"
 
-#define TOPICS "preset general tracing profiling sampling process counters backend debug misc gpu cpu rocm parallel causal"
-#define ESSENTIALS "--preset --list-presets --explain --export-config -o -c --output-format --cpu --sample-realtime --gpu --rocm --parallel -T -P -v"
+#define TOPICS \
+    "preset general tracing profiling sampling process counters backend debug misc gpu cpu rocm " \
+    "parallel causal"
+#define ESSENTIALS \
+    "--preset --list-presets --explain --export-config -o -c --output-format --cpu " \
+    "--sample-realtime --gpu --rocm --parallel -T -P -v"
 
 static PRINTF_LIKE(2, 3) void put_line(FILE *out, const char *format, ...)
 {
@@ -22,7 +26,10 @@ static void print_flag(const struct run_flag *flag, const struct settings *setti
 {
     const struct setting *setting = flag->setting < 0 ? NULL : &settings_table[flag->setting];
     const char *fallback = setting ? setting_default(settings, flag->setting) : "";
-    const char *support = !setting ? "" : setting->no_need ? "(not needed) " : setting->needs && !setting->working_choices ? "(unavailable) " : "";
+    const char *support = !setting                                      ? ""
+                          : setting->no_need                            ? "(not needed) "
+                          : setting->needs && !setting->working_choices ? "(unavailable) "
+                                                                        : "";
     char *remark = must_format(*fallback ? "%s[%s]" : "%s%s", support, fallback);
 
     options_print(&flag->option, *remark ? remark : NULL);
@@ -33,7 +40,8 @@ static bool is_about(const struct run_flag *flag, const char *topic)
 {
     if (!strcasecmp(topic, "cpu"))
         return text_has_word("sampling process", flag->topic);
-    if (!strcasecmp(topic, "backend") && strstr(flag->option.flags, "--use-") && text_has_word("gpu rocm parallel", flag->topic))
+    if (!strcasecmp(topic, "backend") && strstr(flag->option.flags, "--use-") &&
+        text_has_word("gpu rocm parallel", flag->topic))
         return true;
     return !strcasecmp(topic, flag->topic);
 }
@@ -44,7 +52,8 @@ static void print_essentials(const struct settings *settings)
 
     vec_each (name, &wanted) {
         vec_each (flag, run_flags_all()) {
-            if (text_starts_with(flag->option.flags, *name) && strchr(" ", flag->option.flags[strlen(*name)])) {
+            if (text_starts_with(flag->option.flags, *name) &&
+                strchr(" ", flag->option.flags[strlen(*name)])) {
                 print_flag(flag, settings);
                 break;
             }
@@ -60,10 +69,12 @@ int run_help_print(const struct run_request *request, const struct settings *set
     bool is_all = asked && !strcasecmp(asked, "all");
 
     if (asked && !is_all && !text_has_word(TOPICS, asked))
-        return error_set(EINVAL, "no help topic %s%s; give all, or one of: " TOPICS, asked, text_suggest(asked, TOPICS));
+        return error_set(EINVAL, "no help topic %s%s; give all, or one of: " TOPICS, asked,
+                         text_suggest(asked, TOPICS));
     printf("usage: %s [options] -- PROGRAM [arguments]\n\n"
            "Runs the program, records it, writes the outputs and prints a summary on stderr.\n"
-           "A flag such as --sampling-freq is also SONDE_SAMPLING_FREQ or ROCPROFSYS_SAMPLING_FREQ.\n\n",
+           "A flag such as --sampling-freq is also SONDE_SAMPLING_FREQ or "
+           "ROCPROFSYS_SAMPLING_FREQ.\n\n",
            request->command);
     if (!asked) {
         print_essentials(settings);
@@ -87,7 +98,8 @@ static int compare_presets(const void *left, const void *right)
 {
     const struct preset *a = left, *b = right;
 
-    return strcmp(a->category, b->category) ? strcmp(a->category, b->category) : strcmp(basename(a->path), basename(b->path));
+    return strcmp(a->category, b->category) ? strcmp(a->category, b->category)
+                                            : strcmp(basename(a->path), basename(b->path));
 }
 
 int run_help_list_presets(bool is_rocprof)
@@ -118,7 +130,8 @@ int run_help_list_presets(bool is_rocprof)
             putchar('\n');
             put_line(stdout, "%s:", *preset->category ? preset->category : "other");
         }
-        put_line(stdout, "  %.*s - %s", (int)(strlen(name) - strlen(".json")), name, preset->description);
+        put_line(stdout, "  %.*s - %s", (int)(strlen(name) - strlen(".json")), name,
+                 preset->description);
     }
     vec_each (preset, &presets)
         preset_free(preset);
@@ -144,7 +157,8 @@ int run_help_explain(const char *name, bool is_rocprof)
     }
     for (enum setting_id id = 0; !status && id < SETTING_COUNT; id++)
         if (setting_was_given(&settings, id))
-            put_line(stdout, "  ROCPROFSYS_%s = %s%s", settings_table[id].name, setting_text(&settings, id),
+            put_line(stdout, "  ROCPROFSYS_%s = %s%s", settings_table[id].name,
+                     setting_text(&settings, id),
                      setting_is_unmet(&settings, id) ? "  (unavailable)" : "");
     preset_free(&preset);
     settings_free(&settings);
@@ -180,14 +194,16 @@ static void warn_of_unmet(const struct settings *settings)
         if (was_named[id] || !setting_is_unmet(settings, id))
             continue;
         for (enum setting_id other = id; other < SETTING_COUNT; other++) {
-            if (setting_is_unmet(settings, other) && !strcmp(settings_table[other].needs, settings_table[id].needs)) {
+            if (setting_is_unmet(settings, other) &&
+                !strcmp(settings_table[other].needs, settings_table[id].needs)) {
                 vec_push(&names, (char *)settings_table[other].name);
                 was_named[other] = true;
             }
         }
 
         char *list = text_join(&names, ", ");
-        put_line(stderr, "sonde: warning: not supported, so left out: %s (%s)", settings_table[id].needs, list);
+        put_line(stderr, "sonde: warning: not supported, so left out: %s (%s)",
+                 settings_table[id].needs, list);
         free(list);
         vec_free(&names);
     }
@@ -198,19 +214,23 @@ void run_help_announce(const struct settings *settings, const struct preset *pre
     static const struct {
         const char *label;
         enum setting_id id;
-    } headlines[] = {{"Tracing", SETTING_TRACE}, {"Profiling", SETTING_PROFILE}, {"CPU Sampling", SETTING_USE_SAMPLING}};
+    } headlines[] = {{"Tracing", SETTING_TRACE},
+                     {"Profiling", SETTING_PROFILE},
+                     {"CPU Sampling", SETTING_USE_SAMPLING}};
     double verbosity = setting_number(settings, SETTING_VERBOSE);
 
     if (verbosity >= 1 && preset->path) {
         put_line(stderr, "Preset: %s", *preset->name ? preset->name : preset->path);
         put_line(stderr, "  %s", preset->description);
         for (size_t i = 0; i < ARRAY_SIZE(headlines); i++)
-            put_line(stderr, "  %s: %s", headlines[i].label, setting_is_on(settings, headlines[i].id) ? "ON" : "OFF");
+            put_line(stderr, "  %s: %s", headlines[i].label,
+                     setting_is_on(settings, headlines[i].id) ? "ON" : "OFF");
     }
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
         if (verbosity >= 2 || (verbosity >= 1 && setting_was_given(settings, id)))
-            put_line(stderr, "%s_%s=%s (%s)", settings->is_rocprof ? "ROCPROFSYS" : "SONDE", settings_table[id].name,
-                     setting_text(settings, id), settings->values[id].origin);
+            put_line(stderr, "%s_%s=%s (%s)", settings->is_rocprof ? "ROCPROFSYS" : "SONDE",
+                     settings_table[id].name, setting_text(settings, id),
+                     settings->values[id].origin);
     if (verbosity >= 0)
         warn_of_unmet(settings);
 }

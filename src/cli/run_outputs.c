@@ -33,17 +33,21 @@ static const char *from_here(const char *path)
     return size > 1 && !strncmp(path, here, size) && path[size] == '/' ? path + size + 1 : path;
 }
 
-static char *expand(const struct writing *writing, const struct run_process *process, const char *text)
+static char *expand(const struct writing *writing, const struct run_process *process,
+                    const char *text)
 {
     const struct launch *launch = writing->profile.outcome;
-    const struct path_facts facts = {launch ? &launch->command : &process->command, process->pid, process->rank,
+    const struct path_facts facts = {launch ? &launch->command : &process->command, process->pid,
+                                     process->rank,
                                      (time_t)(writing->run.start_realtime_ns / NS_PER_S)};
 
     return path_keys_expand(text, writing->settings, &facts);
 }
 
-/* FOLDER/PREFIX-NAME-ID.EXTENSION. A name with a folder in it keeps that. The folders are created. */
-static char *path_for(const struct writing *writing, const struct run_process *process, const char *file, bool has_id)
+/* FOLDER/PREFIX-NAME-ID.EXTENSION. A name with a folder in it keeps that. The folders are created.
+ */
+static char *path_for(const struct writing *writing, const struct run_process *process,
+                      const char *file, bool has_id)
 {
     char *prefix = expand(writing, process, setting_text(writing->settings, SETTING_OUTPUT_PREFIX));
     char *name = expand(writing, process, file), id[16] = "";
@@ -53,9 +57,12 @@ static char *path_for(const struct writing *writing, const struct run_process *p
     if (has_id)
         snprintf(id, sizeof(id), "-%d", process->rank < 0 ? process->pid : process->rank);
 
-    char *path = strchr(name, '/') ? must_format("%.*s%s%s", stem, name, id, extension)
-                                   : must_format("%s/%s%s%.*s%s%s", writing->folder, prefix,
-                                                 *prefix && isalnum((unsigned char)prefix[strlen(prefix) - 1]) ? "-" : "", stem, name, id, extension);
+    char *path =
+        strchr(name, '/')
+            ? must_format("%.*s%s%s", stem, name, id, extension)
+            : must_format("%s/%s%s%.*s%s%s", writing->folder, prefix,
+                          *prefix && isalnum((unsigned char)prefix[strlen(prefix) - 1]) ? "-" : "",
+                          stem, name, id, extension);
     char *folder = must_memdup(path, (size_t)(basename(path) - path));
     folder_create(folder);
     free(folder);
@@ -64,7 +71,8 @@ static char *path_for(const struct writing *writing, const struct run_process *p
     return path;
 }
 
-static void write_one(struct writing *writing, const char *format, const struct selection *selection, char *path)
+static void write_one(struct writing *writing, const char *format,
+                      const struct selection *selection, char *path)
 {
     int status = outputs_write(&writing->run, &writing->profile, selection, format, path);
 
@@ -82,8 +90,10 @@ static const struct run_process *first_process(const struct run *run)
     return run->processes.count ? run->processes.items : &none;
 }
 
-/* With USE_PID, each rank gets a file, and the whole job one more under `merged`, if that is given. */
-static void write_by_rank(struct writing *writing, const char *format, const char *file, const char *merged, struct selection window)
+/* With USE_PID, each rank gets a file, and the whole job one more under `merged`, if that is given.
+ */
+static void write_by_rank(struct writing *writing, const char *format, const char *file,
+                          const char *merged, struct selection window)
 {
     const struct run *run = &writing->run;
     bool has_id = setting_is_on(writing->settings, SETTING_USE_PID);
@@ -112,30 +122,38 @@ static void write_by_rank(struct writing *writing, const char *format, const cha
 static void write_trace(struct writing *writing)
 {
     const struct settings *settings = writing->settings;
-    const char *file = setting_text(settings, SETTING_PERFETTO_FILE), *extension = strrchr(basename(file), '.');
+    const char *file = setting_text(settings, SETTING_PERFETTO_FILE),
+               *extension = strrchr(basename(file), '.');
     bool keeps_end = setting_lists(settings, SETTING_PERFETTO_FILL_POLICY, "ring_buffer");
-    uint64_t most = (uint64_t)setting_number(settings, SETTING_PERFETTO_BUFFER_SIZE_KB) * KIB / BYTES_FOR_AN_EVENT;
+    uint64_t most = (uint64_t)setting_number(settings, SETTING_PERFETTO_BUFFER_SIZE_KB) * KIB /
+                    BYTES_FOR_AN_EVENT;
     struct selection window = SELECT_ALL;
-    uint64_t left_out = cap_window(&writing->run, writing->profile.wall_ns, most, keeps_end, &window);
+    uint64_t left_out =
+        cap_window(&writing->run, writing->profile.wall_ns, most, keeps_end, &window);
     char *merged = must_format("merged%s", extension ? extension : "");
 
     if (left_out) {
-        char *what = must_format("the %s %s events in the trace", keeps_end ? "first" : "last", text_of_count(left_out).text);
+        char *what = must_format("the %s %s events in the trace", keeps_end ? "first" : "last",
+                                 text_of_count(left_out).text);
 
-        run_add_note(&writing->run, false, what, "they did not fit PERFETTO_BUFFER_SIZE_KB", "sonde export writes them all");
+        run_add_note(&writing->run, false, what, "they did not fit PERFETTO_BUFFER_SIZE_KB",
+                     "sonde export writes them all");
         free(what);
     }
     write_by_rank(writing, "pftrace", file, merged, window);
     free(merged);
 }
 
-static char *path_of_profile(const void *context, const struct run_process *process, const char *name, const char *extension)
+static char *path_of_profile(const void *context, const struct run_process *process,
+                             const char *name, const char *extension)
 {
     const struct writing *writing = context;
     const struct run_process *first = first_process(&writing->run);
     /* Only the first process can do without its id. */
-    bool has_id = setting_is_on(writing->settings, SETTING_USE_PID) || process->pid != first->pid || writing->run.launches.count > 1;
-    char *file = must_format("%s.%s", name, extension), *path = path_for(writing, process, file, has_id);
+    bool has_id = setting_is_on(writing->settings, SETTING_USE_PID) || process->pid != first->pid ||
+                  writing->run.launches.count > 1;
+    char *file = must_format("%s.%s", name, extension),
+         *path = path_for(writing, process, file, has_id);
 
     free(file);
     return path;
@@ -168,7 +186,8 @@ static void write_profiles(struct writing *writing, bool has_files)
 
 static void write_metadata(struct writing *writing)
 {
-    char *path = path_for(writing, first_process(&writing->run), "metadata.json", setting_is_on(writing->settings, SETTING_USE_PID));
+    char *path = path_for(writing, first_process(&writing->run), "metadata.json",
+                          setting_is_on(writing->settings, SETTING_USE_PID));
     struct output output;
     int status = output_open(&output, path);
 
@@ -185,7 +204,8 @@ static void write_metadata(struct writing *writing)
 
 static void write_files(struct writing *writing)
 {
-    static const char *const reports[][2] = {{"folded", "stacks.folded"}, {"json", "report.json"}, {"text", "report.txt"}};
+    static const char *const reports[][2] = {
+        {"folded", "stacks.folded"}, {"json", "report.json"}, {"text", "report.txt"}};
     const struct settings *settings = writing->settings;
     bool has_files = setting_is_on(settings, SETTING_FILE_OUTPUT);
 
@@ -198,7 +218,8 @@ static void write_files(struct writing *writing)
     /* To rocprof-sys, json and text mean only the profiles. */
     for (size_t i = 0; has_files && i < (settings->is_rocprof ? 1 : ARRAY_SIZE(reports)); i++)
         if (setting_lists(settings, SETTING_OUTPUT_FORMAT, reports[i][0]))
-            write_one(writing, reports[i][0], &SELECT_ALL, path_for(writing, first_process(&writing->run), reports[i][1], false));
+            write_one(writing, reports[i][0], &SELECT_ALL,
+                      path_for(writing, first_process(&writing->run), reports[i][1], false));
     if (has_files && settings->is_rocprof)
         write_metadata(writing);
 }
@@ -211,7 +232,9 @@ static void print_summary(struct writing *writing)
     vec_each (part, &writing->run.parts)
         vec_push(&writing->files, must_strdup(part->path));
     vec_each (file, &writing->files)
-        vec_push(&names, *file + (!strncmp(*file, writing->folder, size) && (*file)[size] == '/' ? size + 1 : 0));
+        vec_push(&names,
+                 *file + (!strncmp(*file, writing->folder, size) && (*file)[size] == '/' ? size + 1
+                                                                                         : 0));
     export_summary(&writing->profile, writing->folder, &names, stderr);
     vec_free(&names);
 }
@@ -226,11 +249,14 @@ int run_outputs_write(const struct settings *settings, const char *folder)
     int status = run_open(&writing.run, folder = from_here(folder));
     if (status)
         return status;
-    /* Where outputs must have a fixed place, they go above the recording, which no run overwrites. */
+    /* Where outputs must have a fixed place, they go above the recording, which no run overwrites.
+     */
     if (!settings->is_rocprof && setting_is_on(settings, SETTING_TIME_OUTPUT))
         writing.folder = must_strdup(folder);
     else
-        writing.folder = strchr(folder, '/') ? must_memdup(folder, (size_t)(strrchr(folder, '/') - folder)) : must_strdup(".");
+        writing.folder = strchr(folder, '/')
+                             ? must_memdup(folder, (size_t)(strrchr(folder, '/') - folder))
+                             : must_strdup(".");
     profile_build(&writing.profile, &writing.run, &SELECT_ALL);
     write_files(&writing);
     if (setting_number(settings, SETTING_VERBOSE) >= 0)

@@ -25,7 +25,8 @@ static void print_rule(const size_t *widths, size_t columns, FILE *out)
     fputs("|\n", out);
 }
 
-void table_print(const struct table *table, const char *separator, bool as_markdown, size_t widest, FILE *out)
+void table_print(const struct table *table, const char *separator, bool as_markdown, size_t widest,
+                 FILE *out)
 {
     size_t *widths = must_calloc(table->columns, sizeof(*widths));
     bool has_borders = !separator && !as_markdown;
@@ -36,7 +37,8 @@ void table_print(const struct table *table, const char *separator, bool as_markd
 
         if (widest)
             text_shorten(text, widest);
-        widths[i % table->columns] = has_borders ? MAX(widths[i % table->columns], strlen(text)) : 0;
+        widths[i % table->columns] =
+            has_borders ? MAX(widths[i % table->columns], strlen(text)) : 0;
         vec_push(&shown, text);
     }
     if (has_borders)

@@ -12,4 +12,5 @@ struct table {
 };
 
 /* With a `separator`, CSV. A cell is cut to `widest` characters, unless that is 0. */
-void table_print(const struct table *table, const char *separator, bool as_markdown, size_t widest, FILE *out);
+void table_print(const struct table *table, const char *separator, bool as_markdown, size_t widest,
+                 FILE *out);

@@ -55,7 +55,8 @@ static int parse_ranks(const char *text, struct selection *selection)
     vec_each (range, &list)
         vec_push(&selection->ranks, (struct rank_range){(int)range->first, (int)range->last});
     vec_free(&list);
-    return is_good ? 0 : error_set(EINVAL, "--ranks cannot be '%s'; give a list such as 0,2,4-7", text);
+    return is_good ? 0
+                   : error_set(EINVAL, "--ranks cannot be '%s'; give a list such as 0,2,4-7", text);
 }
 
 static int take_option(const struct view *view, const struct parser *parser,

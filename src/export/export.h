@@ -10,4 +10,5 @@ void export_folded(const struct profile *profile, FILE *out);
 void export_json(const struct profile *profile, FILE *out);
 void export_text(const struct profile *profile, FILE *out);
 /* One screen. `files` are the names of what was written in `folder`. */
-void export_summary(const struct profile *profile, const char *folder, const text_vec *files, FILE *out);
+void export_summary(const struct profile *profile, const char *folder, const text_vec *files,
+                    FILE *out);

@@ -31,13 +31,18 @@ static json_t *info_of(const struct run *run)
     strftime(date, sizeof(date), "%F", localtime(&start));
     strftime(clock, sizeof(clock), "%T", localtime(&start));
 
-    json_t *info = json_pack("{s:o?, s:o?, s:o?, s:o, s:o, s:o, s:o, s:s, s:s, s:s}", "CPU_MODEL", cpu_fact(cpuinfo, "model name"),
-                             "CPU_VENDOR", cpu_fact(cpuinfo, "vendor_id"), "CPU_FEATURES", cpu_fact(cpuinfo, "\nflags"),
-                             "HW_CONCURRENCY", system_fact(_SC_NPROCESSORS_ONLN), "HW_L1_CACHE_SIZE", system_fact(_SC_LEVEL1_DCACHE_SIZE),
-                             "HW_L2_CACHE_SIZE", system_fact(_SC_LEVEL2_CACHE_SIZE), "HW_L3_CACHE_SIZE", system_fact(_SC_LEVEL3_CACHE_SIZE),
-                             "LAUNCH_DATE", date, "LAUNCH_TIME", clock, "SONDE_VERSION", SONDE_VERSION);
+    json_t *info = json_pack(
+        "{s:o?, s:o?, s:o?, s:o, s:o, s:o, s:o, s:s, s:s, s:s}", "CPU_MODEL",
+        cpu_fact(cpuinfo, "model name"), "CPU_VENDOR", cpu_fact(cpuinfo, "vendor_id"),
+        "CPU_FEATURES", cpu_fact(cpuinfo, "\nflags"), "HW_CONCURRENCY",
+        system_fact(_SC_NPROCESSORS_ONLN), "HW_L1_CACHE_SIZE", system_fact(_SC_LEVEL1_DCACHE_SIZE),
+        "HW_L2_CACHE_SIZE", system_fact(_SC_LEVEL2_CACHE_SIZE), "HW_L3_CACHE_SIZE",
+        system_fact(_SC_LEVEL3_CACHE_SIZE), "LAUNCH_DATE", date, "LAUNCH_TIME", clock,
+        "SONDE_VERSION", SONDE_VERSION);
     for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
-        json_object_set_new(info, variables[i], getenv(variables[i]) ? source_json_text(getenv(variables[i])) : json_null());
+        json_object_set_new(info, variables[i],
+                            getenv(variables[i]) ? source_json_text(getenv(variables[i]))
+                                                 : json_null());
     return info;
 }
 
@@ -50,8 +55,10 @@ static json_t *masked_environment(void)
         const char *value = *entry + strlen(name) + ((*entry)[strlen(name)] == '=');
         byte_vec masked = secrets_mask(value, strlen(value) + 1);
 
-        json_array_append_new(list, json_pack("{s:o, s:o}", "key", source_json_text(name), "value",
-                                              source_json_text(secret_is_named(name) ? SECRET_MASK : (char *)masked.items)));
+        json_array_append_new(
+            list, json_pack("{s:o, s:o}", "key", source_json_text(name), "value",
+                            source_json_text(secret_is_named(name) ? SECRET_MASK
+                                                                   : (char *)masked.items)));
         vec_free(&masked);
         free(name);
     }
@@ -63,16 +70,21 @@ static json_t *outputs_of(const text_vec *files)
     json_t *outputs = json_pack("{s:[], s:[], s:[], s:[]}", "json", "text", "protobuf", "rocpd");
 
     vec_each (file, files) {
-        const char *kind = text_ends_with(*file, ".json") ? "json" : text_ends_with(*file, ".db") ? "rocpd"
-                           : text_ends_with(*file, ".txt") || text_ends_with(*file, ".folded") ? "text" : "protobuf";
+        const char *kind = text_ends_with(*file, ".json") ? "json"
+                           : text_ends_with(*file, ".db") ? "rocpd"
+                           : text_ends_with(*file, ".txt") || text_ends_with(*file, ".folded")
+                               ? "text"
+                               : "protobuf";
 
         json_array_append_new(json_object_get(outputs, kind),
-                              json_pack("{s:o, s:[o]}", "key", source_json_text(basename(*file)), "value", source_json_text(*file)));
+                              json_pack("{s:o, s:[o]}", "key", source_json_text(basename(*file)),
+                                        "value", source_json_text(*file)));
     }
     return outputs;
 }
 
-void export_metadata(const struct profile *profile, const struct settings *settings, const text_vec *files, FILE *out)
+void export_metadata(const struct profile *profile, const struct settings *settings,
+                     const text_vec *files, FILE *out)
 {
     json_t *values = config_as_json(settings), *command = json_array();
 
@@ -81,8 +93,9 @@ void export_metadata(const struct profile *profile, const struct settings *setti
             json_array_append_new(command, source_json_text(*word));
     json_object_set_new(values, "command_line", command);
 
-    json_t *root = json_pack("{s:{s:{s:o, s:o, s:o, s:o}}}", "rocprofiler-systems", "metadata", "info", info_of(profile->run),
-                             "settings", values, "environment", masked_environment(), "output", outputs_of(files));
+    json_t *root = json_pack("{s:{s:{s:o, s:o, s:o, s:o}}}", "rocprofiler-systems", "metadata",
+                             "info", info_of(profile->run), "settings", values, "environment",
+                             masked_environment(), "output", outputs_of(files));
     json_dumpf(root, out, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
     fputc('\n', out);
     json_decref(root);

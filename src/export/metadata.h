@@ -7,4 +7,5 @@
 #include "settings/settings.h"
 
 /* The machine and the environment are this process's, so it is written right after the run. */
-void export_metadata(const struct profile *profile, const struct settings *settings, const text_vec *files, FILE *out);
+void export_metadata(const struct profile *profile, const struct settings *settings,
+                     const text_vec *files, FILE *out);

@@ -331,7 +331,8 @@ static size_t summary_lines(size_t regions)
     return regions ? 2 + MIN(regions, SUMMARY_REGION_ROWS) : 0;
 }
 
-void export_summary(const struct profile *profile, const char *folder, const text_vec *files, FILE *out)
+void export_summary(const struct profile *profile, const char *folder, const text_vec *files,
+                    FILE *out)
 {
     struct page page = page_for(profile, out, true);
     size_t function_rows = SUMMARY_TABLE_LINES - 2 - summary_lines(count_regions(profile, false)) -
@@ -344,6 +345,7 @@ void export_summary(const struct profile *profile, const char *folder, const tex
     put_regions(&page, true, SUMMARY_REGION_ROWS);
     fputc('\n', out);
     put_health_line(&page);
-    put_line(&page, false, "  files in %s: %s%s", folder, names, files->count > SUMMARY_FILES ? " and more" : "");
+    put_line(&page, false, "  files in %s: %s%s", folder, names,
+             files->count > SUMMARY_FILES ? " and more" : "");
     free(names);
 }

@@ -26,7 +26,7 @@ struct catalog {
     struct map module_ids; /* by wire name */
     VEC(struct catalog_module) modules;
     id_vec categories; /* by label */
-    id_vec callers; /* by stack */
+    id_vec callers;    /* by stack */
     uint32_t label_count, location_count, stack_count, special[SPECIAL_FRAMES];
 };
 

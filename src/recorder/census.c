@@ -54,8 +54,11 @@ static struct thread *thread_in(struct session *session, uint32_t index)
         thread->track = thread->process->main_track;
 
     /* The first thread is number 0, through every exec. */
-    uint32_t number = thread->tid == thread->process->pid || thread->is_ours ? 0 : ++thread->process->threads_seen;
-    thread->is_sampled = !session->collection.leaves_samples_out && value_is_in_ranges(&session->collection.sampled_threads, number);
+    uint32_t number = thread->tid == thread->process->pid || thread->is_ours
+                          ? 0
+                          : ++thread->process->threads_seen;
+    thread->is_sampled = !session->collection.leaves_samples_out &&
+                         value_is_in_ranges(&session->collection.sampled_threads, number);
     read_slot_name(session, thread);
     return thread;
 }

@@ -88,16 +88,19 @@ static void fill_join(struct join *join, const struct job *job, char *const comm
 }
 
 /* The program has no pid yet, so %pid% is ours. */
-static char *output_root(const struct settings *settings, const struct job *job, const struct join *join)
+static char *output_root(const struct settings *settings, const struct job *job,
+                         const struct join *join)
 {
     bool has_time = settings->is_rocprof && setting_is_on(settings, SETTING_TIME_OUTPUT);
-    char *pattern = must_format("%s%s", setting_text(settings, SETTING_OUTPUT_PATH), has_time ? "/%launch_time%" : "");
+    char *pattern = must_format("%s%s", setting_text(settings, SETTING_OUTPUT_PATH),
+                                has_time ? "/%launch_time%" : "");
     text_vec command = {0};
 
     for (size_t at = 0; at < join->command_size; at += strlen(join->command + at) + 1)
         vec_push(&command, (char *)join->command + at);
 
-    char *root = path_keys_expand(pattern, settings, &(struct path_facts){&command, getpid(), job->rank, time(NULL)});
+    char *root = path_keys_expand(pattern, settings,
+                                  &(struct path_facts){&command, getpid(), job->rank, time(NULL)});
     vec_free(&command);
     free(pattern);
     return root;

@@ -34,13 +34,15 @@ static bool is_left_out(const struct settings *settings, const char *names)
     return lists_any(settings, SETTING_DISABLE_CATEGORIES, names);
 }
 
-static periods window_of(const struct settings *settings, enum setting_id delay, enum setting_id duration)
+static periods window_of(const struct settings *settings, enum setting_id delay,
+                         enum setting_id duration)
 {
     struct period period = {setting_number(settings, delay), setting_number(settings, duration), 1};
     periods windows = {0};
 
     if (period.delay > 0 || period.duration > 0)
-        vec_push(&windows, (struct period){period.delay, period.duration > 0 ? period.duration : FOR_EVER, 1});
+        vec_push(&windows, (struct period){period.delay,
+                                           period.duration > 0 ? period.duration : FOR_EVER, 1});
     return windows;
 }
 
@@ -49,19 +51,27 @@ void collection_init(struct collection *collection, const struct settings *setti
     *collection = (struct collection){
         .events = window_of(settings, SETTING_TRACE_DELAY, SETTING_TRACE_DURATION),
         .samples = window_of(settings, SETTING_SAMPLING_DELAY, SETTING_SAMPLING_DURATION),
-        .metrics = window_of(settings, SETTING_PROCESS_SAMPLING_DELAY, SETTING_PROCESS_SAMPLING_DURATION),
+        .metrics =
+            window_of(settings, SETTING_PROCESS_SAMPLING_DELAY, SETTING_PROCESS_SAMPLING_DURATION),
         .leaves_samples_out = is_left_out(settings, "sampling timer_sampling"),
     };
     value_parse_periods(setting_text(settings, SETTING_TRACE_PERIODS), &collection->events);
     value_parse_ranges(setting_text(settings, SETTING_SAMPLING_TIDS), &collection->sampled_threads);
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
         collection->is_left_out[category] = is_left_out(settings, category_names[category]);
-    collection->is_left_out[CATEGORY_GPU_API] |= !lists_any(settings, SETTING_ROCM_DOMAINS, "hip_runtime_api hip_api");
-    collection->is_left_out[CATEGORY_GPU_KERNEL] |= !lists_any(settings, SETTING_ROCM_DOMAINS, "kernel_dispatch");
-    collection->is_left_out[CATEGORY_GPU_COPY] |= !lists_any(settings, SETTING_ROCM_DOMAINS, "memory_copy");
+    collection->is_left_out[CATEGORY_PROCESS] |=
+        !setting_is_on(settings, SETTING_USE_PROCESS_SAMPLING) ||
+        !setting_is_on(settings, SETTING_CPU_FREQ_ENABLED);
+    collection->is_left_out[CATEGORY_GPU_API] |=
+        !lists_any(settings, SETTING_ROCM_DOMAINS, "hip_runtime_api hip_api");
+    collection->is_left_out[CATEGORY_GPU_KERNEL] |=
+        !lists_any(settings, SETTING_ROCM_DOMAINS, "kernel_dispatch");
+    collection->is_left_out[CATEGORY_GPU_COPY] |=
+        !lists_any(settings, SETTING_ROCM_DOMAINS, "memory_copy");
     collection->filters_events = collection->events.count;
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
-        collection->filters_events |= collection->is_left_out[category];
+        collection->filters_events |=
+            category != CATEGORY_PROCESS && collection->is_left_out[category];
 }
 
 bool collection_is_open(const periods *windows, double seconds)

@@ -155,9 +155,10 @@ static void write_next_sample(struct session *session, struct thread *thread)
     if (session->wire.sample_waits)
         waits_see_sample(session, thread, next);
     if (session_wants_sample(session, thread, next->tick))
-        WRITER_EVENT(&session->writer, thread->track, EVENT_SAMPLE,
-        next->tick, [SAMPLE_STACK] = next->stack, [SAMPLE_WEIGHT_NS] = next->sample.weight_ns,
-        [SAMPLE_FLAGS] = next->sample.flags & SAMPLE_TRUNCATED);
+        WRITER_EVENT(
+            &session->writer, thread->track, EVENT_SAMPLE,
+            next->tick, [SAMPLE_STACK] = next->stack, [SAMPLE_WEIGHT_NS] = next->sample.weight_ns,
+            [SAMPLE_FLAGS] = next->sample.flags & SAMPLE_TRUNCATED);
     thread->last_tick = MAX(thread->last_tick, next->tick);
     session->sample_count++;
 }
@@ -169,7 +170,8 @@ static inline uint32_t label_of(struct session *session, const struct thread *th
     return catalog_wire_label(&session->catalog, name);
 }
 
-static bool is_wanted(struct session *session, const struct thread *thread, uint32_t name, uint64_t tick)
+static bool is_wanted(struct session *session, const struct thread *thread, uint32_t name,
+                      uint64_t tick)
 {
     if (!session->collection.filters_events)
         return true;
@@ -188,9 +190,11 @@ static uint64_t flow_of(const struct thread *thread, uint64_t flow)
 static void begin_region(struct session *session, struct thread *thread, uint32_t name,
                          uint64_t flow)
 {
-    enum open_region state = name == WIRE_NAME_HIDDEN || !is_wanted(session, thread, name, thread->last_tick) ? REGION_HIDDEN
-                             : thread->open_regions.count >= MAX_OPEN_REGIONS ? REGION_DROPPED
-                                                                              : REGION_SHOWN;
+    enum open_region state =
+        name == WIRE_NAME_HIDDEN || !is_wanted(session, thread, name, thread->last_tick)
+            ? REGION_HIDDEN
+        : thread->open_regions.count >= MAX_OPEN_REGIONS ? REGION_DROPPED
+                                                         : REGION_SHOWN;
 
     vec_push(&thread->open_regions, (uint8_t)state);
     if (likely(state == REGION_SHOWN))
@@ -329,7 +333,8 @@ static void write_plain_regions(struct session *session, struct thread *thread, 
                                           : UINT64_MAX;
     size_t depth = thread->open_regions.count;
 
-    if (session->collection.filters_events || writer->track != thread->track || depth + words > MAX_OPEN_REGIONS)
+    if (session->collection.filters_events || writer->track != thread->track ||
+        depth + words > MAX_OPEN_REGIONS)
         return;
     writer_ready_track(writer, thread->track);
     vec_reserve(&thread->open_regions, depth + words);

@@ -90,7 +90,9 @@ void job_identify(struct job *job, const struct settings *settings)
     uint64_t hash = mix_in(mix_in(0, name), setting_text(settings, SETTING_OUTPUT_PATH));
     struct stat shared_memory = {0};
 
-    *job = (struct job){.is_shared = (kind || *name) && !has_a_folder_each(settings), .rank = -1, .address.sun_family = AF_UNIX};
+    *job = (struct job){.is_shared = (kind || *name) && !has_a_folder_each(settings),
+                        .rank = -1,
+                        .address.sun_family = AF_UNIX};
     if (kind) {
         job->rank = number_in(kind == &kinds[0] ? "RANK" : kind->rank);
         job->launchers_on_node = count_on_this_node(kind->count_on_node);

@@ -26,7 +26,7 @@ static void put(struct session *session, struct process *process, enum metric me
     struct process_metrics *state = &process->metrics;
     uint32_t *label = &session->metric_labels[metric];
 
-    if ((state->has[metric] && state->last[metric] == value) || session->collection.is_left_out[CATEGORY_PROCESS] ||
+    if ((state->has[metric] && state->last[metric] == value) ||
         !session_is_open(session, &session->collection.metrics, tick))
         return;
     state->has[metric] = true;
@@ -200,7 +200,7 @@ void metrics_finish(struct session *session, struct process *process, uint64_t u
         usage[i] = known[i] = MAX(known[i], process->slot->usage[i]);
     /* Even as of the last poll, this is worth knowing of a process that was killed. */
     usage[USAGE_PEAK_MEMORY] = known[USAGE_PEAK_MEMORY];
-    if (!is_exact || !setting_is_on(session->settings, SETTING_USE_PROCESS_SAMPLING))
+    if (!is_exact || session->collection.is_left_out[CATEGORY_PROCESS])
         return;
     put_cpu_use(session, process, process->alive_tick,
                 usage[USAGE_USER_NS] + usage[USAGE_SYSTEM_NS] - 2);

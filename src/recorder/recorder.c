@@ -106,7 +106,8 @@ static void note_unmet_settings(struct session *session)
 {
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
         if (setting_is_unmet(session->settings, id))
-            catalog_note(&session->catalog, false, settings_table[id].needs, "this version of Sonde does not support it",
+            catalog_note(&session->catalog, false, settings_table[id].needs,
+                         "this version of Sonde does not support it",
                          "sonde avail --available lists the settings that work");
 }
 
@@ -116,8 +117,7 @@ static int open_session(struct session *session, const struct run_place *place, 
 
     int status = pool_create(&session->pool, &session->wire);
     if (!status)
-        status = create_run_folder(place->root, place->program,
-                                   folder);
+        status = create_run_folder(place->root, place->program, folder);
     if (!status)
         status = open_recording(session, *folder);
     if (status)
@@ -206,12 +206,12 @@ static void catch_up_with_waits(struct session *session, uint64_t tick)
 
 static void record(struct session *session, struct server *server)
 {
-    bool wants_metrics = setting_is_on(session->settings, SETTING_USE_PROCESS_SAMPLING);
+    bool wants_metrics = !session->collection.is_left_out[CATEGORY_PROCESS];
     double metrics_hz = setting_number(session->settings, SETTING_PROCESS_SAMPLING_FREQ);
     uint64_t now = clock_ns(CLOCK_MONOTONIC), busy_until = 0;
     struct chore look = {LOOK_PERIOD_NS, now + LOOK_PERIOD_NS};
     struct chore save = {FLUSH_PERIOD_NS, now + FLUSH_PERIOD_NS};
-    struct chore poll = {(uint64_t)(1e9 / metrics_hz),
+    struct chore poll = {(uint64_t)(1e9 / MAX(metrics_hz, 1e-6)),
                          wants_metrics ? now + 20 * NS_PER_MS : UINT64_MAX};
 
     for (;;) {
@@ -229,7 +229,8 @@ static void record(struct session *session, struct server *server)
         }
         if (is_due(&look, now))
             do_in_moderation(census_check_processes, session, &look);
-        if (is_due(&poll, now) && session_is_open(session, &session->collection.metrics, drained_tick))
+        if (is_due(&poll, now) &&
+            session_is_open(session, &session->collection.metrics, drained_tick))
             do_in_moderation(metrics_poll, session, &poll);
         if (is_due(&save, now)) {
             catch_up_with_waits(session, drained_tick);

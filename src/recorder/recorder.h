@@ -11,5 +11,6 @@ struct run_place {
 
 /* Runs until the last launcher is done, in a process that has been forked for it. */
 __attribute__((noreturn)) void recorder_run(const struct settings *settings,
-                                            const struct wire_settings *wire, const struct run_place *place,
-                                            int launcher_fd, int listener);
+                                            const struct wire_settings *wire,
+                                            const struct run_place *place, int launcher_fd,
+                                            int listener);

@@ -24,7 +24,8 @@ void session_define_process(struct session *session, const struct process *proce
                                         [PROCESS_PARENT_PID] = (uint32_t)process->parent_pid,
                                         [PROCESS_LAUNCH] = process->launch,
                                         [PROCESS_TICK] = process->start_tick},
-                                       (char *)masked.items, masked.count});
+                                       (char *)masked.items,
+                                       masked.count});
     vec_free(&masked);
 }
 

@@ -109,14 +109,18 @@ static inline uint64_t session_tick(const struct session *session)
     return timebase_tick(session->timebase.use_cycle_counter);
 }
 
-static inline bool session_is_open(const struct session *session, const periods *windows, uint64_t tick)
+static inline bool session_is_open(const struct session *session, const periods *windows,
+                                   uint64_t tick)
 {
     const struct timebase *timebase = &session->timebase;
 
-    return !windows->count || collection_is_open(windows, seconds_of_ns(timebase_ns(timebase, tick - MIN(timebase->first_tick, tick))));
+    return !windows->count ||
+           collection_is_open(windows, seconds_of_ns(timebase_ns(
+                                           timebase, tick - MIN(timebase->first_tick, tick))));
 }
 
-static inline bool session_wants_sample(const struct session *session, const struct thread *thread, uint64_t tick)
+static inline bool session_wants_sample(const struct session *session, const struct thread *thread,
+                                        uint64_t tick)
 {
     return thread->is_sampled && session_is_open(session, &session->collection.samples, tick);
 }

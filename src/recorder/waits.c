@@ -10,7 +10,7 @@ static void charge(struct session *session, struct thread *thread, uint64_t tick
         return;
     if (session_wants_sample(session, thread, tick))
         WRITER_EVENT(&session->writer, thread->track, EVENT_SAMPLE, tick, [SAMPLE_STACK] = stack,
-                 [SAMPLE_WEIGHT_NS] = (uint64_t)ns, [SAMPLE_FLAGS] = flags | SAMPLE_WAITING);
+                     [SAMPLE_WEIGHT_NS] = (uint64_t)ns, [SAMPLE_FLAGS] = flags | SAMPLE_WAITING);
     thread->waits.charged_ns += ns;
 }
 

@@ -21,14 +21,30 @@ struct reading {
 
 static int read_file(struct reading *reading, const char *path);
 
-/* Names that rocprof-sys or a build of Sonde may leave in the environment, and that ask for nothing. */
+/* Names that rocprof-sys or a build of Sonde may leave in the environment, and that ask for
+ * nothing. */
 static bool is_plumbing(const char *name)
 {
-    static const char *const patterns[] = {
-        "*_ROOT", "*_DIR", "*_PATH", "*LIBRARY", "*_PRELOAD", "*_INIT_TOOLING", "*_COMMAND_LINE",
-        "*_ROOT_PROCESS", "*_RECYCLE_TIDS", "*_CI_*", "*_DEBUG_*", "*_LOG_COUNT", "*_REGEX_*",
-        "*_VERBOSE_INSTRUMENT", "*_DEFAULT_MIN_INSTRUCTIONS", "*_DYNINST_*", "*_CAUSAL_SPEEDUP_DIVISIONS",
-        "SONDE_RECORDER", "SONDE_BUILD", "SONDE_PREFIX"};
+    static const char *const patterns[] = {"*_ROOT",
+                                           "*_DIR",
+                                           "*_PATH",
+                                           "*LIBRARY",
+                                           "*_PRELOAD",
+                                           "*_INIT_TOOLING",
+                                           "*_COMMAND_LINE",
+                                           "*_ROOT_PROCESS",
+                                           "*_RECYCLE_TIDS",
+                                           "*_CI_*",
+                                           "*_DEBUG_*",
+                                           "*_LOG_COUNT",
+                                           "*_REGEX_*",
+                                           "*_VERBOSE_INSTRUMENT",
+                                           "*_DEFAULT_MIN_INSTRUCTIONS",
+                                           "*_DYNINST_*",
+                                           "*_CAUSAL_SPEEDUP_DIVISIONS",
+                                           "SONDE_RECORDER",
+                                           "SONDE_BUILD",
+                                           "SONDE_PREFIX"};
 
     for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
         if (!fnmatch(patterns[i], name, 0))
@@ -48,11 +64,14 @@ static int read_list_of_files(struct reading *reading, const char *list)
 }
 
 /* Takes a text, or else a JSON value. */
-static int assign(struct reading *reading, const char *name, const char *text, json_t *value, const char *place)
+static int assign(struct reading *reading, const char *name, const char *text, json_t *value,
+                  const char *place)
 {
     int id = settings_find(name);
     /* rocprof-sys generates these, empty, for each of its GPU domains. */
-    bool is_empty_filter = strcasestr(name, "_OPERATIONS") && (text ? !*text : !json_string_length(source_json_member(value, "value")));
+    bool is_empty_filter =
+        strcasestr(name, "_OPERATIONS") &&
+        (text ? !*text : !json_string_length(source_json_member(value, "value")));
 
     if (id < 0 && !is_empty_filter && setting_is_on(reading->settings, SETTING_STRICT_CONFIG))
         return settings_refuse_name(name, place);
@@ -66,7 +85,8 @@ static int assign(struct reading *reading, const char *name, const char *text, j
 
     char *label = must_format("%s: %s", place, name);
     struct origin origin = {FROM_CONFIG, label};
-    int status = text ? settings_set(reading->settings, id, text, origin) : source_json_set(reading->settings, id, value, origin);
+    int status = text ? settings_set(reading->settings, id, text, origin)
+                      : source_json_set(reading->settings, id, value, origin);
     free(label);
     return status;
 }
@@ -88,13 +108,16 @@ static char *expand_variables(const struct reading *reading, const char *text)
 
     while (*text && out.count < LONGEST_VALUE) {
         bool is_braced = text[0] == '$' && text[1] == '{';
-        const char *name = text + 1 + is_braced, *end = name + (text_starts_with(name, "env:") ? 4 : 0);
+        const char *name = text + 1 + is_braced,
+                   *end = name + (text_starts_with(name, "env:") ? 4 : 0);
 
         while (*text == '$' && (isalnum((unsigned char)*end) || *end == '_'))
             end++;
 
         char *key = must_memdup(name, (size_t)(end - name));
-        const char *value = *text == '$' && *end != '{' && (!is_braced || *end == '}') ? value_of_variable(reading, key) : NULL;
+        const char *value = *text == '$' && *end != '{' && (!is_braced || *end == '}')
+                                ? value_of_variable(reading, key)
+                                : NULL;
         bytes_add(&out, value ? value : text, value ? strlen(value) : 1);
         text = value ? end + is_braced : text + 1;
         free(key);
@@ -112,7 +135,8 @@ static bool cut_value(char **value)
         if (!(end = strchr(++*value, *at)))
             return false;
     } else {
-        for (end = at; *at && (*at != '#' || (at != *value && !isspace((unsigned char)at[-1]))); at++)
+        for (end = at; *at && (*at != '#' || (at != *value && !isspace((unsigned char)at[-1])));
+             at++)
             end = isspace((unsigned char)*at) || *at == ';' ? end : at + 1;
     }
     *end = '\0';
@@ -168,7 +192,8 @@ static int read_text(struct reading *reading, const struct source_file *file)
 
 static int read_json(struct reading *reading, const struct source_file *file)
 {
-    static const char *const levels[] = {"rocprofiler-systems", "rocprof-sys", "sonde", "metadata", "settings"};
+    static const char *const levels[] = {"rocprofiler-systems", "rocprof-sys", "sonde", "metadata",
+                                         "settings"};
     json_t *root, *values;
     int status = source_file_parse_json(file, &root);
 
@@ -176,10 +201,14 @@ static int read_json(struct reading *reading, const struct source_file *file)
         return status;
     values = root;
     for (size_t i = 0; i < ARRAY_SIZE(levels); i++)
-        values = source_json_member(values, levels[i]) ? source_json_member(values, levels[i]) : values;
-    if (source_json_member(root, "tracing") || source_json_member(root, "domains") || source_json_member(root, "metadata"))
-        status = error_set(EINVAL, "%s is a preset, not a config file; pass it with --preset", file->path);
-    for (void *at = json_object_iter(values); at && !status; at = json_object_iter_next(values, at)) {
+        values =
+            source_json_member(values, levels[i]) ? source_json_member(values, levels[i]) : values;
+    if (source_json_member(root, "tracing") || source_json_member(root, "domains") ||
+        source_json_member(root, "metadata"))
+        status = error_set(EINVAL, "%s is a preset, not a config file; pass it with --preset",
+                           file->path);
+    for (void *at = json_object_iter(values); at && !status;
+         at = json_object_iter_next(values, at)) {
         const char *name = json_object_iter_key(at);
         char *place = source_file_place_of(file, name);
 
@@ -222,15 +251,18 @@ static void on_xml_end(void *context, const char *name)
     struct xml_reading *xml = context;
     size_t up = strcasecmp(name, "value") ? 1 : 2, count = xml->open.count;
 
-    if (!xml->status && !xml->has_children && count > up && !strcasecmp(xml->open.items[count - up - 1], "settings") &&
+    if (!xml->status && !xml->has_children && count > up &&
+        !strcasecmp(xml->open.items[count - up - 1], "settings") &&
         strcmp(name, "cereal_class_version") != 0) {
-        char *place = must_format("%s:%lu", xml->path, (unsigned long)XML_GetCurrentLineNumber(xml->parser));
+        char *place =
+            must_format("%s:%lu", xml->path, (unsigned long)XML_GetCurrentLineNumber(xml->parser));
 
         while (xml->text.count && isspace(*vec_last(&xml->text)))
             xml->text.count--;
 
         char *value = must_memdup(xml->text.items, xml->text.count);
-        xml->status = assign(xml->reading, xml->open.items[count - up], value + strspn(value, " \t\n"), NULL, place);
+        xml->status = assign(xml->reading, xml->open.items[count - up],
+                             value + strspn(value, " \t\n"), NULL, place);
         free(value);
         free(place);
     }
@@ -249,9 +281,11 @@ static int read_xml(struct reading *reading, const struct source_file *file)
     XML_SetCharacterDataHandler(xml.parser, on_xml_text);
     if (!XML_Parse(xml.parser, file->text, (int)strlen(file->text), true) && !xml.status)
         xml.status = error_set(EINVAL, "%s:%lu: %s; correct the XML there", file->path,
-                               (unsigned long)XML_GetCurrentLineNumber(xml.parser), XML_ErrorString(XML_GetErrorCode(xml.parser)));
+                               (unsigned long)XML_GetCurrentLineNumber(xml.parser),
+                               XML_ErrorString(XML_GetErrorCode(xml.parser)));
     else if (!xml.status && !strcasestr(file->text, "<settings"))
-        xml.status = error_set(EINVAL, "%s has no <settings>; sonde avail -G NAME.xml writes an example", file->path);
+        xml.status = error_set(
+            EINVAL, "%s has no <settings>; sonde avail -G NAME.xml writes an example", file->path);
     XML_ParserFree(xml.parser);
     text_vec_free(&xml.open);
     vec_free(&xml.text);
@@ -264,7 +298,8 @@ static int read_file(struct reading *reading, const char *path)
     struct source_file file;
 
     if (reading->depth >= DEEPEST_INCLUDE)
-        return error_set(ELOOP, "%s is included over %d deep; look for a file that includes itself", path, DEEPEST_INCLUDE);
+        return error_set(ELOOP, "%s is included over %d deep; look for a file that includes itself",
+                         path, DEEPEST_INCLUDE);
 
     int status = source_file_read(&file, path, "config file");
     if (status)
@@ -280,7 +315,8 @@ static int read_file(struct reading *reading, const char *path)
 
 int config_read_files(struct settings *settings)
 {
-    static const char *const defaults[] = {".rocprofiler-systems.cfg", ".rocprofiler-systems.json", ".rocprof-sys.cfg", ".rocprof-sys.json", ".sonde.cfg"};
+    static const char *const defaults[] = {".rocprofiler-systems.cfg", ".rocprofiler-systems.json",
+                                           ".rocprof-sys.cfg", ".rocprof-sys.json", ".sonde.cfg"};
     const char *named = setting_text(settings, SETTING_CONFIG_FILE), *home = getenv("HOME");
     struct reading reading = {.settings = settings};
 
@@ -310,7 +346,8 @@ static int read_variables(struct settings *settings, const char *prefix)
             int id = settings_find(name);
 
             if (id >= 0)
-                status = settings_set(settings, id, value + 1, (struct origin){FROM_ENVIRONMENT, name});
+                status =
+                    settings_set(settings, id, value + 1, (struct origin){FROM_ENVIRONMENT, name});
             else if (!is_plumbing(name))
                 status = settings_refuse_name(name, "the environment");
         }

@@ -17,15 +17,18 @@ json_t *config_as_json(const struct settings *settings)
         char *name = must_format("ROCPROFSYS_%s", settings_table[id].name);
 
         if (is_written(id))
-            json_object_set_new(all, name, json_pack("{s:o, s:s, s:s, s:b}", "value", source_json_value(settings, id),
-                                                     "description", settings_table[id].help, "environ", name,
-                                                     "updated", setting_was_given(settings, id)));
+            json_object_set_new(all, name,
+                                json_pack("{s:o, s:s, s:s, s:b}", "value",
+                                          source_json_value(settings, id), "description",
+                                          settings_table[id].help, "environ", name, "updated",
+                                          setting_was_given(settings, id)));
         free(name);
     }
     return all;
 }
 
-static void write_text(const struct settings *settings, enum setting_id id, bool with_help, FILE *out)
+static void write_text(const struct settings *settings, enum setting_id id, bool with_help,
+                       FILE *out)
 {
     const char *value = setting_text(settings, id);
     const char *quote = !strpbrk(value, "#$;\"' \t") ? "" : strchr(value, '\'') ? "\"" : "'";
@@ -34,7 +37,8 @@ static void write_text(const struct settings *settings, enum setting_id id, bool
         fprintf(out, "\n## %s\n", settings_table[id].topic);
     if (with_help)
         fprintf(out, "# %s\n", settings_table[id].help);
-    fprintf(out, "ROCPROFSYS_%-33s =%s%s%s%s\n", settings_table[id].name, *value ? " " : "", quote, value, quote);
+    fprintf(out, "ROCPROFSYS_%-33s =%s%s%s%s\n", settings_table[id].name, *value ? " " : "", quote,
+            value, quote);
 }
 
 static void write_xml(const struct settings *settings, enum setting_id id, FILE *out)
@@ -53,15 +57,19 @@ void config_write(const struct settings *settings, const char *format, bool with
     bool is_xml = !strcmp(format, "xml");
 
     if (!strcmp(format, "json")) {
-        json_t *root = json_pack("{s:{s:o}}", "rocprofiler-systems", "settings", config_as_json(settings));
+        json_t *root =
+            json_pack("{s:{s:o}}", "rocprofiler-systems", "settings", config_as_json(settings));
 
         json_dumpf(root, out, JSON_INDENT(4) | JSON_REAL_PRECISION(15));
         fputc('\n', out);
         json_decref(root);
         return;
     }
-    fputs(is_xml ? "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n<timemory_xml>\n  <rocprofiler-systems>\n    <settings>\n"
-                 : "# Settings for Sonde and rocprof-sys. Presets, the environment and flags override them.\n", out);
+    fputs(is_xml ? "<?xml version=\"1.0\" encoding=\"utf-8\"?>\n<timemory_xml>\n  "
+                   "<rocprofiler-systems>\n    <settings>\n"
+                 : "# Settings for Sonde and rocprof-sys. Presets, the environment and flags "
+                   "override them.\n",
+          out);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         if (is_written(id) && is_xml)
             write_xml(settings, id, out);

@@ -20,7 +20,8 @@ static char *words_key(const text_vec *command, size_t first, size_t count, bool
     text_vec words = {0};
 
     for (size_t i = first; i < command->count && i - first < count; i++)
-        vec_push(&words, must_strdup(i == 0 && short_program ? basename(command->items[0]) : command->items[i]));
+        vec_push(&words, must_strdup(i == 0 && short_program ? basename(command->items[0])
+                                                             : command->items[i]));
 
     char *joined = text_join(&words, "_"), *key = must_strdup(joined + strspn(joined, "_/"));
     for (char *at = key; (at = strchr(at, '/'));)
@@ -66,8 +67,12 @@ static char *job_key(const struct path_facts *facts, const char *key)
     const struct {
         const char *keys;
         int value;
-    } numbers[] = {{"pid p", facts->pid}, {"ppid", getppid()}, {"pgid", getpgrp()}, {"psid", getsid(0)},
-                   {"rank r", MAX(facts->rank, 0)}, {"nid", facts->rank < 0 ? facts->pid : facts->rank}};
+    } numbers[] = {{"pid p", facts->pid},
+                   {"ppid", getppid()},
+                   {"pgid", getpgrp()},
+                   {"psid", getsid(0)},
+                   {"rank r", MAX(facts->rank, 0)},
+                   {"nid", facts->rank < 0 ? facts->pid : facts->rank}};
 
     for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
         if (text_has_word(numbers[i].keys, key))
@@ -88,10 +93,12 @@ static char *value_of(const struct expansion *expansion, const char *key)
         char *plain = command_key(facts->command, plain_key);
 
         if (plain)
-            value = must_format("%016" PRIx64 "%016" PRIx64, hash_bytes(plain, strlen(plain), 0), hash_bytes(plain, strlen(plain), 1));
+            value = must_format("%016" PRIx64 "%016" PRIx64, hash_bytes(plain, strlen(plain), 0),
+                                hash_bytes(plain, strlen(plain), 1));
         free(plain_key);
         free(plain);
-    } else if ((text_starts_with(key, "env{") || text_starts_with(key, "cfg{")) && text_ends_with(key, "}")) {
+    } else if ((text_starts_with(key, "env{") || text_starts_with(key, "cfg{")) &&
+               text_ends_with(key, "}")) {
         char *name = must_memdup(key + 4, strlen(key) - 5);
         int id = settings_find(name);
 
@@ -101,7 +108,8 @@ static char *value_of(const struct expansion *expansion, const char *key)
             value = must_strdup(setting_text(expansion->settings, id));
         free(name);
     } else if (!strcmp(key, "launch_time")) {
-        strftime(time, sizeof(time), setting_text(expansion->settings, SETTING_TIME_FORMAT), localtime(&facts->launch_time));
+        strftime(time, sizeof(time), setting_text(expansion->settings, SETTING_TIME_FORMAT),
+                 localtime(&facts->launch_time));
         value = must_strdup(time);
     } else if (!(value = command_key(facts->command, key))) {
         value = job_key(facts, key);
@@ -110,7 +118,8 @@ static char *value_of(const struct expansion *expansion, const char *key)
 }
 
 /* Tries the key that is `size` bytes after the sign at `*text`, and moves past it if it is one. */
-static char *take_key(const struct expansion *expansion, const char **text, size_t size, size_t closing)
+static char *take_key(const struct expansion *expansion, const char **text, size_t size,
+                      size_t closing)
 {
     char *key = must_memdup(*text + 1, size), *value = value_of(expansion, key);
 
@@ -119,7 +128,8 @@ static char *take_key(const struct expansion *expansion, const char **text, size
     return value;
 }
 
-char *path_keys_expand(const char *text, const struct settings *settings, const struct path_facts *facts)
+char *path_keys_expand(const char *text, const struct settings *settings,
+                       const struct path_facts *facts)
 {
     const struct expansion expansion = {settings, facts};
     byte_vec out = {0};

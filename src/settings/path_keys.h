@@ -12,6 +12,9 @@ struct path_facts {
 };
 
 /* Allocates the text with its keys filled in. What is not a key stays as it is. */
-char *path_keys_expand(const char *text, const struct settings *settings, const struct path_facts *facts);
+char *path_keys_expand(const char *text, const struct settings *settings,
+                       const struct path_facts *facts);
 
-#define PATH_KEYS "%tag% %argv% %argt% %args% %arg0% %tag_hash% %argv_hash% %argt_hash% %args_hash% %pid% %ppid% %pgid% %psid% %rank% %size% %nid% %job% %launch_time% %env{NAME}% %cfg{NAME}%"
+#define PATH_KEYS \
+    "%tag% %argv% %argt% %args% %arg0% %tag_hash% %argv_hash% %argt_hash% %args_hash% %pid% " \
+    "%ppid% %pgid% %psid% %rank% %size% %nid% %job% %launch_time% %env{NAME}% %cfg{NAME}%"

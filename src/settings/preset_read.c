@@ -26,8 +26,10 @@ text_vec preset_find_all(void)
 {
     char *prefix = folder_of_installation();
     const char *const places[][2] = {
-        {getenv("SONDE_PRESET_DIR"), ""}, {getenv("ROCPROFSYS_PRESET_DIR"), ""},
-        {prefix, "/share/rocprofiler-systems/presets"}, {prefix, "/share/sonde/presets"},
+        {getenv("SONDE_PRESET_DIR"), ""},
+        {getenv("ROCPROFSYS_PRESET_DIR"), ""},
+        {prefix, "/share/rocprofiler-systems/presets"},
+        {prefix, "/share/sonde/presets"},
         {getenv("ROCM_PATH"), "/share/rocprofiler-systems/presets"},
     };
     text_vec found = {0};
@@ -37,7 +39,8 @@ text_vec preset_find_all(void)
         text_vec paths = places[i][0] ? folder_list(folder) : (text_vec){0};
 
         vec_each (path, &paths) {
-            bool is_new = text_ends_with(*path, ".json") && *basename(*path) != '.' && strcmp(basename(*path), "schema.json") != 0;
+            bool is_new = text_ends_with(*path, ".json") && *basename(*path) != '.' &&
+                          strcmp(basename(*path), "schema.json") != 0;
 
             vec_each (known, &found)
                 is_new &= strcmp(basename(*known), basename(*path)) != 0;
@@ -63,7 +66,9 @@ static int find_by_name(const char *name, char **found)
     }
 
     char *all = text_join(&names, " ");
-    int status = *found ? 0 : error_set(ENOENT, "unknown preset %s%s; --list-presets shows them", name, text_suggest(name, all));
+    int status = *found ? 0
+                        : error_set(ENOENT, "unknown preset %s%s; --list-presets shows them", name,
+                                    text_suggest(name, all));
     free(all);
     text_vec_free(&names);
     text_vec_free(&paths);
@@ -75,12 +80,14 @@ static int read_switch(json_t *value, bool *is_on, const char *label)
     json_t *inner = json_is_object(value) ? source_json_member(value, "enabled") : value;
 
     *is_on = json_is_true(inner) || json_number_value(inner) != 0;
-    if (json_is_boolean(inner) || json_is_number(inner) || (json_is_string(inner) && value_parse_boolean(json_string_value(inner), is_on)))
+    if (json_is_boolean(inner) || json_is_number(inner) ||
+        (json_is_string(inner) && value_parse_boolean(json_string_value(inner), is_on)))
         return 0;
     return error_set(EINVAL, "%s needs \"enabled\": true or false", label);
 }
 
-static int read_map(struct settings *settings, enum setting_id id, json_t *map, struct origin origin)
+static int read_map(struct settings *settings, enum setting_id id, json_t *map,
+                    struct origin origin)
 {
     text_vec chosen = {0};
     int status = 0;
@@ -111,7 +118,8 @@ static int refuse_key(const char *path, const char *place)
 
     char *best = NULL;
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
-        text_vec parts = text_split(settings_table[id].preset ? settings_table[id].preset : "", ".");
+        text_vec parts =
+            text_split(settings_table[id].preset ? settings_table[id].preset : "", ".");
         text_vec head = {parts.items, MIN(parts.count, depth), 0};
         char *known = text_join(&head, ".");
 
@@ -124,7 +132,9 @@ static int refuse_key(const char *path, const char *place)
         text_vec_free(&parts);
     }
 
-    int status = error_set(EINVAL, "%s: unknown key %.80s (the nearest is %s); schema.json lists them", place, path, nearest);
+    int status =
+        error_set(EINVAL, "%s: unknown key %.80s (the nearest is %s); schema.json lists them",
+                  place, path, nearest);
     free(best);
     return status;
 }
@@ -134,7 +144,8 @@ static bool is_section(const char *path)
     size_t size = strlen(path);
 
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-        if (settings_table[id].preset && !strncasecmp(settings_table[id].preset, path, size) && settings_table[id].preset[size] == '.')
+        if (settings_table[id].preset && !strncasecmp(settings_table[id].preset, path, size) &&
+            settings_table[id].preset[size] == '.')
             return true;
     return !strcasecmp(path, PRESET_OTHERS);
 }
@@ -147,14 +158,17 @@ static int setting_at(const char *path)
     /* Another tool's export has this one too. */
     if (!strcasecmp(path, "domains.gpu.process_sampling"))
         return SETTING_USE_PROCESS_SAMPLING;
-    return strncasecmp(path, PRESET_OTHERS ".", sizeof(PRESET_OTHERS)) ? -ENOENT : settings_find(path + sizeof(PRESET_OTHERS));
+    return strncasecmp(path, PRESET_OTHERS ".", sizeof(PRESET_OTHERS))
+               ? -ENOENT
+               : settings_find(path + sizeof(PRESET_OTHERS));
 }
 
 static int read_section(struct reading *reading, const char *path, json_t *section);
 
 static int read_member(struct reading *reading, const char *path, json_t *value)
 {
-    char *place = source_file_place_of(&reading->file, path), *label = must_format("%s: %s", place, path);
+    char *place = source_file_place_of(&reading->file, path),
+         *label = must_format("%s: %s", place, path);
     char *its_switch = must_format("%s.enabled", path);
     struct origin origin = {FROM_PRESET, label};
     int id = setting_at(path), status;
@@ -162,16 +176,21 @@ static int read_member(struct reading *reading, const char *path, json_t *value)
 
     /* A bare "tracing": true stands for its "enabled". */
     id = id < 0 && !json_is_object(value) ? setting_at(its_switch) : id;
-    if (id >= 0 && settings_table[id].is_map && json_is_object(value) && !source_json_member(value, "value")) {
+    if (id >= 0 && settings_table[id].is_map && json_is_object(value) &&
+        !source_json_member(value, "value")) {
         status = read_map(reading->settings, id, value, origin);
     } else if (id >= 0) {
         status = source_json_set(reading->settings, id, value, origin);
     } else if (!is_section(path)) {
-        status = strncasecmp(path, PRESET_OTHERS ".", sizeof(PRESET_OTHERS)) ? refuse_key(path, place) : settings_refuse_name(path + sizeof(PRESET_OTHERS), place);
+        status = strncasecmp(path, PRESET_OTHERS ".", sizeof(PRESET_OTHERS))
+                     ? refuse_key(path, place)
+                     : settings_refuse_name(path + sizeof(PRESET_OTHERS), place);
     } else if (!json_is_object(value)) {
         status = error_set(EINVAL, "%s must be an object; schema.json shows its keys", label);
     } else {
-        status = text_has_word(PRESET_GATES, path) && source_json_member(value, "enabled") ? read_switch(value, &is_on, label) : 0;
+        status = text_has_word(PRESET_GATES, path) && source_json_member(value, "enabled")
+                     ? read_switch(value, &is_on, label)
+                     : 0;
         status = status || !is_on ? status : read_section(reading, path, value);
     }
     free(place);
@@ -184,12 +203,14 @@ static int read_section(struct reading *reading, const char *path, json_t *secti
 {
     int status = 0;
 
-    for (void *at = json_object_iter(section); at && !status; at = json_object_iter_next(section, at)) {
+    for (void *at = json_object_iter(section); at && !status;
+         at = json_object_iter_next(section, at)) {
         const char *key = json_object_iter_key(at);
         char *member = must_format("%s%s%s", path, *path ? "." : "", key);
         bool is_gate = text_has_word(PRESET_GATES, path) && !strcasecmp(key, "enabled");
 
-        if (!is_gate && !text_has_word(REMARKS, key) && strcasecmp(member, "metadata") != 0 && !json_is_null(json_object_iter_value(at)))
+        if (!is_gate && !text_has_word(REMARKS, key) && strcasecmp(member, "metadata") != 0 &&
+            !json_is_null(json_object_iter_value(at)))
             status = read_member(reading, member, json_object_iter_value(at));
         free(member);
     }
@@ -198,7 +219,8 @@ static int read_section(struct reading *reading, const char *path, json_t *secti
 
 static char *metadata_text(json_t *root, const char *key)
 {
-    const char *text = json_string_value(source_json_member(source_json_member(root, "metadata"), key));
+    const char *text =
+        json_string_value(source_json_member(source_json_member(root, "metadata"), key));
 
     return must_strdup(text ? text : "");
 }
@@ -222,7 +244,8 @@ int preset_load(struct settings *settings, const char *name, struct preset *pres
         preset->use_case = metadata_text(root, "use_case");
         preset->category = metadata_text(root, "category");
         if (source_json_member(root, "rocprofiler-systems"))
-            status = error_set(EINVAL, "%s is a config file, not a preset; pass it with -c", preset->path);
+            status = error_set(EINVAL, "%s is a config file, not a preset; pass it with -c",
+                               preset->path);
         status = status ? status : read_section(&reading, "", root);
         json_decref(root);
     }

@@ -17,14 +17,16 @@ int settings_gather(struct settings *settings, const char *preset_name, struct p
 }
 
 /* `id` takes the value with the strength of `cause`, so that a stronger source still wins. */
-static void imply(struct settings *settings, enum setting_id cause, enum setting_id id, const char *text)
+static void imply(struct settings *settings, enum setting_id cause, enum setting_id id,
+                  const char *text)
 {
     const struct setting_value *value = &settings->values[cause];
 
     settings_set(settings, id, text, (struct origin){value->source, value->origin});
 }
 
-static void imply_switch(struct settings *settings, enum setting_id cause, enum setting_id id, bool is_on)
+static void imply_switch(struct settings *settings, enum setting_id cause, enum setting_id id,
+                         bool is_on)
 {
     imply(settings, cause, id, is_on ? "true" : "false");
 }
@@ -32,10 +34,12 @@ static void imply_switch(struct settings *settings, enum setting_id cause, enum 
 static int resolve_outputs(struct settings *settings)
 {
     const enum setting_id format = SETTING_OUTPUT_FORMAT;
-    bool json = setting_lists(settings, format, "json"), text = setting_lists(settings, format, "text");
+    bool json = setting_lists(settings, format, "json"),
+         text = setting_lists(settings, format, "text");
 
     if (setting_lists(settings, format, "none") && strchr(setting_text(settings, format), ','))
-        return error_set(EINVAL, "%s cannot list none beside another format; drop one", settings->values[format].origin);
+        return error_set(EINVAL, "%s cannot list none beside another format; drop one",
+                         settings->values[format].origin);
     if (*setting_text(settings, format)) {
         imply_switch(settings, format, SETTING_TRACE, setting_lists(settings, format, "pftrace"));
         imply_switch(settings, format, SETTING_USE_ROCPD, setting_lists(settings, format, "rocpd"));
@@ -45,10 +49,13 @@ static int resolve_outputs(struct settings *settings)
         imply_switch(settings, format, SETTING_TEXT_OUTPUT, text);
     }
     /* For rocprof-sys, either of the two that is not given is the opposite of the other. */
-    if (settings->is_rocprof && !setting_was_given(settings, SETTING_TRACE) && settings->values[SETTING_PROFILE].source != FROM_FLAG)
-        settings_derive(settings, SETTING_TRACE, setting_is_on(settings, SETTING_PROFILE) ? "false" : "true");
+    if (settings->is_rocprof && !setting_was_given(settings, SETTING_TRACE) &&
+        settings->values[SETTING_PROFILE].source != FROM_FLAG)
+        settings_derive(settings, SETTING_TRACE,
+                        setting_is_on(settings, SETTING_PROFILE) ? "false" : "true");
     if (settings->is_rocprof && !setting_was_given(settings, SETTING_PROFILE))
-        settings_derive(settings, SETTING_PROFILE, setting_is_on(settings, SETTING_TRACE) ? "false" : "true");
+        settings_derive(settings, SETTING_PROFILE,
+                        setting_is_on(settings, SETTING_TRACE) ? "false" : "true");
     return 0;
 }
 
@@ -56,9 +63,12 @@ static int resolve_outputs(struct settings *settings)
 static void resolve_sampling(struct settings *settings, bool samples_by_default)
 {
     static const enum setting_id specific[][2] = {
-        {SETTING_SAMPLING_REALTIME_FREQ, SETTING_SAMPLING_FREQ}, {SETTING_SAMPLING_CPUTIME_FREQ, SETTING_SAMPLING_FREQ},
-        {SETTING_SAMPLING_REALTIME_DELAY, SETTING_SAMPLING_DELAY}, {SETTING_SAMPLING_CPUTIME_DELAY, SETTING_SAMPLING_DELAY},
-        {SETTING_SAMPLING_REALTIME_TIDS, SETTING_SAMPLING_TIDS}, {SETTING_SAMPLING_CPUTIME_TIDS, SETTING_SAMPLING_TIDS},
+        {SETTING_SAMPLING_REALTIME_FREQ, SETTING_SAMPLING_FREQ},
+        {SETTING_SAMPLING_CPUTIME_FREQ, SETTING_SAMPLING_FREQ},
+        {SETTING_SAMPLING_REALTIME_DELAY, SETTING_SAMPLING_DELAY},
+        {SETTING_SAMPLING_CPUTIME_DELAY, SETTING_SAMPLING_DELAY},
+        {SETTING_SAMPLING_REALTIME_TIDS, SETTING_SAMPLING_TIDS},
+        {SETTING_SAMPLING_CPUTIME_TIDS, SETTING_SAMPLING_TIDS},
     };
 
     /* A generated config file says false, and `sample` should still sample. */
@@ -78,15 +88,18 @@ static void resolve_sampling(struct settings *settings, bool samples_by_default)
 
 static void resolve_metrics(struct settings *settings)
 {
-    if (setting_was_given(settings, SETTING_CPU_METRICS) && !setting_lists(settings, SETTING_CPU_METRICS, "all"))
-        imply_switch(settings, SETTING_CPU_METRICS, SETTING_CPU_FREQ_ENABLED, !setting_lists(settings, SETTING_CPU_METRICS, "none"));
-    if (!setting_is_on(settings, SETTING_CPU_FREQ_ENABLED))
-        settings_derive(settings, SETTING_USE_PROCESS_SAMPLING, "false");
+    if (setting_was_given(settings, SETTING_CPU_METRICS) &&
+        !setting_lists(settings, SETTING_CPU_METRICS, "all"))
+        imply_switch(settings, SETTING_CPU_METRICS, SETTING_CPU_FREQ_ENABLED,
+                     !setting_lists(settings, SETTING_CPU_METRICS, "none"));
     if (setting_number(settings, SETTING_PROCESS_SAMPLING_FREQ) == 0)
         settings_derive(settings, SETTING_PROCESS_SAMPLING_FREQ,
-                        setting_number(settings, SETTING_SAMPLING_FREQ) < 100 ? setting_text(settings, SETTING_SAMPLING_FREQ) : "100");
+                        setting_number(settings, SETTING_SAMPLING_FREQ) < 100
+                            ? setting_text(settings, SETTING_SAMPLING_FREQ)
+                            : "100");
     if (setting_number(settings, SETTING_PROCESS_SAMPLING_DURATION) < 0)
-        settings_derive(settings, SETTING_PROCESS_SAMPLING_DURATION, setting_text(settings, SETTING_SAMPLING_DURATION));
+        settings_derive(settings, SETTING_PROCESS_SAMPLING_DURATION,
+                        setting_text(settings, SETTING_SAMPLING_DURATION));
 }
 
 static void resolve_messages(struct settings *settings)
@@ -94,16 +107,19 @@ static void resolve_messages(struct settings *settings)
     const char *level = setting_text(settings, SETTING_LOG_LEVEL);
 
     if (strcmp(level, "info") != 0)
-        imply(settings, SETTING_LOG_LEVEL, SETTING_VERBOSE, text_has_word("trace debug", level) ? "2" : "-1");
+        imply(settings, SETTING_LOG_LEVEL, SETTING_VERBOSE,
+              text_has_word("trace debug", level) ? "2" : "-1");
     if (setting_is_on(settings, SETTING_DEBUG))
         imply(settings, SETTING_DEBUG, SETTING_VERBOSE, "2");
 }
 
 int settings_resolve(struct settings *settings, bool samples_by_default)
 {
-    if (*setting_text(settings, SETTING_ENABLE_CATEGORIES) && *setting_text(settings, SETTING_DISABLE_CATEGORIES))
+    if (*setting_text(settings, SETTING_ENABLE_CATEGORIES) &&
+        *setting_text(settings, SETTING_DISABLE_CATEGORIES))
         return error_set(EINVAL, "%s and %s cannot both be given; drop one",
-                         settings->values[SETTING_ENABLE_CATEGORIES].origin, settings->values[SETTING_DISABLE_CATEGORIES].origin);
+                         settings->values[SETTING_ENABLE_CATEGORIES].origin,
+                         settings->values[SETTING_DISABLE_CATEGORIES].origin);
     resolve_sampling(settings, samples_by_default);
     resolve_metrics(settings);
     resolve_messages(settings);

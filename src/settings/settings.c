@@ -9,12 +9,18 @@
 
 const struct setting settings_table[SETTING_COUNT] = {
 #define SETTING(name_, type_, fallback_, topic_, help_, ...) \
-    {.name = #name_, .type = TYPE_##type_, .fallback = (fallback_), .topic = (topic_), .help = (help_), __VA_ARGS__},
+    {.name = #name_, \
+     .type = TYPE_##type_, \
+     .fallback = (fallback_), \
+     .topic = (topic_), \
+     .help = (help_), \
+     __VA_ARGS__},
 #include "settings/table.def"
 #undef SETTING
 };
 
-int settings_set(struct settings *settings, enum setting_id id, const char *text, struct origin origin)
+int settings_set(struct settings *settings, enum setting_id id, const char *text,
+                 struct origin origin)
 {
     struct setting_value *value = &settings->values[id], parsed = {.source = origin.source};
 
@@ -42,7 +48,8 @@ void settings_init(struct settings *settings, bool is_rocprof)
 {
     *settings = (struct settings){.is_rocprof = is_rocprof};
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-        settings_set(settings, id, setting_default(settings, id), (struct origin){FROM_DEFAULT, "default"});
+        settings_set(settings, id, setting_default(settings, id),
+                     (struct origin){FROM_DEFAULT, "default"});
 }
 
 void settings_free(struct settings *settings)
@@ -67,7 +74,8 @@ int settings_find(const char *name)
 {
     name = without_prefix(name);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-        if (!strcasecmp(name, settings_table[id].name) || text_has_word(settings_table[id].old_names, name))
+        if (!strcasecmp(name, settings_table[id].name) ||
+            text_has_word(settings_table[id].old_names, name))
             return (int)id;
     return -ENOENT;
 }
@@ -83,7 +91,8 @@ int settings_refuse_name(const char *name, const char *where)
         nearest = distance < least ? settings_table[id].name : nearest;
         least = MIN(least, distance);
     }
-    return error_set(ENOENT, "%s: unknown setting %.80s (the nearest is %.*s%s); sonde avail lists them",
+    return error_set(ENOENT,
+                     "%s: unknown setting %.80s (the nearest is %.*s%s); sonde avail lists them",
                      where, name, (int)(bare - name), name, nearest);
 }
 

@@ -10,7 +10,16 @@ enum setting_id {
     SETTING_COUNT
 };
 
-enum setting_type { TYPE_BOOLEAN, TYPE_INTEGER, TYPE_NUMBER, TYPE_TEXT, TYPE_CHOICE, TYPE_LIST, TYPE_RANGES, TYPE_PERIODS };
+enum setting_type {
+    TYPE_BOOLEAN,
+    TYPE_INTEGER,
+    TYPE_NUMBER,
+    TYPE_TEXT,
+    TYPE_CHOICE,
+    TYPE_LIST,
+    TYPE_RANGES,
+    TYPE_PERIODS
+};
 
 /* Texts that hold several words separate them by spaces. */
 struct setting {
@@ -54,7 +63,8 @@ struct settings {
 void settings_init(struct settings *settings, bool is_rocprof);
 void settings_free(struct settings *settings);
 /* Checks the value, and keeps it unless a stronger source has set one. */
-int settings_set(struct settings *settings, enum setting_id id, const char *text, struct origin origin);
+int settings_set(struct settings *settings, enum setting_id id, const char *text,
+                 struct origin origin);
 /* Replaces a value that was worked out from others, whatever set it. It must be valid. */
 void settings_derive(struct settings *settings, enum setting_id id, const char *text);
 
@@ -87,7 +97,8 @@ static inline const char *setting_default(const struct settings *settings, enum 
 {
     const struct setting *setting = &settings_table[id];
 
-    return settings->is_rocprof && setting->rocprof_default ? setting->rocprof_default : setting->fallback;
+    return settings->is_rocprof && setting->rocprof_default ? setting->rocprof_default
+                                                            : setting->fallback;
 }
 
 bool setting_lists(const struct settings *settings, enum setting_id id, const char *choice);

@@ -40,13 +40,15 @@ int source_file_read(struct source_file *file, const char *path, const char *kin
     FILE *stream = fopen(path, "re");
 
     if (!stream)
-        return error_set(errno, "cannot read the %s %s: %s; check the path", kind, path, strerror(errno));
+        return error_set(errno, "cannot read the %s %s: %s; check the path", kind, path,
+                         strerror(errno));
 
     char *text = must_calloc(LARGEST_FILE + 2, 1);
     size_t size = fread(text, 1, LARGEST_FILE + 1, stream);
     int failure = ferror(stream) ? errno : 0;
     fclose(stream);
-    if (size <= LARGEST_FILE && (text_starts_with(text, "\xff\xfe") || text_starts_with(text, "\xfe\xff")))
+    if (size <= LARGEST_FILE &&
+        (text_starts_with(text, "\xff\xfe") || text_starts_with(text, "\xfe\xff")))
         size = convert_utf16(&text, size);
     if (failure || size > LARGEST_FILE || strlen(text) != size) {
         free(text);
@@ -68,7 +70,8 @@ int source_file_parse_json(const struct source_file *file, json_t **root)
         return 0;
     fault = *root ? fault : parsing;
     json_decref(*root);
-    return error_set(EINVAL, "%s:%d: %s; correct the JSON there", file->path, fault.line, fault.text);
+    return error_set(EINVAL, "%s:%d: %s; correct the JSON there", file->path, fault.line,
+                     fault.text);
 }
 
 /* Jansson keeps no positions, so each key is looked for after the one before. */
@@ -118,7 +121,8 @@ static char *text_of_json(json_t *value)
     return joined;
 }
 
-int source_json_set(struct settings *settings, enum setting_id id, json_t *value, struct origin origin)
+int source_json_set(struct settings *settings, enum setting_id id, json_t *value,
+                    struct origin origin)
 {
     if (json_is_object(value)) {
         json_t *inner = source_json_member(value, "value");
@@ -126,7 +130,8 @@ int source_json_set(struct settings *settings, enum setting_id id, json_t *value
         value = inner ? inner : source_json_member(value, "enabled");
     }
     if (!value || json_is_object(value))
-        return error_set(EINVAL, "%s has no value; give it a \"value\" or an \"enabled\"", origin.name);
+        return error_set(EINVAL, "%s has no value; give it a \"value\" or an \"enabled\"",
+                         origin.name);
     if (json_is_null(value))
         return 0;
 
@@ -154,5 +159,6 @@ json_t *source_json_value(const struct settings *settings, enum setting_id id)
         return json_boolean(number != 0);
     if (type != TYPE_INTEGER && type != TYPE_NUMBER)
         return source_json_text(setting_text(settings, id));
-    return number == (double)(json_int_t)number ? json_integer((json_int_t)number) : json_real(number);
+    return number == (double)(json_int_t)number ? json_integer((json_int_t)number)
+                                                : json_real(number);
 }

@@ -19,7 +19,8 @@ char *source_file_place_of(const struct source_file *file, const char *keys);
 /* A member by its name in any case; NULL if there is none. */
 json_t *source_json_member(json_t *object, const char *name);
 /* Sets a setting from a JSON value that is bare, or in {"value": ...} or {"enabled": ...}. */
-int source_json_set(struct settings *settings, enum setting_id id, json_t *value, struct origin origin);
+int source_json_set(struct settings *settings, enum setting_id id, json_t *value,
+                    struct origin origin);
 /* The value in its own JSON type. */
 json_t *source_json_value(const struct settings *settings, enum setting_id id);
 json_t *source_json_text(const char *text);

@@ -30,7 +30,8 @@ bool value_parse_ranges(const char *text, ranges *list)
         char *end;
         struct range range = {.first = strtol(*item, &end, 10)};
 
-        range.last = end != *item && *end == '-' && end[1] ? strtol(end + 1, &end, 10) : range.first;
+        range.last =
+            end != *item && *end == '-' && end[1] ? strtol(end + 1, &end, 10) : range.first;
         if (!strcasecmp(*item, "all"))
             vec_push(list, (struct range){0, INT_MAX});
         else if (!*end && range.first >= 0 && range.first <= range.last && range.last <= INT_MAX)
@@ -59,9 +60,11 @@ bool value_parse_periods(const char *text, periods *list)
         text_vec parts = text_split(*item, ":");
         double numbers[3] = {0, 0, 1};
 
-        is_good &= parts.count >= 2 && (parts.count <= 3 || (parts.count == 4 && !strcasestr(parts.items[3], "cpu")));
+        is_good &= parts.count >= 2 &&
+                   (parts.count <= 3 || (parts.count == 4 && !strcasestr(parts.items[3], "cpu")));
         for (size_t i = 0; i < MIN(parts.count, ARRAY_SIZE(numbers)); i++)
-            is_good &= text_to_number(parts.items[i], &numbers[i]) && numbers[i] >= 0 && numbers[i] <= 1e9;
+            is_good &=
+                text_to_number(parts.items[i], &numbers[i]) && numbers[i] >= 0 && numbers[i] <= 1e9;
         is_good &= numbers[1] > 0;
         vec_push(list, (struct period){numbers[0], numbers[1], floor(numbers[2])});
         text_vec_free(&parts);
@@ -73,7 +76,8 @@ bool value_parse_periods(const char *text, periods *list)
 /* Puts the choice's own spelling in place of `*word`. */
 static int parse_choice(const struct setting *setting, char **word)
 {
-    char *both = must_format("%s %s", setting->choices, setting->shortcuts ? setting->shortcuts : "");
+    char *both =
+        must_format("%s %s", setting->choices, setting->shortcuts ? setting->shortcuts : "");
     text_vec known = text_split(both, " ");
     bool found = false;
 
@@ -91,8 +95,10 @@ static int parse_choice(const struct setting *setting, char **word)
     if (found)
         return 0;
     if (*text_suggest(*word, setting->choices))
-        return error_set(EINVAL, "a known name in place of %s%s", *word, text_suggest(*word, setting->choices));
-    return error_set(EINVAL, "%s of: %s", setting->type == TYPE_LIST ? "any" : "one", setting->choices);
+        return error_set(EINVAL, "a known name in place of %s%s", *word,
+                         text_suggest(*word, setting->choices));
+    return error_set(EINVAL, "%s of: %s", setting->type == TYPE_LIST ? "any" : "one",
+                     setting->choices);
 }
 
 static int parse_words(const struct setting *setting, const char *text, char **usual)
@@ -107,7 +113,8 @@ static int parse_words(const struct setting *setting, const char *text, char **u
     if (setting->type == TYPE_RANGES && !value_parse_ranges(text, &numbers))
         status = error_set(EINVAL, "all, none, or a list such as 0,2,4-7");
     if (setting->type == TYPE_PERIODS && !value_parse_periods(text, &windows))
-        status = error_set(EINVAL, "DELAY:DURATION[:REPEATS] in seconds of real time, such as 1:0.5:3");
+        status =
+            error_set(EINVAL, "DELAY:DURATION[:REPEATS] in seconds of real time, such as 1:0.5:3");
     vec_each (word, &words)
         if (!status && setting->choices)
             status = parse_choice(setting, word);

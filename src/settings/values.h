@@ -17,7 +17,8 @@ typedef VEC(struct period) periods;
 
 /* on, true, yes, y, t or a number other than 0, and their opposites, in any case. */
 bool value_parse_boolean(const char *text, bool *value);
-/* "0,2,4-7", "all" or "none"; an empty text is all. These two append, and say whether it was valid. */
+/* "0,2,4-7", "all" or "none"; an empty text is all. These two append, and say whether it was valid.
+ */
 bool value_parse_ranges(const char *text, ranges *list);
 bool value_parse_periods(const char *text, periods *list);
 bool value_is_in_ranges(const ranges *list, long number);

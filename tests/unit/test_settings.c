@@ -35,8 +35,10 @@ TEST(periods_follow_one_another)
 
 TEST(secrets_are_masked_and_nothing_else)
 {
-    static const char command[] = "app\0--api-key\0two words\0--max-tokens=9\0HF_TOKEN=x\0sh -c 'A_SECRET=1 go --password p'\0db://me:pw@host/x";
-    static const char masked[] = "app\0--api-key\0***\0--max-tokens=9\0HF_TOKEN=***\0sh -c 'A_SECRET=*** go --password ***\0db://me:***@host/x";
+    static const char command[] = "app\0--api-key\0two words\0--max-tokens=9\0HF_TOKEN=x\0sh -c "
+                                  "'A_SECRET=1 go --password p'\0db://me:pw@host/x";
+    static const char masked[] = "app\0--api-key\0***\0--max-tokens=9\0HF_TOKEN=***\0sh -c "
+                                 "'A_SECRET=*** go --password ***\0db://me:***@host/x";
     byte_vec result = secrets_mask(command, sizeof(command));
 
     assert_int_equal(result.count, sizeof(masked));
@@ -64,8 +66,12 @@ TEST(a_refused_value_changes_nothing)
     struct settings settings;
 
     settings_init(&settings, false);
-    assert_int_equal(settings_set(&settings, SETTING_OUTPUT_FORMAT, "JSON, folded", (struct origin){FROM_FLAG, "--x"}), 0);
-    assert_int_equal(settings_set(&settings, SETTING_OUTPUT_FORMAT, "text,xml", (struct origin){FROM_FLAG, "--y"}), -EINVAL);
+    assert_int_equal(settings_set(&settings, SETTING_OUTPUT_FORMAT, "JSON, folded",
+                                  (struct origin){FROM_FLAG, "--x"}),
+                     0);
+    assert_int_equal(settings_set(&settings, SETTING_OUTPUT_FORMAT, "text,xml",
+                                  (struct origin){FROM_FLAG, "--y"}),
+                     -EINVAL);
     assert_non_null(strstr(error_message(), "--y cannot be 'text,xml'"));
     assert_true(setting_lists(&settings, SETTING_OUTPUT_FORMAT, "json"));
     assert_true(setting_lists(&settings, SETTING_OUTPUT_FORMAT, "folded"));
@@ -73,5 +79,8 @@ TEST(a_refused_value_changes_nothing)
     settings_free(&settings);
 }
 
-RUN_TESTS(cmocka_unit_test(every_default_is_valid_and_in_its_usual_spelling), cmocka_unit_test(periods_follow_one_another), cmocka_unit_test(secrets_are_masked_and_nothing_else), cmocka_unit_test(booleans_have_many_spellings),
+RUN_TESTS(cmocka_unit_test(every_default_is_valid_and_in_its_usual_spelling),
+          cmocka_unit_test(periods_follow_one_another),
+          cmocka_unit_test(secrets_are_masked_and_nothing_else),
+          cmocka_unit_test(booleans_have_many_spellings),
           cmocka_unit_test(a_refused_value_changes_nothing))
