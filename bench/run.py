@@ -18,6 +18,7 @@ HERE = Path(__file__).resolve().parent
 BUILD = Path(os.environ.get("SONDE_BUILD", HERE.parent / "build"))
 SONDE = BUILD / "bin" / "sonde"
 MILLION = 1_000_000
+MELT = "/usr/share/lammps/examples/melt/in.melt"
 PROFILER = "/usr/lib/x86_64-linux-gnu/libprofiler.so.0"
 
 Command = Sequence[Union[str, int, float, Path]]
@@ -320,8 +321,42 @@ def memory() -> None:
     check_whole("memory")
 
 
+def loop_time(launcher: Command) -> Callable[[], float]:
+    def measure() -> float:
+        run([*launcher, "lmp", "-in", MELT, "-screen", "none", "-log", "melt.log"])
+        return float(Path("melt.log").read_text().split("Loop time of ")[1].split()[0])
+
+    return measure
+
+
+def presets() -> None:
+    if not has("lmp") or not has(MELT):
+        return
+    names = sorted(path.stem for path in (HERE.parent / "share/presets").glob("*.json"))
+    launchers: list[Command] = [
+        [SONDE, "run", "-o", "presets", f"--preset={name}", "--"] for name in names
+    ]
+    alone, again, *profiled = medians(9, loop_time([]), loop_time([]), *map(loop_time, launchers))
+    show(
+        "LAMMPS's melt, alone",
+        f"{alone:.3f} s",
+        f"{again / alone:.3f}x when repeated, which is the noise",
+    )
+    for name, seconds in zip(names, profiled):
+        target = "1.01x" if name in ("balanced", "profile-only") else ""
+        show(
+            f"  --preset={name}",
+            f"{seconds:.3f} s",
+            f"{seconds / alone:.3f}x",
+            target,
+            seconds <= 1.01 * alone,
+        )
+
+
 def main() -> None:
-    benchmarks = {one.__name__: one for one in (regions, samples, startup, reading, rocpd, memory)}
+    benchmarks = {
+        one.__name__: one for one in (regions, samples, startup, reading, rocpd, memory, presets)
+    }
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")
     with tempfile.TemporaryDirectory(prefix="sonde-bench-") as scratch:

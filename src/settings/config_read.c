@@ -21,35 +21,18 @@ struct reading {
 
 static int read_file(struct reading *reading, const char *path);
 
-/* Names that rocprof-sys or a build of Sonde may leave in the environment, and that ask for
- * nothing. */
-static bool is_plumbing(const char *name)
+/* Whether an unknown variable is no attempt at a setting. People keep their own, such as
+ * SONDE_HOME. */
+static bool asks_for_nothing(const char *name)
 {
-    static const char *const patterns[] = {"*_ROOT",
-                                           "*_DIR",
-                                           "*_PATH",
-                                           "*LIBRARY",
-                                           "*_PRELOAD",
-                                           "*_INIT_TOOLING",
-                                           "*_COMMAND_LINE",
-                                           "*_ROOT_PROCESS",
-                                           "*_RECYCLE_TIDS",
-                                           "*_CI_*",
-                                           "*_DEBUG_*",
-                                           "*_LOG_COUNT",
-                                           "*_REGEX_*",
-                                           "*_VERBOSE_INSTRUMENT",
-                                           "*_DEFAULT_MIN_INSTRUCTIONS",
-                                           "*_DYNINST_*",
-                                           "*_CAUSAL_SPEEDUP_DIVISIONS",
-                                           "SONDE_RECORDER",
-                                           "SONDE_BUILD",
-                                           "SONDE_PREFIX"};
+    /* What rocprof-sys's installation and its other programs leave in the environment. */
+    static const char plumbing[] =
+        "*_@(ROOT|DIR|PATH|LIBRARY|PRELOAD|INIT_TOOLING|COMMAND_LINE|ROOT_PROCESS|"
+        "RECYCLE_TIDS|CI_*|DEBUG_*|LOG_COUNT|REGEX_*|VERBOSE_INSTRUMENT|"
+        "MIN_INSTRUCTIONS|DYNINST_*|SPEEDUP_DIVISIONS)";
 
-    for (size_t i = 0; i < ARRAY_SIZE(patterns); i++)
-        if (!fnmatch(patterns[i], name, 0))
-            return true;
-    return false;
+    return !settings_is_misspelling(name) &&
+           (text_starts_with(name, "SONDE_") || !fnmatch(plumbing, name, FNM_EXTMATCH));
 }
 
 static int read_list_of_files(struct reading *reading, const char *list)
@@ -348,7 +331,7 @@ static int read_variables(struct settings *settings, const char *prefix)
             if (id >= 0)
                 status =
                     settings_set(settings, id, value + 1, (struct origin){FROM_ENVIRONMENT, name});
-            else if (!is_plumbing(name))
+            else if (!asks_for_nothing(name))
                 status = settings_refuse_name(name, "the environment");
         }
         free(name);

@@ -80,9 +80,9 @@ int settings_find(const char *name)
     return -ENOENT;
 }
 
-int settings_refuse_name(const char *name, const char *where)
+static const char *nearest_name(const char *bare)
 {
-    const char *bare = without_prefix(name), *nearest = "";
+    const char *nearest = "";
     size_t least = SIZE_MAX;
 
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
@@ -91,9 +91,23 @@ int settings_refuse_name(const char *name, const char *where)
         nearest = distance < least ? settings_table[id].name : nearest;
         least = MIN(least, distance);
     }
+    return nearest;
+}
+
+bool settings_is_misspelling(const char *name)
+{
+    const char *bare = without_prefix(name);
+
+    return text_distance(bare, nearest_name(bare)) <= MIN(strlen(bare) / 4, 2);
+}
+
+int settings_refuse_name(const char *name, const char *where)
+{
+    const char *bare = without_prefix(name);
+
     return error_set(ENOENT,
                      "%s: unknown setting %.80s (the nearest is %.*s%s); sonde avail lists them",
-                     where, name, (int)(bare - name), name, nearest);
+                     where, name, (int)(bare - name), name, nearest_name(bare));
 }
 
 bool setting_lists(const struct settings *settings, enum setting_id id, const char *choice)

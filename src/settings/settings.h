@@ -70,6 +70,7 @@ void settings_derive(struct settings *settings, enum setting_id id, const char *
 
 /* By its name or an old one, in any case, with or without SONDE_ or ROCPROFSYS_. Else -ENOENT. */
 int settings_find(const char *name);
+bool settings_is_misspelling(const char *name);
 /* Fails with a message that offers the nearest name. */
 int settings_refuse_name(const char *name, const char *where);
 

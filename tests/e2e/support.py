@@ -16,6 +16,18 @@ PROGRAMS = ROOT / "tests" / "programs"
 TIMEOUT_S = 120
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
+MPIRUN = [
+    "mpirun",
+    "--allow-run-as-root",
+    "--oversubscribe",
+    "--mca",
+    "btl",
+    "self,vader",
+    "--mca",
+    "oob_tcp_if_include",
+    "lo",
+]
+
 # Real import errors have the severity `info`, so every statistic counts.
 IMPORT_ERRORS = (
     "select name, value from stats where value > 0"

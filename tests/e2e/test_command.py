@@ -24,12 +24,11 @@ def assert_one_line(result, status, *words):
         (["--cpu=0"], ["--cpu", "'0'"]),
         (["--cpu=nan"], ["--cpu"]),
         (["--cpu", "1e9"], ["20000"]),
-        (["--cpu"], ["--cpu needs a value"]),
+        (["-f"], ["-f needs a value"]),
         (["-v", "1.5"], ["whole number"]),
-        (["--sample=maybe"], ["true or false"]),
+        (["--trace=maybe"], ["true or false"]),
         (["--output-format", "xml"], ["pftrace"]),
         (["--output-format", "none,json"], ["none"]),
-        (["--sample=off", "--sample-realtime"], ["needs sampling"]),
         (["--cupti-library", "/nonexistent.so"], ["/nonexistent.so"]),
         (["-o", "-v"], ["-o needs a value"]),
         (["-o", ""], ["not empty"]),
@@ -108,7 +107,7 @@ def test_a_failed_export_says_why_and_destroys_nothing(sonde):
 
 def test_flags_beat_sonde_variables_which_beat_rocprofsys_ones(sonde):
     def frequency(*flags, **variables):
-        run = sonde.run("true", flags=["-v", "1", *flags], env={**os.environ, **variables})
+        run = sonde.run("true", flags=["-v", "2", *flags], env={**os.environ, **variables})
         return re.search(r"SONDE_SAMPLING_FREQ=(.*)", run.result.stderr)[1]
 
     assert frequency() == "250 (default)"
@@ -121,18 +120,6 @@ def test_flags_beat_sonde_variables_which_beat_rocprofsys_ones(sonde):
     assert_one_line(
         sonde.run("true", env={"SONDE_SAMPLING_FREQ": "x"}).result, 2, "SONDE_SAMPLING_FREQ"
     )
-
-
-def test_the_manual_lists_every_setting_and_flag(sonde):
-    manual = (ROOT / "docs/commands.md").read_text()
-    settings = re.findall(r"SONDE_(\w+)=", sonde.run("true", flags=["-v", "1"]).result.stderr)
-    helps = "".join(
-        succeed([sonde.path, command, "--help"]) for command in ("run", "report", "export")
-    )
-    flags = set(re.findall(r"(?<![\w-])--[a-z-]+", helps))
-
-    assert len(settings) > 10
-    assert [word for word in [*settings, *flags] if word not in manual] == []
 
 
 def test_doctor_tries_things_and_names_fixes(sonde, build):

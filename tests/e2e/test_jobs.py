@@ -6,19 +6,7 @@ import subprocess
 import time
 
 import pytest
-from support import child_named, execute, finish, need, query, start
-
-MPIRUN = [
-    "mpirun",
-    "--allow-run-as-root",
-    "--oversubscribe",
-    "--mca",
-    "btl",
-    "self,vader",
-    "--mca",
-    "oob_tcp_if_include",
-    "lo",
-]
+from support import MPIRUN, child_named, execute, finish, need, query, start
 
 RANK_VARIABLES = {
     "slurm": lambda rank: {

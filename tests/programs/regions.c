@@ -117,6 +117,15 @@ static void for_ever(void)
     }
 }
 
+static void each_second(void)
+{
+    for (char name[] = "0"; name[0] < '3'; name[0]++) {
+        sonde_push(name);
+        sonde_pop();
+        sleep(name[0] < '2');
+    }
+}
+
 static void named_by_arguments(void)
 {
     for (char **name = arguments; *name; name++) {
@@ -215,6 +224,6 @@ static void scribbles(void)
     puts("done");
 }
 
-MAIN(MODE(known), MODE(pauses), MODE(many), MODE(on_demand), MODE(for_ever),
+MAIN(MODE(known), MODE(pauses), MODE(many), MODE(on_demand), MODE(for_ever), MODE(each_second),
      MODE(named_by_arguments), MODE(distinct_names), MODE(across_fork), MODE(in_signal_handlers),
      MODE(jumps_out_of_events), MODE(scribbles))
