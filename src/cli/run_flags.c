@@ -28,12 +28,12 @@ enum action { SET, PRESET, LIST, EXPLAIN, EXPORT_CONFIG, VERSION, ENVIRONMENT, N
 static const struct shortcut {
     const char *topic;
     struct option option;
-    enum action action;
     const char *turns_on;  /* a switch sets these to its value */
     const char *targets;   /* the settings for its values, in order; the last takes the rest */
     const char *bare;      /* its value if it is given none */
     const char *words;     /* each WORD=SETTING that its values can turn on */
     const char *first_off; /* turned off before that */
+    enum action action;
     bool words_turn_off;
 } shortcuts[] = {
     {"preset",

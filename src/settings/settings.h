@@ -24,7 +24,6 @@ enum setting_type {
 /* Texts that hold several words separate them by spaces. */
 struct setting {
     const char *name;
-    enum setting_type type;
     const char *fallback, *topic, *help;
     const char *rocprof_default; /* if the rocprof-sys commands have another */
     const char *flags;           /* besides --name-in-lower-case */
@@ -32,7 +31,8 @@ struct setting {
     const char *choices, *shortcuts; /* each shortcut is short=full */
     double least, most;
     const char *preset; /* its place in a preset */
-    bool is_map;        /* there, a list is an object with a switch for each choice */
+    enum setting_type type;
+    bool is_map; /* in a preset, the list is an object with a switch for each choice */
     bool is_not_exported;
     /* A setting that does not work has one of these. */
     const char *no_need; /* why it can do nothing and no harm */

@@ -29,9 +29,15 @@ static void tidy(char *text)
 {
     const char *in = text + (text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0);
 
-    for (; *in; in++)
-        if (*in != '\r' || in[1] != '\n')
+    for (; *in; in++) {
+        /* Text pasted from a web page has no-break spaces. */
+        if (text_starts_with(in, "\xc2\xa0")) {
+            *text++ = ' ';
+            in++;
+        } else if (*in != '\r' || in[1] != '\n') {
             *text++ = (char)(*in == '\r' ? '\n' : *in);
+        }
+    }
     *text = '\0';
 }
 

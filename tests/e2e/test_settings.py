@@ -20,7 +20,7 @@ def values(sonde, config=None, **variables):
     [
         "ROCPROFSYS_SAMPLING_FREQ = 75\nROCPROFSYS_TRACE = false\nOUTPUT_PATH = my runs\n",
         '\ufeff# note\r\n\r\nexport rocprofsys_sampling_freq="75"\r\n'
-        "\tUSE_PERFETTO OFF # why\r\nSONDE_OUTPUT_PATH='my runs'",
+        "\tUSE_PERFETTO\xa0OFF # why\r\nSONDE_OUTPUT_PATH='my runs'",
         "$RATE = 7\n$env:WHERE = my\nSAMPLING_FREQ = ${RATE}5\nTRACE = 0;\n"
         "OUTPUT_PATH = $env:WHERE runs\n",
         """{"rocprofiler-systems": {"settings": {"ROCPROFSYS_SAMPLING_FREQ": {"value": "75"},
@@ -77,12 +77,12 @@ def test_a_bad_config_file_stops_before_the_program_starts(sonde, scratch, text,
     assert not (scratch / "ran").exists()
 
 
-@pytest.mark.parametrize("prefix", ["ROCPROFSYS", "SONDE"])
-def test_a_misspelt_variable_stops_the_run(sonde, prefix):
-    result = sonde.run("true", env={**os.environ, f"{prefix}_USE_SAMPLNG": "1"}).result
+@pytest.mark.parametrize("start", ["ROCPROFSYS", "SONDE"])
+def test_a_misspelt_variable_stops_the_run(sonde, start):
+    result = sonde.run("true", env={**os.environ, f"{start}_USE_SAMPLNG": "1"}).result
 
     assert result.returncode == 2
-    assert f"{prefix}_USE_SAMPLING" in result.stderr
+    assert f"{start}_USE_SAMPLING" in result.stderr
 
 
 def test_a_users_own_variables_about_sonde_are_left_alone(sonde):
