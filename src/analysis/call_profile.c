@@ -8,7 +8,7 @@
 struct life {
     uint64_t start, end;
     uint64_t nested_ns; /* in the main thread's outermost regions */
-    bool is_known, was_launched, has_samples;
+    bool is_known, has_samples;
 };
 
 struct lane {
@@ -42,38 +42,6 @@ static inline void extend_life(struct life *life, uint64_t time)
     life->is_known = true;
 }
 
-static void read_lives(struct builder *builder, struct part *part)
-{
-    struct map launches = {0};
-    struct cursor payload;
-    struct record record;
-
-    reader_rewind(&part->reader);
-    while (reader_next_block(&part->reader, BLOCK_RECORDS, &payload)) {
-        while (reader_next_record(&payload, &record)) {
-            if (record.kind != RECORD_PROCESS && record.kind != RECORD_PROCESS_END)
-                continue;
-
-            bool is_end = record.kind == RECORD_PROCESS_END;
-            uint64_t tick = record.fields[is_end ? PROCESS_END_TICK : PROCESS_TICK];
-            struct life *life = vec_at(
-                &builder->lives, run_process_of(builder->run, part, record.fields[PROCESS_ID]));
-            if (tick)
-                extend_life(life, part_time(part, tick));
-            if (!is_end && !map_get(&launches, record.fields[PROCESS_LAUNCH])) {
-                map_put(&launches, record.fields[PROCESS_LAUNCH], 1);
-                life->was_launched = true;
-            }
-        }
-    }
-    map_free(&launches);
-}
-
-static const char *executable_of(const struct run_process *process)
-{
-    return process->command.count ? basename(process->command.items[0]) : "[name lost]";
-}
-
 static struct process_calls *process_at(struct builder *builder, uint32_t index)
 {
     struct process_calls *process = vec_at(&builder->processes, index);
@@ -81,7 +49,7 @@ static struct process_calls *process_at(struct builder *builder, uint32_t index)
     if (unlikely(!process->threads)) {
         process->threads = 1;
         call_tree_add(&process->trees[TREE_REGIONS], 0, 0,
-                      executable_of(&builder->run->processes.items[index]), 0);
+                      run_executable_of(&builder->run->processes.items[index]), 0);
     }
     return process;
 }
@@ -264,14 +232,20 @@ static void finish_process(struct builder *builder, const struct selection *sele
                            uint32_t index)
 {
     struct process_calls *process = process_at(builder, index);
-    const struct life *life = vec_at(&builder->lives, index);
+    const struct run_process *known = &builder->run->processes.items[index];
+    struct life *life = vec_at(&builder->lives, index);
+
+    if (known->has_start)
+        extend_life(life, known->start);
+    if (known->has_end)
+        extend_life(life, known->end);
+
     struct region root = {.start = MAX(life->start, selection->from),
                           .end = MIN(life->end, selection->to),
                           .nested_ns = life->nested_ns};
 
-    if ((process->has_regions || life->has_samples || life->was_launched) && life->is_known &&
-        root.start <= root.end &&
-        selection_has_process(selection, &builder->run->processes.items[index]))
+    if ((process->has_regions || life->has_samples || known->was_launched) && life->is_known &&
+        root.start <= root.end && selection_has_process(selection, known))
         add_call(builder, &process->trees[TREE_REGIONS], ROOT, &root);
     else
         call_tree_free(&process->trees[TREE_REGIONS]);
@@ -286,8 +260,6 @@ call_profile call_profile_build(struct run *run, const struct selection *selecti
                                            on_sample, on_instant, on_instant};
     struct builder builder = {.run = run, .shape = shape};
 
-    vec_each (part, &run->parts)
-        read_lives(&builder, part);
     number_lanes(&builder, TRACK_THREAD);
     number_lanes(&builder, TRACK_GPU_STREAM);
     replay(run, selection, &visitor, &builder, "building the call trees");

@@ -28,6 +28,7 @@ struct loader {
     struct run *run;
     struct part *part;
     id_vec strings, launches;
+    struct map launches_with_process;
     VEC(struct module) modules;
     VEC(struct location) locations;
     VEC(struct call) calls;
@@ -113,11 +114,18 @@ static void load_process(struct loader *loader, const struct record *record)
 
     if (record->kind == RECORD_PROCESS_END) {
         memcpy(process->usage, &record->fields[PROCESS_END_USAGE], sizeof(process->usage));
+        process->end = record->fields[PROCESS_END_TICK];
         return;
     }
 
     uint32_t launch = part_lookup(&loader->launches, record->fields[PROCESS_LAUNCH]);
     process->pid = (int)(record->fields[PROCESS_PID] & INT32_MAX);
+    process->parent_pid = (int)(record->fields[PROCESS_PARENT_PID] & INT32_MAX);
+    /* A process is defined anew when it execs. */
+    process->start = process->start ? process->start : record->fields[PROCESS_TICK];
+    process->was_launched |=
+        !map_get(&loader->launches_with_process, record->fields[PROCESS_LAUNCH]);
+    map_put(&loader->launches_with_process, record->fields[PROCESS_LAUNCH], 1);
     process->rank = launch ? loader->run->launches.items[launch - 1].rank : -1;
     split_command(&process->command, record);
 }
@@ -307,6 +315,7 @@ static void free_loader(struct loader *loader)
         vec_free(&location->symbols);
     vec_free(&loader->strings);
     vec_free(&loader->launches);
+    map_free(&loader->launches_with_process);
     vec_free(&loader->modules);
     vec_free(&loader->locations);
     vec_free(&loader->calls);

@@ -17,6 +17,11 @@ const char *category_name(enum category category)
     return category < CATEGORY_COUNT ? names[category] : "other";
 }
 
+const char *run_executable_of(const struct run_process *process)
+{
+    return process->command.count ? basename(process->command.items[0]) : LOST_NAME;
+}
+
 const char *run_keep_text(struct run *run, const char *text)
 {
     return strset_text(&run->strings, strset_add(&run->strings, text, strlen(text)));
@@ -38,8 +43,11 @@ uint32_t run_process_of(struct run *run, struct part *part, uint64_t id)
     uint32_t *link = vec_at(&part->processes, id <= part->most_ids ? id : 0);
 
     if (!*link)
-        *link = 1 + (uint32_t)vec_push(&run->processes,
-                                       (struct run_process){.rank = -1, .host = part->host});
+        *link = 1 + (uint32_t)vec_push(
+                        &run->processes,
+                        (struct run_process){.rank = -1,
+                                             .host = part->host,
+                                             .part = (uint32_t)(part - run->parts.items)});
     return *link - 1;
 }
 
@@ -110,6 +118,19 @@ static void start_at_first_launch(struct run *run)
     run->start_monotonic_ns += origin;
 }
 
+/* Turns processes' ticks into times. */
+static void time_processes(struct run *run)
+{
+    vec_each (process, &run->processes) {
+        const struct part *part = &run->parts.items[process->part];
+
+        process->has_start = process->start && part->ns_per_tick > 0;
+        process->has_end = process->end && part->ns_per_tick > 0;
+        process->start = process->has_start ? part_time(part, process->start) : 0;
+        process->end = process->has_end ? MAX(part_time(part, process->end), process->start) : 0;
+    }
+}
+
 /* Of two copies of one recording, the longer stands. */
 static void add_part(struct run *run, struct part part)
 {
@@ -174,6 +195,7 @@ int run_open(struct run *run, const char *place)
         load_part(run, part);
     align_clocks(run);
     start_at_first_launch(run);
+    time_processes(run);
     return 0;
 }
 

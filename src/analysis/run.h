@@ -38,10 +38,13 @@ struct launch {
 };
 
 struct run_process {
-    int pid, rank;
+    int pid, parent_pid, rank; /* a pid that is unknown is 0 */
     const char *host;
     text_vec command;
-    uint32_t threads;
+    uint32_t threads, part;
+    bool was_launched; /* the first of its launch */
+    bool has_start, has_end;
+    uint64_t start, end;
     uint64_t usage[USAGE_COUNT];
 };
 
@@ -100,6 +103,7 @@ uint32_t run_track_of(struct run *run, struct part *part, uint64_t id);
 
 uint32_t run_extend_path(struct run *run, uint32_t caller, uint32_t function);
 
+const char *run_executable_of(const struct run_process *process);
 const char *category_name(enum category category);
 
 static inline uint32_t part_lookup(const id_vec *ids, uint64_t id)

@@ -53,9 +53,12 @@ struct rocpd_owner rocpd_owner(struct rocpd_ids *ids, uint32_t index)
     char *extra =
         process->rank < 0 ? must_strdup("{}") : must_format("{\"rank\":%d}", process->rank);
     known->node = node_of(ids, process->host ? process->host : "");
-    known->process = (uint32_t)ROCPD_ADD(&ids->file, ROCPD_PROCESS, cell_number(known->node),
-                                         cell_number(process->pid ? process->pid : -1),
-                                         cell_text(command), cell_text(extra));
+    known->process = (uint32_t)ROCPD_ADD(
+        &ids->file, ROCPD_PROCESS, cell_number(known->node), cell_id(process->parent_pid),
+        cell_number(process->pid ? process->pid : -1),
+        process->has_start ? rocpd_time(ids, process->start) : cell_null(),
+        process->has_end ? rocpd_time(ids, process->end) : cell_null(), cell_text(command),
+        cell_text(extra));
     free(command);
     free(extra);
     return *known;

@@ -35,7 +35,7 @@ const struct rocpd_layout rocpd_layouts[ROCPD_TABLE_COUNT] = {
     [ROCPD_PROCESS] = {"info_process",
         NODE INTEGER("ppid") REQUIRED("pid") BIGINT("init") BIGINT("fini") BIGINT("start")
         BIGINT("end") TEXT("command") JSON("environment") ", " EXTDATA,
-        "nid, pid, command, extdata"},
+        "nid, ppid, pid, start, end, command, extdata"},
     [ROCPD_THREAD] = {"info_thread",
         NODE INTEGER("ppid") PROCESS REQUIRED("tid") TEXT("name") BIGINT("start") BIGINT("end")
         EXTDATA,

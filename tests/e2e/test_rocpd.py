@@ -193,6 +193,18 @@ def test_a_window_clips_regions_and_keeps_the_threads_of_kernels(run_on_standin)
     )
 
 
+def test_processes_have_their_parent_and_their_times(sonde, build):
+    rows = exported(sonde.run(build("regions.c"), "across_fork"))
+    parent, child = rows("select pid, ppid, start, end from processes order by start")
+
+    assert child[1] == parent[0]
+    assert parent[2] < child[2] < child[3] <= parent[3]
+    assert rows(
+        "select count(*) from regions r join processes p using (pid)"
+        " where name = 'tick' and r.start >= p.start and r.end <= p.end"
+    ) == [(2000,)]
+
+
 def test_ranks_can_be_chosen(sonde, build):
     run = sonde.new_run()
     for rank in range(2):
