@@ -56,6 +56,8 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
         return status;
     if (!strcmp(format, "pftrace"))
         export_pftrace(run, selection, output.stream);
+    else if (!strcmp(format, OUTPUTS_ROCPROF_TRACE))
+        export_rocprof_pftrace(run, selection, output.stream);
     else
         (!strcmp(format, "folded") ? export_folded
          : !strcmp(format, "json") ? export_json

@@ -140,7 +140,8 @@ static void write_trace(struct writing *writing)
                      "sonde export writes them all");
         free(what);
     }
-    write_by_rank(writing, "pftrace", file, merged, window);
+    write_by_rank(writing, settings->is_rocprof ? OUTPUTS_ROCPROF_TRACE : "pftrace", file, merged,
+                  window);
     free(merged);
 }
 

@@ -1,92 +1,19 @@
 /* A Perfetto trace: regions, GPU work with arrows from its launches, counters, samples and waits.
  */
-#include "export/export.h"
-#include "export/pftrace_tracks.h"
+#include "export/pftrace.h"
 
-#define WAIT_CATEGORY (CATEGORY_COUNT + 1)
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "export/export.h"
+
 #define WAIT_STACK_FRAMES 32
 
-/* The kinds of thing that are sent once for each sequence, and then named by id. */
-enum interned { SENT_CATEGORY, SENT_NAME, SENT_MODULE, SENT_FUNCTION, SENT_PATH, SENT_KINDS };
-
-struct exporter {
-    struct run *run;
-    struct pftrace_file file;
-    struct pftrace_tracks tracks;
-    struct map sent[SENT_KINDS];
-    id_vec last_sent_on; /* by name: spares the common case a look-up */
-    uint64_t sampled_ns;
-};
-
-/* What a slice is called. Ids past the run's labels stand for its functions. */
-struct title {
-    uint32_t id, category;
-    const char *text;
-};
-
-struct packet {
-    size_t packet, event;
-};
-
-static bool is_news(struct exporter *exporter, enum interned kind, uint32_t sequence, uint32_t id)
-{
-    if (map_get(&exporter->sent[kind], map_pair(sequence, id)))
-        return false;
-    map_put(&exporter->sent[kind], map_pair(sequence, id), 1);
-    return true;
-}
-
-static inline struct title title_of(const struct exporter *exporter, uint32_t label)
+static inline struct pftrace_title title_of(const struct pftrace_exporter *exporter, uint32_t label)
 {
     const struct label *known = &exporter->run->labels.items[label];
 
-    return (struct title){label, known->category, known->name};
-}
-
-static void intern_title(struct exporter *exporter, uint32_t sequence, const struct title *title)
-{
-    byte_vec *out = &exporter->file.packets;
-
-    exporter->last_sent_on.items[title->id] = sequence;
-    if (!is_news(exporter, SENT_NAME, sequence, title->id))
-        return;
-
-    size_t interned = pb_open(out, PACKET_INTERNED);
-    if (is_news(exporter, SENT_CATEGORY, sequence, title->category))
-        pftrace_intern(out, INTERNED_CATEGORY, title->category + 1,
-                       title->category == WAIT_CATEGORY ? "wait" : category_name(title->category));
-    pftrace_intern(out, INTERNED_EVENT_NAME, title->id + 1,
-                   *title->text ? title->text : "[no name]");
-    pb_close(out, interned);
-}
-
-/* `title` is NULL for an end. */
-static inline __attribute__((always_inline)) struct packet open_event(struct exporter *exporter,
-                                                                      struct pftrace_row *row,
-                                                                      unsigned type, uint64_t time,
-                                                                      const struct title *title)
-{
-    byte_vec *out = &exporter->file.packets;
-    struct packet packet = {pftrace_packet_open(&exporter->file, row->sequence), 0};
-
-    time = MAX(time, row->time);
-    pb_number(out, PACKET_TIMESTAMP, time - row->time);
-    row->time = time;
-    if (title && unlikely(exporter->last_sent_on.items[title->id] != row->sequence))
-        intern_title(exporter, row->sequence, title);
-    packet.event = pb_open(out, PACKET_TRACK_EVENT);
-    pb_number(out, TRACK_EVENT_TYPE, type);
-    if (title) {
-        pb_number(out, TRACK_EVENT_CATEGORY, title->category + 1);
-        pb_number(out, TRACK_EVENT_NAME, title->id + 1);
-    }
-    return packet;
-}
-
-static inline void close_event(struct exporter *exporter, struct packet packet)
-{
-    pb_close(&exporter->file.packets, packet.event);
-    pftrace_packet_close(&exporter->file, packet.packet);
+    return (struct pftrace_title){label, known->category, known->name};
 }
 
 /* With a `text`, that is the value. */
@@ -105,81 +32,72 @@ static void annotate(byte_vec *out, const char *name, unsigned field, uint64_t v
 
 static void on_begin(void *context, const struct region *region)
 {
-    struct exporter *exporter = context;
-    struct title title = title_of(exporter, region->label);
-    struct packet packet = open_event(exporter, pftrace_regions(&exporter->tracks, region->track),
-                                      TYPE_SLICE_BEGIN, region->start, &title);
+    struct pftrace_exporter *exporter = context;
+    struct pftrace_title title = title_of(exporter, region->label);
+    struct pftrace_event packet =
+        pftrace_open_event(exporter, pftrace_regions(&exporter->tracks, region->track),
+                           TYPE_SLICE_BEGIN, region->start, &title);
 
     if (region->flow)
         pb_fixed(&exporter->file.packets, TRACK_EVENT_FLOW, &region->flow);
-    close_event(exporter, packet);
+    pftrace_close_event(exporter, packet);
 }
 
 static void on_end(void *context, const struct region *region)
 {
-    struct exporter *exporter = context;
-    struct packet packet = open_event(exporter, pftrace_regions(&exporter->tracks, region->track),
-                                      TYPE_SLICE_END, region->end, NULL);
+    struct pftrace_exporter *exporter = context;
+    struct pftrace_event packet =
+        pftrace_open_event(exporter, pftrace_regions(&exporter->tracks, region->track),
+                           TYPE_SLICE_END, region->end, NULL);
 
     if (unlikely(region->how != REGION_CLOSED))
         annotate(&exporter->file.packets, region->how == REGION_CUT ? "cut" : "left_open",
                  ANNOTATION_BOOL, 1, NULL);
-    close_event(exporter, packet);
+    pftrace_close_event(exporter, packet);
 }
 
 static void on_slice(void *context, const struct slice *slice)
 {
-    struct exporter *exporter = context;
+    struct pftrace_exporter *exporter = context;
     struct pftrace_row *lane = pftrace_lane(&exporter->tracks, slice->track, slice->start);
-    struct title title = title_of(exporter, slice->label);
-    struct packet packet = open_event(exporter, lane, TYPE_SLICE_BEGIN, slice->start, &title);
+    struct pftrace_title title = title_of(exporter, slice->label);
+    struct pftrace_event packet =
+        pftrace_open_event(exporter, lane, TYPE_SLICE_BEGIN, slice->start, &title);
 
     if (slice->flow)
         pb_fixed(&exporter->file.packets, TRACK_EVENT_FLOW, &slice->flow);
     if (slice->bytes)
         annotate(&exporter->file.packets, "bytes", ANNOTATION_UINT, slice->bytes, NULL);
-    close_event(exporter, packet);
-    close_event(exporter, open_event(exporter, lane, TYPE_SLICE_END, slice->end, NULL));
+    pftrace_close_event(exporter, packet);
+    pftrace_end_slice(exporter, lane, slice->end);
 }
 
 static void on_mark(void *context, const struct instant *mark)
 {
-    struct exporter *exporter = context;
-    struct title title = title_of(exporter, mark->label);
+    struct pftrace_exporter *exporter = context;
+    struct pftrace_title title = title_of(exporter, mark->label);
 
-    close_event(exporter, open_event(exporter, pftrace_regions(&exporter->tracks, mark->track),
+    pftrace_close_event(
+        exporter, pftrace_open_event(exporter, pftrace_regions(&exporter->tracks, mark->track),
                                      TYPE_INSTANT, mark->time, &title));
-}
-
-static size_t open_shared_packet(struct exporter *exporter, uint64_t time)
-{
-    size_t packet = pftrace_packet_open(&exporter->file, PFTRACE_SHARED_SEQUENCE);
-
-    pb_number(&exporter->file.packets, PACKET_TIMESTAMP, exporter->run->start_monotonic_ns + time);
-    return packet;
 }
 
 static void on_value(void *context, const struct instant *value)
 {
-    struct exporter *exporter = context;
-    byte_vec *out = &exporter->file.packets;
-    uint64_t uuid = pftrace_counter(
-        &exporter->tracks, exporter->run->tracks.items[value->track].process, value->label);
-    struct packet packet = {open_shared_packet(exporter, value->time), 0};
+    struct pftrace_exporter *exporter = context;
+    const struct label *label = &exporter->run->labels.items[value->label];
+    struct pftrace_counter counter = {value->label, label->name, label->unit, NULL};
 
-    packet.event = pb_open(out, PACKET_TRACK_EVENT);
-    pb_number(out, TRACK_EVENT_TYPE, TYPE_COUNTER);
-    pb_number(out, TRACK_EVENT_TRACK, uuid);
-    pb_fixed(out, TRACK_EVENT_VALUE, &value->value);
-    close_event(exporter, packet);
+    pftrace_put_value(exporter, exporter->run->tracks.items[value->track].process, &counter,
+                      value->time, value->value);
 }
 
-static uint32_t intern_module(struct exporter *exporter, const char *module)
+static uint32_t intern_module(struct pftrace_exporter *exporter, const char *module)
 {
     byte_vec *out = &exporter->file.packets;
     uint32_t id = 1 + strset_add(&exporter->run->strings, module, strlen(module));
 
-    if (!is_news(exporter, SENT_MODULE, 0, id))
+    if (!pftrace_is_news(exporter, SENT_MODULE, 0, id))
         return id;
     pftrace_intern(out, INTERNED_BUILD_ID, id, "");
     pftrace_intern(out, INTERNED_MAPPING_PATH, id, module + (*module == '/'));
@@ -192,7 +110,7 @@ static uint32_t intern_module(struct exporter *exporter, const char *module)
     return id;
 }
 
-static void intern_function(struct exporter *exporter, uint32_t index)
+static void intern_function(struct pftrace_exporter *exporter, uint32_t index)
 {
     const struct function *function = &exporter->run->functions.items[index];
     byte_vec *out = &exporter->file.packets;
@@ -208,7 +126,7 @@ static void intern_function(struct exporter *exporter, uint32_t index)
     pb_close(out, frame);
 }
 
-static void intern_path(struct exporter *exporter, uint32_t path)
+static void intern_path(struct pftrace_exporter *exporter, uint32_t path)
 {
     const struct run *run = exporter->run;
     byte_vec *out = &exporter->file.packets;
@@ -217,7 +135,7 @@ static void intern_path(struct exporter *exporter, uint32_t path)
 
     for (uint32_t at = path; at; at = run->paths.items[at].caller) {
         vec_push(&chain, run->paths.items[at].function);
-        if (is_news(exporter, SENT_FUNCTION, 0, *vec_last(&chain)))
+        if (pftrace_is_news(exporter, SENT_FUNCTION, 0, *vec_last(&chain)))
             intern_function(exporter, *vec_last(&chain));
     }
 
@@ -231,16 +149,17 @@ static void intern_path(struct exporter *exporter, uint32_t path)
 }
 
 /* Perfetto gives every sample the same weight, so a wait is drawn as a slice instead. */
-static void put_wait(struct exporter *exporter, const struct sample *sample, uint32_t path)
+static void put_wait(struct pftrace_exporter *exporter, const struct sample *sample, uint32_t path)
 {
     const struct run *run = exporter->run;
     uint32_t leaf = run->paths.items[path].function;
-    struct title title = {(uint32_t)run->labels.count + leaf, WAIT_CATEGORY,
-                          run->functions.items[leaf].name};
+    struct pftrace_title title = {(uint32_t)run->labels.count + leaf, PFTRACE_WAIT,
+                                  run->functions.items[leaf].name};
     /* Waits of one thread never overlap but by rounding, so they keep to one lane. */
     struct pftrace_row *lane = pftrace_lane(&exporter->tracks, sample->track, UINT64_MAX);
-    struct packet packet = open_event(exporter, lane, TYPE_SLICE_BEGIN,
-                                      sample->time - MIN(sample->weight_ns, sample->time), &title);
+    struct pftrace_event packet =
+        pftrace_open_event(exporter, lane, TYPE_SLICE_BEGIN,
+                           sample->time - MIN(sample->weight_ns, sample->time), &title);
     byte_vec callers = {0};
 
     for (int depth = 0; depth < WAIT_STACK_FRAMES && (path = run->paths.items[path].caller);
@@ -255,13 +174,13 @@ static void put_wait(struct exporter *exporter, const struct sample *sample, uin
         annotate(&exporter->file.packets, "called_from", ANNOTATION_STRING, 0,
                  (char *)callers.items);
     vec_free(&callers);
-    close_event(exporter, packet);
-    close_event(exporter, open_event(exporter, lane, TYPE_SLICE_END, sample->time, NULL));
+    pftrace_close_event(exporter, packet);
+    pftrace_end_slice(exporter, lane, sample->time);
 }
 
 static void on_sample(void *context, const struct sample *sample)
 {
-    struct exporter *exporter = context;
+    struct pftrace_exporter *exporter = context;
     byte_vec *out = &exporter->file.packets;
     uint32_t path = exporter->run->stacks.items[sample->stack].path;
 
@@ -272,8 +191,8 @@ static void on_sample(void *context, const struct sample *sample)
 
     int tid = pftrace_describe_track(&exporter->tracks, sample->track)->tid;
     int pid = pftrace_pid(&exporter->tracks, exporter->run->tracks.items[sample->track].process);
-    struct packet packet = {open_shared_packet(exporter, sample->time), 0};
-    if (is_news(exporter, SENT_PATH, 0, path))
+    struct pftrace_event packet = {pftrace_open_shared_packet(exporter, sample->time), 0};
+    if (pftrace_is_news(exporter, SENT_PATH, 0, path))
         intern_path(exporter, path);
     packet.event = pb_open(out, PACKET_PERF_SAMPLE);
     pb_number(out, PERF_SAMPLE_CPU, 0);
@@ -282,35 +201,58 @@ static void on_sample(void *context, const struct sample *sample)
     pb_number(out, PERF_SAMPLE_CALLSTACK, path);
     pb_number(out, PERF_SAMPLE_MODE, MODE_USER);
     pb_number(out, PERF_SAMPLE_CLOCK, exporter->sampled_ns += sample->weight_ns);
-    close_event(exporter, packet);
+    pftrace_close_event(exporter, packet);
 }
 
-void export_pftrace(struct run *run, const struct selection *selection, FILE *out)
+const struct visitor pftrace_visitor = {on_begin, on_end, on_slice, on_sample, on_mark, on_value};
+
+void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
+                  const struct selection *selection, const struct pftrace_names *names, FILE *out)
 {
-    static const struct visitor visitor = {on_begin,  on_end,  on_slice,
-                                           on_sample, on_mark, on_value};
-    struct exporter exporter = {run, .tracks = {.run = run, .file = &exporter.file}};
+    *exporter = (struct pftrace_exporter){
+        run, .tracks = {.run = run, .file = &exporter->file, .names = names}};
+    pftrace_file_open(&exporter->file, out);
+    vec_at(&exporter->last_sent_on, pftrace_spare_title_id(run));
 
-    pftrace_file_open(&exporter.file, out);
-    vec_at(&exporter.last_sent_on, run->labels.count + run->functions.count);
-
-    size_t packet = pftrace_packet_open(&exporter.file, PFTRACE_SHARED_SEQUENCE);
-    pb_number(&exporter.file.packets, PACKET_FLAGS, FLAG_STATE_CLEARED);
-    pftrace_packet_close(&exporter.file, packet);
+    size_t packet = pftrace_packet_open(&exporter->file, PFTRACE_SHARED_SEQUENCE);
+    pb_number(&exporter->file.packets, PACKET_FLAGS, FLAG_STATE_CLEARED);
+    pftrace_packet_close(&exporter->file, packet);
 
     /* Processes first, so that they keep their real ids; threads even if they recorded nothing. */
     for (uint32_t process = 0; process < run->processes.count; process++)
         if (selection_has_process(selection, &run->processes.items[process]))
-            pftrace_pid(&exporter.tracks, process);
+            pftrace_pid(&exporter->tracks, process);
     vec_each (track, &run->tracks)
         if (track->kind == TRACK_THREAD &&
             selection_has_process(selection, &run->processes.items[track->process]))
-            pftrace_describe_track(&exporter.tracks, (uint32_t)(track - run->tracks.items));
-    replay(run, selection, &visitor, &exporter, "writing the trace");
+            pftrace_describe_track(&exporter->tracks, (uint32_t)(track - run->tracks.items));
+}
 
-    pftrace_file_close(&exporter.file);
-    pftrace_tracks_free(&exporter.tracks);
+void pftrace_close(struct pftrace_exporter *exporter)
+{
+    pftrace_file_close(&exporter->file);
+    pftrace_tracks_free(&exporter->tracks);
     for (size_t i = 0; i < SENT_KINDS; i++)
-        map_free(&exporter.sent[i]);
-    vec_free(&exporter.last_sent_on);
+        map_free(&exporter->sent[i]);
+    vec_free(&exporter->last_sent_on);
+}
+
+static const char *name_category(uint32_t category)
+{
+    return category == PFTRACE_WAIT ? "wait" : category_name(category);
+}
+
+static char *name_stream(const struct track *track)
+{
+    return must_format("GPU %u stream %" PRIu64, track->device, track->number);
+}
+
+void export_pftrace(struct run *run, const struct selection *selection, FILE *out)
+{
+    static const struct pftrace_names names = {name_category, name_stream};
+    struct pftrace_exporter exporter;
+
+    pftrace_open(&exporter, run, selection, &names, out);
+    replay(run, selection, &pftrace_visitor, &exporter, "writing the trace");
+    pftrace_close(&exporter);
 }

@@ -140,6 +140,14 @@ static struct descriptor open_child(struct pftrace_tracks *tracks, uint32_t proc
     return descriptor;
 }
 
+void pftrace_start_row(struct pftrace_tracks *tracks, uint32_t process, char *name,
+                       struct pftrace_row *row)
+{
+    close_descriptor(tracks, open_child(tracks, process, name, &row->uuid));
+    free(name);
+    start_sequence(tracks, row);
+}
+
 struct pftrace_row *pftrace_lane(struct pftrace_tracks *tracks, uint32_t index, uint64_t start)
 {
     struct pftrace_track *known = vec_at(&tracks->tracks, index);
@@ -151,28 +159,29 @@ struct pftrace_row *pftrace_lane(struct pftrace_tracks *tracks, uint32_t index, 
 
     struct pftrace_row *lane = vec_at(&known->lanes, known->lanes.count);
     char *name = track->kind == TRACK_GPU_STREAM
-                     ? must_format("GPU %u stream %" PRIu64, track->device, track->number)
+                     ? tracks->names->of_stream(track)
                      : must_format("%s %" PRIu64 " waits", track->name, track->number);
-    close_descriptor(tracks, open_child(tracks, track->process, name, &lane->uuid));
-    free(name);
-    return start_sequence(tracks, lane);
+    pftrace_start_row(tracks, track->process, name, lane);
+    return lane;
 }
 
-uint64_t pftrace_counter(struct pftrace_tracks *tracks, uint32_t process, uint32_t label)
+uint64_t pftrace_counter(struct pftrace_tracks *tracks, uint32_t process,
+                         const struct pftrace_counter *counter)
 {
-    const struct label *counter = &tracks->run->labels.items[label];
-    uint64_t uuid = map_get(&tracks->counters, map_pair(process, label));
+    uint64_t uuid = map_get(&tracks->counters, map_pair(process, counter->id));
 
     if (uuid)
         return uuid;
 
     struct descriptor descriptor = open_child(tracks, process, counter->name, &uuid);
     size_t details = pb_open(&tracks->file->packets, DESCRIPTOR_COUNTER);
+    if (counter->category)
+        pftrace_text(&tracks->file->packets, COUNTER_CATEGORY, counter->category);
     if (*counter->unit)
         pftrace_text(&tracks->file->packets, COUNTER_UNIT_NAME, counter->unit);
     pb_close(&tracks->file->packets, details);
     close_descriptor(tracks, descriptor);
-    map_put(&tracks->counters, map_pair(process, label), (uint32_t)uuid);
+    map_put(&tracks->counters, map_pair(process, counter->id), (uint32_t)uuid);
     return uuid;
 }
 

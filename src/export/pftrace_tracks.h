@@ -24,7 +24,18 @@ struct pftrace_process {
     uint64_t uuid;
 };
 
+struct pftrace_counter {
+    uint32_t id;                        /* its label, or a number past the labels */
+    const char *name, *unit, *category; /* the last may be NULL */
+};
+
+struct pftrace_names {
+    const char *(*of_category)(uint32_t category);
+    char *(*of_stream)(const struct track *track); /* to be freed */
+};
+
 struct pftrace_tracks {
+    const struct pftrace_names *names;
     const struct run *run;
     struct pftrace_file *file;
     VEC(struct pftrace_track) tracks;
@@ -37,9 +48,13 @@ struct pftrace_tracks {
 int pftrace_pid(struct pftrace_tracks *tracks, uint32_t process);
 struct pftrace_track *pftrace_describe_track(struct pftrace_tracks *tracks, uint32_t track);
 struct pftrace_row *pftrace_start_regions(struct pftrace_tracks *tracks, uint32_t track);
+/* Frees the name. */
+void pftrace_start_row(struct pftrace_tracks *tracks, uint32_t process, char *name,
+                       struct pftrace_row *row);
 /* The first lane of the track that is free at `start`. */
 struct pftrace_row *pftrace_lane(struct pftrace_tracks *tracks, uint32_t track, uint64_t start);
-uint64_t pftrace_counter(struct pftrace_tracks *tracks, uint32_t process, uint32_t label);
+uint64_t pftrace_counter(struct pftrace_tracks *tracks, uint32_t process,
+                         const struct pftrace_counter *counter);
 void pftrace_tracks_free(struct pftrace_tracks *tracks);
 
 static inline struct pftrace_row *pftrace_regions(struct pftrace_tracks *tracks, uint32_t track)

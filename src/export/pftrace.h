@@ -1,0 +1,13 @@
+/* Sonde's own Perfetto trace, in steps, for a trace that builds on it. */
+#pragma once
+
+#include "analysis/replay.h"
+#include "export/pftrace_events.h"
+
+/* Its context is the exporter. */
+extern const struct visitor pftrace_visitor;
+
+/* Also describes the selected processes and their threads. */
+void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
+                  const struct selection *selection, const struct pftrace_names *names, FILE *out);
+void pftrace_close(struct pftrace_exporter *exporter);

@@ -1,0 +1,93 @@
+/* The events of a Perfetto trace, and the names that they refer to by id. */
+#pragma once
+
+#include "export/pftrace_tracks.h"
+
+/* Categories that no label has. CATEGORY_COUNT itself stands for an unknown one. */
+enum { PFTRACE_WAIT = CATEGORY_COUNT + 1, PFTRACE_HOST, PFTRACE_SAMPLED };
+
+/* The kinds of thing that are sent once for each sequence, and then named by id. */
+enum pftrace_interned {
+    SENT_CATEGORY,
+    SENT_NAME,
+    SENT_MODULE,
+    SENT_FUNCTION,
+    SENT_PATH,
+    SENT_KINDS
+};
+
+struct pftrace_exporter {
+    struct run *run;
+    struct pftrace_file file;
+    struct pftrace_tracks tracks;
+    struct map sent[SENT_KINDS];
+    id_vec last_sent_on; /* by name: spares the common case a look-up */
+    uint64_t sampled_ns;
+};
+
+/* What a slice is called. Ids past the run's labels stand for its functions. */
+struct pftrace_title {
+    uint32_t id, category;
+    const char *text;
+};
+
+struct pftrace_event {
+    size_t packet, event;
+};
+
+/* Neither a label's nor a function's. Each row can use it for one title of its own. */
+static inline uint32_t pftrace_spare_title_id(const struct run *run)
+{
+    return (uint32_t)(run->labels.count + run->functions.count);
+}
+
+/* True only the first time that it is asked. */
+bool pftrace_is_news(struct pftrace_exporter *exporter, enum pftrace_interned kind,
+                     uint32_t sequence, uint32_t id);
+void pftrace_intern_title(struct pftrace_exporter *exporter, uint32_t sequence,
+                          const struct pftrace_title *title);
+size_t pftrace_open_shared_packet(struct pftrace_exporter *exporter, uint64_t time);
+void pftrace_put_value(struct pftrace_exporter *exporter, uint32_t process,
+                       const struct pftrace_counter *counter, uint64_t time, double value);
+
+/* `title` is NULL for an end. */
+static inline __attribute__((always_inline)) struct pftrace_event
+pftrace_open_event(struct pftrace_exporter *exporter, struct pftrace_row *row, unsigned type,
+                   uint64_t time, const struct pftrace_title *title)
+{
+    byte_vec *out = &exporter->file.packets;
+    struct pftrace_event packet = {pftrace_packet_open(&exporter->file, row->sequence), 0};
+
+    time = MAX(time, row->time);
+    pb_number(out, PACKET_TIMESTAMP, time - row->time);
+    row->time = time;
+    if (title && unlikely(exporter->last_sent_on.items[title->id] != row->sequence))
+        pftrace_intern_title(exporter, row->sequence, title);
+    packet.event = pb_open(out, PACKET_TRACK_EVENT);
+    pb_number(out, TRACK_EVENT_TYPE, type);
+    if (title) {
+        pb_number(out, TRACK_EVENT_CATEGORY, title->category + 1);
+        pb_number(out, TRACK_EVENT_NAME, title->id + 1);
+    }
+    return packet;
+}
+
+static inline void pftrace_close_event(struct pftrace_exporter *exporter,
+                                       struct pftrace_event packet)
+{
+    pb_close(&exporter->file.packets, packet.event);
+    pftrace_packet_close(&exporter->file, packet.packet);
+}
+
+static inline void pftrace_begin_slice(struct pftrace_exporter *exporter, struct pftrace_row *row,
+                                       uint64_t time, struct pftrace_title title)
+{
+    pftrace_close_event(exporter,
+                        pftrace_open_event(exporter, row, TYPE_SLICE_BEGIN, time, &title));
+}
+
+static inline void pftrace_end_slice(struct pftrace_exporter *exporter, struct pftrace_row *row,
+                                     uint64_t time)
+{
+    pftrace_close_event(exporter, pftrace_open_event(exporter, row, TYPE_SLICE_END, time, NULL));
+}
