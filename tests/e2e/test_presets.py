@@ -122,6 +122,43 @@ def test_domain_flags_override_a_preset_in_any_order(tool, order):
     assert config["sampling"] == {"enabled": True, "frequency_hz": {"value": 50}}
 
 
+@pytest.mark.parametrize(
+    ("line", "setting", "value", "lacks"),
+    [
+        ("run --cpu", "SAMPLING_FREQ", 100, ""),
+        ("run --cpu=50", "SAMPLING_FREQ", 50, ""),
+        ("run --gpu", "USE_AMD_SMI", True, "GPU metrics"),
+        ("run --gpu=temp,power,busy", "AMD_SMI_METRICS", "temp,power,busy", "GPU metrics"),
+        ("run --parallel", "USE_KOKKOSP", True, "Kokkos"),
+        ("run --parallel=mpi,openmp", "USE_KOKKOSP", False, "OpenMP"),
+        ("run --rocm", "USE_SAMPLING", False, ""),
+        (
+            "run --rocm=hip,kernel,memory",
+            "ROCM_DOMAINS",
+            "hip_runtime_api,kernel_dispatch,memory_copy",
+            "",
+        ),
+        ("run --preset=balanced --gpu=temp,power", "AMD_SMI_METRICS", "temp,power", "GPU metrics"),
+        ("run --preset=profile-only --cpu=100", "USE_SAMPLING", True, ""),
+        (
+            "sample --preset=trace-hpc --rocm=hip,kernel,rccl",
+            "ROCM_DOMAINS",
+            "hip_runtime_api,kernel_dispatch,rccl_api",
+            "hardware counters",
+        ),
+    ],
+)
+def test_domain_flags_run_without_the_hardware(tool, scratch, line, setting, value, lacks):
+    name, *flags = line.split()
+    result = execute([tool(name), *flags, "-o", "out", "--", "sh", "-c", "exit 7"])
+    (path,) = (scratch / "out").rglob("metadata-*.json")
+    settings = json.loads(path.read_text())["rocprofiler-systems"]["metadata"]["settings"]
+    warnings = "".join(one for one in result.stderr.splitlines() if "warning:" in one)
+
+    assert (result.returncode, settings[f"ROCPROFSYS_{setting}"]["value"]) == (7, value)
+    assert lacks in warnings if lacks else not warnings
+
+
 def test_bare_domain_flags_have_their_defaults(tool):
     config = exported(tool, "--gpu", "--rocm", "--cpu", "--parallel")
 
