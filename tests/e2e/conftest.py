@@ -1,6 +1,7 @@
 import os
 import resource
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -18,6 +19,8 @@ def home():
     path = Path(tempfile.mkdtemp(prefix="sonde-tests-"))
     path.chmod(0o755)
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    # A parent that uses posix_spawn, as make does, hands it down ignored.
+    support.set_signal_32(signal.SIG_DFL)
     for name in [name for name in os.environ if name.startswith("ROCPROFSYS_")]:
         del os.environ[name]
     yield path

@@ -1,5 +1,6 @@
 """Runs programs alone and under an installed Sonde, and reads what it wrote."""
 
+import ctypes
 import functools
 import json
 import os
@@ -81,6 +82,13 @@ def finish(process):
         os.killpg(process.pid, signal.SIGKILL)
         raise
     return subprocess.CompletedProcess(process.args, process.returncode, stdout, stderr)
+
+
+def set_signal_32(action):
+    """Sets the signal that glibc keeps to itself and Sonde uses; only the system call can."""
+    rt_sigaction, mask_size = 13, 8
+    kernel_action = (ctypes.c_long * 4)(action)
+    assert ctypes.CDLL(None).syscall(rt_sigaction, 32, kernel_action, None, mask_size) == 0
 
 
 def execute(command, **options):

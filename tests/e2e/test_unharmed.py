@@ -4,7 +4,7 @@ import os
 import signal
 
 import pytest
-from support import SAMPLERS, as_ordinary_user, need_file
+from support import SAMPLERS, as_ordinary_user, need_file, set_signal_32
 
 # The source, the mode, and the CPU seconds that it spends in work().
 AWKWARD = [
@@ -84,6 +84,15 @@ def test_the_launcher_dies_as_the_program_did(sonde, build, number):
     assert run.report["exit"] == {"code": None, "signal": number}
     assert run.total_s("work") == pytest.approx(0.2, abs=0.03)
     assert run.trace.exists()
+
+
+def test_a_program_that_inherits_the_sampling_signal_ignored_survives_it(sonde, build):
+    run = sonde.run_unharmed(
+        build("signals.c"), "dies_of_signal", 32, preexec_fn=lambda: set_signal_32(signal.SIG_IGN)
+    )
+
+    assert run.result.returncode == 0
+    assert run.total_s("work") == pytest.approx(0.2, abs=0.03)
 
 
 @pytest.mark.parametrize("preload", ["", "libm.so.6", "libm.so.6 libdl.so.2"])
