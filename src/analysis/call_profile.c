@@ -204,7 +204,7 @@ static void add_samples(struct builder *builder, const struct sampled_path *samp
         if (is_flat)
             map_put(&counted, id, 1);
         tally_merge(&tree->nodes.items[id].inclusive, &samples->tally);
-        tree->nodes.items[id].total_ns += samples->tally.sum_ns;
+        tree->nodes.items[id].total_ns += samples->tally.sum;
     }
     if (id)
         tally_merge(&tree->nodes.items[id].exclusive, &samples->tally);
@@ -256,8 +256,8 @@ static void finish_process(struct builder *builder, const struct selection *sele
 call_profile call_profile_build(struct run *run, const struct selection *selection,
                                 struct call_shape shape)
 {
-    static const struct visitor visitor = {on_begin,  on_end,     on_slice,
-                                           on_sample, on_instant, on_instant};
+    static const struct visitor visitor = {
+        on_begin, on_end, on_slice, on_sample, .mark = on_instant, .value = on_instant};
     struct builder builder = {.run = run, .shape = shape};
 
     number_lanes(&builder, TRACK_THREAD);

@@ -2,13 +2,8 @@
 #pragma once
 
 #include "base/map.h"
+#include "base/tally.h"
 #include "base/vec.h"
-
-/* Statistics of durations. A zeroed one is empty. */
-struct tally {
-    uint64_t count, sum_ns, min_ns, max_ns;
-    double spread; /* the sum of squared distances from the mean */
-};
 
 struct call_node {
     const char *name;
@@ -35,35 +30,3 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t threa
 /* Fills `rows`, once. Siblings go by thread, and then by their first call. */
 void call_tree_order(struct call_tree *tree);
 void call_tree_free(struct call_tree *tree);
-
-static inline double tally_mean_ns(const struct tally *tally)
-{
-    return tally->count ? (double)tally->sum_ns / (double)tally->count : 0;
-}
-
-/* Divided by one less than the count. */
-static inline double tally_variance(const struct tally *tally)
-{
-    return tally->count > 1 ? tally->spread / (double)(tally->count - 1) : 0;
-}
-
-static inline void tally_merge(struct tally *tally, const struct tally *more)
-{
-    if (unlikely(!tally->count)) {
-        *tally = *more;
-        return;
-    }
-
-    double gap = tally_mean_ns(more) - tally_mean_ns(tally);
-    double had = (double)tally->count, added = (double)more->count;
-    tally->spread += more->spread + gap * gap * had * added / (had + added);
-    tally->count += more->count;
-    tally->sum_ns += more->sum_ns;
-    tally->min_ns = MIN(tally->min_ns, more->min_ns);
-    tally->max_ns = MAX(tally->max_ns, more->max_ns);
-}
-
-static inline void tally_add(struct tally *tally, uint64_t ns)
-{
-    tally_merge(tally, &(struct tally){1, ns, ns, ns, 0});
-}

@@ -37,8 +37,8 @@ static void on_instant(void *context, const struct instant *instant)
 uint64_t cap_window(struct run *run, uint64_t wall_ns, uint64_t most, bool keeps_end,
                     struct selection *window)
 {
-    static const struct visitor visitor = {NULL,      on_end,     on_slice,
-                                           on_sample, on_instant, on_instant};
+    static const struct visitor visitor = {
+        NULL, on_end, on_slice, on_sample, .mark = on_instant, .value = on_instant};
     uint64_t total = 0, kept = 0;
 
     vec_each (part, &run->parts)

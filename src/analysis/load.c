@@ -68,7 +68,8 @@ static void load_label(struct loader *loader, const uint64_t *fields)
     if (!label) {
         label = (uint32_t)vec_push(&run->labels,
                                    (struct label){strset_text(&run->strings, name),
-                                                  text_of(loader, fields[LABEL_UNIT]), category});
+                                                  text_of(loader, fields[LABEL_UNIT]), category,
+                                                  text_of(loader, fields[LABEL_DESCRIPTION])});
         map_put(&run->label_ids, map_pair(category, name), label);
     }
     *vec_at(&loader->part->labels, fields[LABEL_ID]) = label;
@@ -137,7 +138,7 @@ static void load_track(struct loader *loader, const uint64_t *fields)
     struct track track = {(enum track_kind)MIN(fields[TRACK_KIND], INT32_MAX),
                           run_process_of(run, loader->part, fields[TRACK_PROCESS]),
                           (uint32_t)fields[TRACK_DEVICE], fields[TRACK_NUMBER],
-                          text_of(loader, fields[TRACK_NAME])};
+                          .name = text_of(loader, fields[TRACK_NAME])};
 
     if (*link) {
         run->tracks.items[*link - 1].name = track.name;

@@ -174,7 +174,8 @@ static void play_sample(struct player *player, const uint64_t *fields, uint64_t 
 {
     const struct selection *window = player->selection;
     struct sample sample = {player->track, part_lookup(&player->part->stacks, fields[SAMPLE_STACK]),
-                            (uint32_t)fields[SAMPLE_FLAGS], time, fields[SAMPLE_WEIGHT_NS]};
+                            (uint32_t)fields[SAMPLE_FLAGS], time,
+                            .weight_ns = fields[SAMPLE_WEIGHT_NS]};
     uint64_t start = sample.flags & SAMPLE_WAITING ? time - MIN(sample.weight_ns, time) : time;
 
     if (!player->visitor->sample || time < window->from || start > window->to)
@@ -189,7 +190,7 @@ static void play_point(struct player *player, const struct event *event, uint64_
     const struct visitor *visitor = player->visitor;
     const uint64_t *fields = event->fields;
     struct instant instant = {player->track, part_lookup(&player->part->labels, fields[MARK_LABEL]),
-                              time, value_of_field(fields[VALUE_BITS])};
+                              time, .value = value_of_field(fields[VALUE_BITS])};
 
     if (!is_in_window(player, time))
         return;

@@ -6,6 +6,26 @@
 #pragma once
 
 #include "analysis/run.h"
+#include "base/tally.h"
+
+struct argument {
+    const char *name;
+    enum argument_type type;
+    union {
+        int64_t whole;
+        uint64_t bits; /* unsigned, or a pointer */
+        double real;
+        const char *text;
+    };
+};
+
+typedef VEC(struct argument) argument_vec;
+
+/* What came with an event. It lasts only for the visitor's call, and is NULL if nothing did. */
+struct extras {
+    amount_vec amounts;     /* of a region's end, unless the region was clipped; or of a sample */
+    argument_vec arguments; /* of a begin, an end or a mark */
+};
 
 struct region {
     uint32_t track, label;
@@ -14,6 +34,7 @@ struct region {
     uint64_t end, nested_ns;
     enum region_end how;
     bool is_recursive; /* a region with the same label is open around it */
+    const struct extras *extras;
 };
 
 struct slice {
@@ -24,6 +45,13 @@ struct slice {
 struct sample {
     uint32_t track, stack, flags;
     uint64_t time, weight_ns;
+    const struct extras *extras;
+};
+
+/* A sample taken after `count` events of the counter `label`. */
+struct overflow {
+    uint32_t track, stack, flags, label;
+    uint64_t time, count;
 };
 
 /* A mark, or a counter's new value. */
@@ -31,6 +59,45 @@ struct instant {
     uint32_t track, label;
     uint64_t time;
     double value;
+    const struct extras *extras;
+};
+
+/* The amounts of one label in many calls or samples. */
+struct folded_amount {
+    uint32_t label;
+    struct tally total, self;
+    uint64_t highest_level;
+};
+
+typedef VEC(struct folded_amount) folded_amount_vec;
+
+/* All the calls on one path of regions, or all the slices of one label, on one track. */
+struct folded_calls {
+    uint32_t id,
+        parent; /* ids count from 1 through a replay, and a parent comes first; 0 is none */
+    uint32_t track, label;
+    uint64_t first_time, last_time; /* the first begin and the last end */
+    struct tally total, self;       /* in ns */
+    uint64_t cut, left_open, bytes;
+    bool is_recursive, is_slice;
+    folded_amount_vec amounts;
+};
+
+/* All the samples of one stack and one set of flags, on one track. */
+struct folded_samples {
+    uint32_t track, stack, flags;
+    uint32_t label; /* 0, or the counter whose overflows these are */
+    uint64_t first_time, last_time;
+    struct tally weights; /* ns, or that counter's events */
+    folded_amount_vec amounts;
+};
+
+/* All the marks, or all the values, of one label on one track. */
+struct folded_instants {
+    uint32_t track, label;
+    bool is_mark;
+    uint64_t count, last_time;
+    double last, least, most;
 };
 
 /* Any may be NULL. Tracks may be added to the run during a replay. */
@@ -41,6 +108,11 @@ struct visitor {
     void (*sample)(void *context, const struct sample *sample);
     void (*mark)(void *context, const struct instant *mark);
     void (*value)(void *context, const struct instant *value);
+    void (*overflow)(void *context, const struct overflow *overflow);
+    /* A folded run has these in place of all the above. */
+    void (*folded_calls)(void *context, const struct folded_calls *calls);
+    void (*folded_samples)(void *context, const struct folded_samples *samples);
+    void (*folded_instants)(void *context, const struct folded_instants *instants);
 };
 
 struct rank_range {

@@ -12,6 +12,8 @@ const char *category_name(enum category category)
         [CATEGORY_USER] = "user",         [CATEGORY_PROCESS] = "process",
         [CATEGORY_GPU_API] = "gpu_api",   [CATEGORY_GPU_KERNEL] = "gpu_kernel",
         [CATEGORY_GPU_COPY] = "gpu_copy", [CATEGORY_PROGRESS] = "progress",
+        [CATEGORY_MEASURE] = "measure",   [CATEGORY_COUNTER] = "counter",
+        [CATEGORY_NODE] = "node",
     };
 
     return category < CATEGORY_COUNT ? names[category] : "other";
@@ -187,7 +189,7 @@ int run_open(struct run *run, const char *place)
         return status;
     }
 
-    vec_push(&run->labels, (struct label){LOST_NAME, "", CATEGORY_USER});
+    vec_push(&run->labels, (struct label){LOST_NAME, "", CATEGORY_USER, ""});
     vec_push(&run->functions, (struct function){LOST_NAME, ""});
     vec_push(&run->paths, (struct path){0, 0});
     vec_push(&run->stacks, (struct stack){run_extend_path(run, 0, 0), 0, ""});

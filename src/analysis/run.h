@@ -10,7 +10,17 @@
 struct label {
     const char *name, *unit;
     enum category category;
+    const char *description; /* of a counter; empty if there is none */
 };
+
+/* How much a measure or a counter grew. Levels, such as resident memory, can also fall. */
+struct amount {
+    uint32_t label;
+    int64_t total, self; /* `self` leaves out the regions inside */
+    uint64_t level;      /* the reading itself, at the end */
+};
+
+typedef VEC(struct amount) amount_vec;
 
 struct function {
     const char *name;
@@ -53,6 +63,7 @@ struct track {
     uint32_t process, device;
     uint64_t number;
     const char *name;
+    amount_vec amounts; /* over a thread's life */
 };
 
 struct note {
@@ -87,6 +98,7 @@ struct run {
     struct map label_ids, function_ids, path_ids;
     uint64_t sample_period_ns, start_realtime_ns, start_monotonic_ns;
     bool has_waits;
+    bool is_folded; /* it has totals by call path, and no timeline */
 };
 
 /* `place` is a recording, a run's folder, or a folder of runs, which means its newest. */

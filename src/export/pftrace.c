@@ -204,7 +204,8 @@ static void on_sample(void *context, const struct sample *sample)
     pftrace_close_event(exporter, packet);
 }
 
-const struct visitor pftrace_visitor = {on_begin, on_end, on_slice, on_sample, on_mark, on_value};
+const struct visitor pftrace_visitor = {on_begin,  on_end,          on_slice,
+                                        on_sample, .mark = on_mark, .value = on_value};
 
 void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
                   const struct selection *selection, const struct pftrace_names *names, FILE *out)

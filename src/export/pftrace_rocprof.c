@@ -153,8 +153,8 @@ static void finish_process(struct layout *layout, uint32_t index)
 void export_rocprof_pftrace(struct run *run, const struct selection *selection, FILE *out)
 {
     static const struct pftrace_names names = {name_category, name_stream};
-    const struct visitor visitor = {
-        pftrace_visitor.begin, on_end, on_slice, on_sample, on_mark, on_value};
+    const struct visitor visitor = {pftrace_visitor.begin, on_end,           on_slice, on_sample,
+                                    .mark = on_mark,       .value = on_value};
     struct layout layout = {.selection = selection};
 
     pftrace_open(&layout.exporter, run, selection, &names, out);

@@ -226,7 +226,8 @@ static void add_metadata(struct exporter *exporter, const char *guid)
 
 static void write_run(struct exporter *exporter, const struct selection *selection)
 {
-    static const struct visitor visitor = {on_begin, on_end, NULL, on_sample, on_mark, on_value};
+    static const struct visitor visitor = {on_begin,  on_end,          NULL,
+                                           on_sample, .mark = on_mark, .value = on_value};
     struct rocpd_ids *ids = &exporter->ids;
     struct run *run = ids->run;
     bool has_gpu_work = false;

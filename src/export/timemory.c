@@ -104,7 +104,7 @@ static int write_process(struct exporter *exporter, const struct run_process *pr
     int status = 0;
 
     vec_each (node, &calls->trees[TREE_FLAT_SAMPLES].nodes)
-        thread_ns[node->thread] += node->exclusive.sum_ns;
+        thread_ns[node->thread] += node->exclusive.sum;
     for (size_t kind = 0; kind < TREE_COUNT && !status; kind++) {
         const struct component *component = &components[kind];
         bool lacks_waits = component->without_waits && !exporter->run->has_waits;

@@ -39,16 +39,16 @@ static void write_real(FILE *out, const char *key, double value)
 }
 
 static void write_measure(FILE *out, const struct table *table, const struct call_node *node,
-                          const struct tally *tally, uint64_t sum_ns)
+                          const struct tally *tally, uint64_t sum)
 {
-    struct figures figures = table_figures(table, node, tally, sum_ns);
+    struct figures figures = table_figures(table, node, tally, sum);
 
     fprintf(out, "\"entry\": {\"laps\": %" PRIu64, tally->count);
     if (table->thread_ns) {
         write_real(out, "value", figures.sum);
         write_real(out, "accum", figures.sum);
     } else {
-        fprintf(out, ", \"value\": %" PRIu64 ", \"accum\": %" PRIu64, sum_ns, sum_ns);
+        fprintf(out, ", \"value\": %" PRIu64 ", \"accum\": %" PRIu64, sum, sum);
     }
     write_real(out, "repr_data", figures.sum);
     write_real(out, "repr_display", figures.sum);
@@ -100,7 +100,7 @@ static void open_node(FILE *out, const struct table *table, const struct call_no
     fputs(", \"inclusive\": {", out);
     write_measure(out, table, node, &node->inclusive, node->total_ns);
     fputs("}, \"exclusive\": {", out);
-    write_measure(out, table, node, own, own->sum_ns);
+    write_measure(out, table, node, own, own->sum);
     fputs("}}, \"children\": [", out);
 }
 

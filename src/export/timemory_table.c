@@ -1,16 +1,16 @@
 #include "export/timemory_table.h"
 
 struct figures table_figures(const struct table *table, const struct call_node *node,
-                             const struct tally *tally, uint64_t sum_ns)
+                             const struct tally *tally, uint64_t sum)
 {
     double unit = table->thread_ns ? (double)MAX(table->thread_ns[node->thread], 1) / 100
                                    : (double)table->unit_ns;
-    double mean = tally_mean_ns(tally) / unit;
+    double mean = tally_mean(tally) / unit;
 
-    return (struct figures){(double)sum_ns / unit,
+    return (struct figures){(double)sum / unit,
                             mean,
-                            (double)tally->min_ns / unit,
-                            (double)tally->max_ns / unit,
+                            (double)tally->min / unit,
+                            (double)tally->max / unit,
                             tally_variance(tally) / unit / unit,
                             tally->spread / unit / unit + mean * mean * (double)tally->count};
 }

@@ -26,7 +26,7 @@ struct figures {
 };
 
 struct figures table_figures(const struct table *table, const struct call_node *node,
-                             const struct tally *tally, uint64_t sum_ns);
+                             const struct tally *tally, uint64_t sum);
 /* Allocates a label such as "|0>>>   |_name", with at most `most_blanks` before the branch. */
 char *table_label(const struct table *table, const struct call_node *node, const char *name,
                   size_t most_blanks);

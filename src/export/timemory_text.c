@@ -67,9 +67,9 @@ static char *cell_of(const struct table *table, const struct call_node *node, si
     case UNITS:
         return must_strdup(table->unit);
     case SELF:
-        return must_format("%.1f", node->total_ns ? 100 * (double)node->exclusive.sum_ns /
-                                                        (double)node->total_ns
-                                                  : 100);
+        return must_format("%.1f", node->total_ns
+                                       ? 100 * (double)node->exclusive.sum / (double)node->total_ns
+                                       : 100);
     default:
         return number_cell(table->options, numbers[column]);
     }

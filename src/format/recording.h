@@ -28,13 +28,14 @@ enum record_kind {
     RECORD_TRACK,
     RECORD_NOTE,
     RECORD_TOTALS,
+    RECORD_THREAD_AMOUNT,
 };
 
 /* The text is the host's name. */
 enum { NODE_START_REALTIME_NS, NODE_SAMPLE_PERIOD_NS, NODE_SAMPLES_WAITS };
 enum { ANCHOR_TICK, ANCHOR_MONOTONIC_NS, ANCHOR_REALTIME_NS, ANCHOR_TICKS_PER_S };
 enum { STRING_ID };
-enum { LABEL_ID, LABEL_NAME, LABEL_CATEGORY, LABEL_UNIT };
+enum { LABEL_ID, LABEL_NAME, LABEL_CATEGORY, LABEL_UNIT, LABEL_DESCRIPTION };
 enum { MODULE_ID, MODULE_PATH, MODULE_BUILD_ID };
 enum { LOCATION_ID, LOCATION_MODULE, LOCATION_ADDRESS };
 /* Depth 0 is the function that holds the code; each further one is inlined in the one before. */
@@ -61,6 +62,15 @@ enum { NOTE_WHAT, NOTE_WHY, NOTE_FIX, NOTE_IS_LOSS };
 /* Running totals; the largest stands. EVENTS counts those that a full disk refused too. */
 enum { TOTALS_DROPPED, TOTALS_EVENTS, TOTALS_COST_NS, TOTALS_FINISHED, TOTALS_WRITE_ERROR };
 
+/* An amount over the whole life of a thread. Its fields mean what they do in EVENT_AMOUNT. */
+enum {
+    THREAD_AMOUNT_TRACK,
+    THREAD_AMOUNT_LABEL,
+    THREAD_AMOUNT_TOTAL,
+    THREAD_AMOUNT_NESTED,
+    THREAD_AMOUNT_LEVEL
+};
+
 enum track_kind { TRACK_THREAD, TRACK_METRICS, TRACK_GPU_STREAM };
 
 struct record {
@@ -79,6 +89,9 @@ enum event_kind {
     EVENT_VALUE,
     EVENT_SAMPLE,
     EVENT_SLICE,
+    EVENT_AMOUNT,
+    EVENT_OVERFLOW,
+    EVENT_ARGUMENT,
 };
 
 enum { SWITCH_TRACK };
@@ -88,6 +101,16 @@ enum { MARK_LABEL };
 enum { VALUE_LABEL, VALUE_BITS };
 enum { SAMPLE_STACK, SAMPLE_WEIGHT_NS, SAMPLE_FLAGS };
 enum { SLICE_LABEL, SLICE_DURATION, SLICE_FLOW, SLICE_BYTES };
+/*
+ * How much a measure grew in the region that the next event of the track ends, or, if that event is
+ * a sample, since the last sample. NESTED is the part in the regions inside; both are signed
+ * fields. LEVEL is the reading itself at the end.
+ */
+enum { AMOUNT_LABEL, AMOUNT_TOTAL, AMOUNT_NESTED, AMOUNT_LEVEL };
+/* A sample taken after COUNT events of the counter LABEL. The flags are a sample's. */
+enum { OVERFLOW_STACK, OVERFLOW_COUNT, OVERFLOW_FLAGS, OVERFLOW_LABEL };
+/* Of the begin, end or mark that comes next on the track. The label's name is the argument's. */
+enum { ARGUMENT_LABEL, ARGUMENT_TYPE, ARGUMENT_VALUE };
 
 enum region_end {
     REGION_CLOSED,
@@ -100,6 +123,16 @@ struct event {
     uint64_t tick;
     uint64_t fields[RECORDING_MAX_FIELDS];
 };
+
+static inline uint64_t signed_to_field(int64_t value)
+{
+    return (uint64_t)value << 1 ^ (uint64_t)(value >> 63);
+}
+
+static inline int64_t signed_of_field(uint64_t field)
+{
+    return (int64_t)(field >> 1 ^ -(field & 1));
+}
 
 /* A double with its bytes reversed, which makes round numbers short as varints. */
 static inline uint64_t value_to_field(double value)

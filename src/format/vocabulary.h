@@ -8,6 +8,9 @@ enum category {
     CATEGORY_GPU_KERNEL = 3,
     CATEGORY_GPU_COPY = 4,
     CATEGORY_PROGRESS = 5,
+    CATEGORY_MEASURE = 6, /* one of those in measures.h */
+    CATEGORY_COUNTER = 7, /* a CPU counter, named as the user named it */
+    CATEGORY_NODE = 8,    /* metrics of the machine: its CPUs and network interfaces */
     CATEGORY_COUNT
 };
 
@@ -26,4 +29,13 @@ enum usage {
 enum sample_flag {
     SAMPLE_TRUNCATED = 1, /* the stack does not reach its thread's root */
     SAMPLE_WAITING = 2,   /* the weight is time off the CPU */
+};
+
+/* In a recording the value is a signed field, itself, a value's field, itself, or a label. */
+enum argument_type {
+    ARGUMENT_SIGNED = 0,
+    ARGUMENT_UNSIGNED = 1,
+    ARGUMENT_REAL = 2,
+    ARGUMENT_POINTER = 3,
+    ARGUMENT_TEXT = 4,
 };

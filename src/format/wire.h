@@ -16,6 +16,7 @@
 
 #include "base/common.h"
 #include "format/vocabulary.h"
+#include "format/wire_counters.h"
 
 #define WIRE_VERSION 1
 /* "SEGMENT,KEY,LAUNCH", in decimal: how a new process finds its recorder. */
@@ -54,6 +55,8 @@ enum wire_kind {
     WIRE_NAME,       /* category, size: the text sent before it becomes WIRE_NAME_INLINE */
     WIRE_COMMAND,    /* 0, size: the text is the process's arguments, each ended by a NUL */
     WIRE_NOTE,       /* is a loss, size: the text is what, why and fix, each ended by a NUL */
+    WIRE_READING,    /* a set of measures, and each one's value: for the event that follows */
+    WIRE_OVERFLOW,   /* events, sample flags: a counter's sample, for the frames sent before it */
 };
 
 #define WIRE_MAX_PAYLOAD_WORDS 1000
@@ -164,6 +167,8 @@ struct wire_settings {
     uint32_t use_cycle_counter, use_perf_events, sample_waits;
     uint32_t spare_chunks; /* what a process may take beyond each thread's own few */
     uint32_t owner_uid;
+    uint64_t region_measures, sample_measures; /* sets of `enum measure` */
+    struct wire_counters counters;
     char preload[2 * PATH_MAX]; /* separated by colons, the runtime first */
     char cuda_injection[PATH_MAX], cupti_library[PATH_MAX];
 };

@@ -14,6 +14,10 @@ static const char *const category_names[CATEGORY_COUNT] = {
     [CATEGORY_GPU_KERNEL] = "gpu_kernel rocm rocm_kernel_dispatch",
     [CATEGORY_GPU_COPY] = "gpu_copy rocm rocm_memory_copy",
     [CATEGORY_PROGRESS] = "progress causal",
+    [CATEGORY_MEASURE] =
+        "thread_cpu_time thread_page_fault thread_peak_memory thread_context_switch",
+    [CATEGORY_COUNTER] = "thread_hardware_counter",
+    [CATEGORY_NODE] = "process process_sampling cpu_frequency",
 };
 
 static bool lists_any(const struct settings *settings, enum setting_id id, const char *names)

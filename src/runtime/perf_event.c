@@ -2,11 +2,9 @@
 
 #include <fcntl.h>
 #include <linux/perf_event.h>
-#include <sched.h>
 
+#include "runtime/own_table.h"
 #include "runtime/private_signal.h"
-
-#define CLOSE_IN_OWN_TABLE 2
 
 struct request {
     int tid;
@@ -15,8 +13,9 @@ struct request {
 };
 
 /* Counting the kernel too would interrupt waits and kill programs in exec. */
-static void open_and_map(struct request *request)
+static void open_and_map(void *argument)
 {
+    struct request *request = argument;
     struct perf_event_attr attributes = {
         .type = PERF_TYPE_SOFTWARE,
         .size = PERF_ATTR_SIZE_VER0,
@@ -41,37 +40,14 @@ static void open_and_map(struct request *request)
         SYS(SYS_close, fd);
 }
 
-static void open_in_own_table(void *argument)
-{
-    struct request *request = argument;
-
-    /* The first way copies no descriptor, but needs Linux 5.9. */
-    request->result = SYS(SYS_close_range, 0, ~0U, CLOSE_IN_OWN_TABLE);
-    if (request->result)
-        request->result = SYS(SYS_unshare, CLONE_FILES);
-    if (!request->result)
-        open_and_map(request);
-}
-
-/*
- * Even for an instant, a descriptor of ours can be the one that another thread is about to dup2 or
- * close. So a helper with a table of its own opens the event, while this thread waits.
- */
 long perf_event_start(struct thread *thread, uint64_t period_ns, bool is_alone)
 {
-    const long flags = CLONE_VM | CLONE_FS | CLONE_FILES | CLONE_SIGHAND | CLONE_THREAD |
-                       CLONE_SYSVSEM | CLONE_VFORK;
     struct request request = {thread->state.slot->tid, period_ns, 0};
+    long status = 0;
 
-    if (is_alone) {
+    if (is_alone)
         open_and_map(&request);
-        return request.result;
-    }
-
-    uint64_t mask = sys_block_signals();
-    /* No sample can come now, so the start of its frames is free to be the helper's stack. */
-    uintptr_t stack_top = (uintptr_t)&thread->in_handler.frames[128] & ~(uintptr_t)15;
-    long helper = cpu_clone_and_call(flags, stack_top, open_in_own_table, &request);
-    sys_restore_signals(mask);
-    return helper < 0 ? helper : request.result;
+    else
+        status = own_table_call(thread, open_and_map, &request);
+    return status ? status : request.result;
 }

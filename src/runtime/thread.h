@@ -37,6 +37,7 @@ struct thread {
     bool is_ours;
     stack_t signal_stack;
     struct unwinder in_handler, in_call;
+    _Alignas(16) char helper_stack[8 * KIB];
     char *exec_room[16384]; /* for an environment: the thread's stack may be tiny */
     uint64_t named_regions[NAMED_REGIONS_DEPTH]; /* the hash of each name, outermost first */
 };

@@ -7,20 +7,11 @@
 
 /* What a setting would need. */
 #define CAUSAL_OR_COVERAGE "causal profiling and coverage"
-#define COUNTERS "CPU hardware counters"
-#define CPU_TIME_WINDOWS "windows in CPU time"
-#define CPU_TRACKS "a choice of CPU metrics, and tracks for each CPU"
-#define DIFFS "differences between profiles"
 #define GPU_COUNTERS "GPU hardware counters"
 #define GPU_METRICS "GPU metrics"
 #define HIPFILE "hipFile tracing"
-#define MARKERS "GPU marker ranges"
-#define MERGED_PROFILES "profiles added up over ranks"
-#define MORE_COMPONENTS "profile components other than wall_clock"
 #define MORE_DOMAINS "AMD GPUs, and domains other than launches, kernels and copies"
-#define NETWORK "network counters"
 #define PARALLEL "tracing of MPI, OpenMP, Kokkos, collectives and locks"
-#define RANK_FILTERS "rank filters"
 #define SYSTEM_BACKEND "Perfetto's system back end"
 #define UNIFIED_MEMORY "unified-memory reports"
 
