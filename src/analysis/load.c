@@ -173,6 +173,13 @@ static void load_fact(struct loader *loader, const struct record *record)
             run_add_note(run, fields[NOTE_IS_LOSS], text_of(loader, fields[NOTE_WHAT]),
                          text_of(loader, fields[NOTE_WHY]), text_of(loader, fields[NOTE_FIX]));
         break;
+    case RECORD_THREAD_AMOUNT: {
+        uint32_t track = run_track_of(run, part, fields[THREAD_AMOUNT_TRACK]);
+
+        amounts_add(&run->tracks.items[track].amounts,
+                    part_amount(part, &fields[THREAD_AMOUNT_LABEL]));
+        break;
+    }
     case RECORD_TOTALS:
         for (size_t i = 0; i < RECORDING_MAX_FIELDS; i++)
             part->totals.fields[i] = MAX(part->totals.fields[i], fields[i]);

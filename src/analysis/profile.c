@@ -255,7 +255,9 @@ void profile_build(struct profile *profile, struct run *run, const struct select
 
     KEEP_AND_SORT(&profile->functions, item->total_ns, compare_functions);
     KEEP_AND_SORT(&profile->regions, item->calls, compare_regions);
-    KEEP_AND_SORT(&profile->counters, item->count && item->label->category != CATEGORY_PROCESS,
+    KEEP_AND_SORT(&profile->counters,
+                  item->count && item->label->category != CATEGORY_PROCESS &&
+                      item->label->category != CATEGORY_NODE,
                   compare_instants);
     KEEP_AND_SORT(&profile->marks, item->count, compare_instants);
     total_usage(profile);

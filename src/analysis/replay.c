@@ -3,6 +3,7 @@
 #include "base/progress.h"
 
 #define MAX_OPEN_REGIONS (1U << 21)
+#define MAX_EXTRAS 4096
 /* A GPU's work is reported in batches, by launching thread. This many slices span several batches.
  */
 #define HELD_SLICES ((size_t)1 << 17)
@@ -11,6 +12,8 @@ struct lane {
     VEC(struct region) open;
     size_t announced;
     uint64_t last_time;
+    bool has_extras;
+    struct extras extras; /* for the track's next event */
 };
 
 struct player {
@@ -48,10 +51,57 @@ static inline void announce(struct player *player, struct lane *lane)
 
         if (region->start > player->selection->to)
             break;
-        region->start = MAX(region->start, player->selection->from);
+        if (unlikely(region->start < player->selection->from)) {
+            region->start = player->selection->from;
+            region->is_clipped = true;
+            region->extras = NULL;
+        }
         if (player->visitor->begin)
             player->visitor->begin(player->context, region);
     }
+}
+
+/* They last until the track's next amount or argument. */
+static inline struct extras *take_extras(struct lane *lane)
+{
+    if (likely(!lane->has_extras))
+        return NULL;
+    lane->has_extras = false;
+    return &lane->extras;
+}
+
+static struct argument argument_of(const struct player *player, const uint64_t *fields)
+{
+    const struct label *labels = player->run->labels.items;
+    const id_vec *ids = &player->part->labels;
+    struct argument argument = {labels[part_lookup(ids, fields[ARGUMENT_LABEL])].name,
+                                (enum argument_type)fields[ARGUMENT_TYPE],
+                                .bits = fields[ARGUMENT_VALUE]};
+
+    if (argument.type == ARGUMENT_SIGNED)
+        argument.whole = signed_of_field(fields[ARGUMENT_VALUE]);
+    else if (argument.type == ARGUMENT_REAL)
+        argument.real = value_of_field(fields[ARGUMENT_VALUE]);
+    else if (argument.type == ARGUMENT_TEXT)
+        argument.text = labels[part_lookup(ids, fields[ARGUMENT_VALUE])].name;
+    return argument;
+}
+
+static void hold_extra(struct player *player, const struct event *event)
+{
+    struct lane *lane = player->lane;
+    struct extras *extras = &lane->extras;
+    const uint64_t *fields = event->fields;
+
+    if (!lane->has_extras)
+        extras->amounts.count = extras->arguments.count = 0;
+    lane->has_extras = true;
+    if (extras->amounts.count + extras->arguments.count >= MAX_EXTRAS)
+        return;
+    if (event->kind == EVENT_AMOUNT)
+        vec_push(&extras->amounts, part_amount(player->part, fields));
+    else if (fields[ARGUMENT_TYPE] <= ARGUMENT_TEXT)
+        vec_push(&extras->arguments, argument_of(player, fields));
 }
 
 static inline void begin_region(struct player *player, uint32_t label, uint64_t flow)
@@ -60,8 +110,12 @@ static inline void begin_region(struct player *player, uint32_t label, uint64_t 
 
     vec_reserve(&lane->open, lane->open.count + 1);
     lane->open.items[lane->open.count++] =
-        (struct region){player->track, label, lane->last_time, flow,
-                        .is_recursive = player->open_by_label[label]++ > 0};
+        (struct region){player->track,
+                        label,
+                        lane->last_time,
+                        flow,
+                        .is_recursive = player->open_by_label[label]++ > 0,
+                        .extras = take_extras(lane)};
     if (lane->last_time >= player->selection->from)
         announce(player, lane);
 }
@@ -69,6 +123,7 @@ static inline void begin_region(struct player *player, uint32_t label, uint64_t 
 static inline void end_region(struct player *player, enum region_end how)
 {
     struct lane *lane = player->lane;
+    struct extras *extras = take_extras(lane);
 
     if (unlikely(!lane->open.count)) {
         player->events_unusable++;
@@ -84,6 +139,9 @@ static inline void end_region(struct player *player, enum region_end how)
     lane->announced--;
     region->end = MIN(lane->last_time, player->selection->to);
     region->how = how;
+    region->extras = extras;
+    if (unlikely(extras) && (region->is_clipped || region->end < lane->last_time))
+        extras->amounts.count = 0;
     if (lane->open.count)
         region[-1].nested_ns += region->end - region->start;
     if (player->visitor->end)
@@ -118,6 +176,8 @@ static size_t cut_all(struct player *player, uint64_t time)
     size_t count = 0;
 
     for (uint32_t track = 0; track < player->lanes.count; track++) {
+        /* The event that they belong to is lost. */
+        player->lanes.items[track].has_extras = false;
         if (!player->lanes.items[track].open.count)
             continue;
         enter_track(player, track);
@@ -173,9 +233,12 @@ static void play_slice(struct player *player, const struct event *event, uint64_
 static void play_sample(struct player *player, const uint64_t *fields, uint64_t time)
 {
     const struct selection *window = player->selection;
-    struct sample sample = {player->track, part_lookup(&player->part->stacks, fields[SAMPLE_STACK]),
-                            (uint32_t)fields[SAMPLE_FLAGS], time,
-                            .weight_ns = fields[SAMPLE_WEIGHT_NS]};
+    struct sample sample = {player->track,
+                            part_lookup(&player->part->stacks, fields[SAMPLE_STACK]),
+                            (uint32_t)fields[SAMPLE_FLAGS],
+                            time,
+                            fields[SAMPLE_WEIGHT_NS],
+                            take_extras(player->lane)};
     uint64_t start = sample.flags & SAMPLE_WAITING ? time - MIN(sample.weight_ns, time) : time;
 
     if (!player->visitor->sample || time < window->from || start > window->to)
@@ -185,12 +248,27 @@ static void play_sample(struct player *player, const uint64_t *fields, uint64_t 
     player->visitor->sample(player->context, &sample);
 }
 
+static void play_overflow(struct player *player, const uint64_t *fields, uint64_t time)
+{
+    const struct part *part = player->part;
+    struct overflow overflow = {player->track,
+                                part_lookup(&part->stacks, fields[OVERFLOW_STACK]),
+                                (uint32_t)fields[OVERFLOW_FLAGS],
+                                part_lookup(&part->labels, fields[OVERFLOW_LABEL]),
+                                time,
+                                fields[OVERFLOW_COUNT]};
+
+    if (player->visitor->overflow && is_in_window(player, time))
+        player->visitor->overflow(player->context, &overflow);
+}
+
 static void play_point(struct player *player, const struct event *event, uint64_t time)
 {
     const struct visitor *visitor = player->visitor;
     const uint64_t *fields = event->fields;
     struct instant instant = {player->track, part_lookup(&player->part->labels, fields[MARK_LABEL]),
-                              time, .value = value_of_field(fields[VALUE_BITS])};
+                              time, value_of_field(fields[VALUE_BITS]),
+                              event->kind == EVENT_MARK ? take_extras(player->lane) : NULL};
 
     if (!is_in_window(player, time))
         return;
@@ -230,6 +308,10 @@ static void play_block(struct player *player, struct cursor payload)
             play_slice(player, &event, time);
         else if (event.kind == EVENT_SAMPLE)
             play_sample(player, event.fields, time);
+        else if (event.kind == EVENT_AMOUNT || event.kind == EVENT_ARGUMENT)
+            hold_extra(player, &event);
+        else if (event.kind == EVENT_OVERFLOW)
+            play_overflow(player, event.fields, time);
         else
             play_point(player, &event, time);
     }
@@ -286,8 +368,11 @@ void replay(struct run *run, const struct selection *selection, const struct vis
         bytes_before += (uint64_t)part->reader.size;
     }
     progress_end();
-    vec_each (lane, &player.lanes)
+    vec_each (lane, &player.lanes) {
         vec_free(&lane->open);
+        vec_free(&lane->extras.amounts);
+        vec_free(&lane->extras.arguments);
+    }
     vec_free(&player.lanes);
     vec_free(&player.slices);
     free(player.open_by_label);

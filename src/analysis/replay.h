@@ -34,6 +34,7 @@ struct region {
     uint64_t end, nested_ns;
     enum region_end how;
     bool is_recursive; /* a region with the same label is open around it */
+    bool is_clipped;   /* it began before the window */
     const struct extras *extras;
 };
 

@@ -19,6 +19,25 @@ const char *category_name(enum category category)
     return category < CATEGORY_COUNT ? names[category] : "other";
 }
 
+const struct amount *amounts_find(const amount_vec *amounts, uint32_t label)
+{
+    vec_each (amount, amounts)
+        if (amount->label == label)
+            return amount;
+    return NULL;
+}
+
+void amounts_add(amount_vec *amounts, struct amount more)
+{
+    struct amount *known = (struct amount *)amounts_find(amounts, more.label);
+
+    if (known)
+        *known = (struct amount){more.label, amount_sum(known->total, more.total),
+                                 amount_sum(known->self, more.self), more.level};
+    else
+        vec_push(amounts, more);
+}
+
 const char *run_executable_of(const struct run_process *process)
 {
     return process->command.count ? basename(process->command.items[0]) : LOST_NAME;
@@ -214,6 +233,8 @@ void run_close(struct run *run)
         text_vec_free(&launch->command);
     vec_each (process, &run->processes)
         text_vec_free(&process->command);
+    vec_each (track, &run->tracks)
+        vec_free(&track->amounts);
     vec_free(&run->parts);
     vec_free(&run->labels);
     vec_free(&run->functions);

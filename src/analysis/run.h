@@ -115,12 +115,27 @@ uint32_t run_track_of(struct run *run, struct part *part, uint64_t id);
 
 uint32_t run_extend_path(struct run *run, uint32_t caller, uint32_t function);
 
+/* Adds to the amount with the same label, or else appends. The later level stands. */
+void amounts_add(amount_vec *amounts, struct amount more);
+/* NULL if there is none with that label. */
+const struct amount *amounts_find(const amount_vec *amounts, uint32_t label);
+
 const char *run_executable_of(const struct run_process *process);
 const char *category_name(enum category category);
 
 static inline uint32_t part_lookup(const id_vec *ids, uint64_t id)
 {
     return id < ids->count ? ids->items[id] : 0;
+}
+
+/* From the fields of an EVENT_AMOUNT. */
+static inline struct amount part_amount(const struct part *part, const uint64_t *fields)
+{
+    int64_t total = signed_of_field(fields[AMOUNT_TOTAL]);
+
+    return (struct amount){part_lookup(&part->labels, fields[AMOUNT_LABEL]), total,
+                           amount_difference(total, signed_of_field(fields[AMOUNT_NESTED])),
+                           fields[AMOUNT_LEVEL]};
 }
 
 static inline uint64_t part_time(const struct part *part, uint64_t tick)

@@ -134,6 +134,17 @@ static inline int64_t signed_of_field(uint64_t field)
     return (int64_t)(field >> 1 ^ -(field & 1));
 }
 
+/* Amounts wrap, since a damaged recording may hold any numbers and signed overflow is undefined. */
+static inline int64_t amount_sum(int64_t a, int64_t b)
+{
+    return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
+static inline int64_t amount_difference(int64_t a, int64_t b)
+{
+    return (int64_t)((uint64_t)a - (uint64_t)b);
+}
+
 /* A double with its bytes reversed, which makes round numbers short as varints. */
 static inline uint64_t value_to_field(double value)
 {

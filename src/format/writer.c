@@ -105,7 +105,7 @@ void writer_flush(struct writer *writer)
         .kind = BLOCK_EVENTS, .codec = CODEC_ZSTD, .events = writer->event_count};
 
     /* Records go first, so that a cut file never holds an event without its names. */
-    if (flush_records(writer) && writer->event_count)
+    if (flush_records(writer) && writer->events.count)
         append(writer, header, writer->events.items, writer->events.count);
     writer->events_flushed += writer->event_count;
     writer->events.count = 0;

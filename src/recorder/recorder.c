@@ -206,7 +206,8 @@ static void catch_up_with_waits(struct session *session, uint64_t tick)
 
 static void record(struct session *session, struct server *server)
 {
-    bool wants_metrics = !session->collection.is_left_out[CATEGORY_PROCESS];
+    bool wants_metrics = !session->collection.is_left_out[CATEGORY_PROCESS] ||
+                         !session->collection.is_left_out[CATEGORY_NODE];
     double metrics_hz = setting_number(session->settings, SETTING_PROCESS_SAMPLING_FREQ);
     uint64_t now = clock_ns(CLOCK_MONOTONIC), busy_until = 0;
     struct chore look = {LOOK_PERIOD_NS, now + LOOK_PERIOD_NS};

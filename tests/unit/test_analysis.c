@@ -174,6 +174,93 @@ TEST(kinds_and_fields_of_a_later_release_are_passed_over)
     finish(&fixture);
 }
 
+static void put_extra(struct fixture *fixture, enum event_kind kind, uint64_t ns, uint64_t label,
+                      uint64_t second, uint64_t third)
+{
+    writer_ready_track(&fixture->writer, THREAD);
+    writer_put_event(&fixture->writer, kind, TICK(ns), (const uint64_t[]){label, second, third}, 3);
+}
+
+static void put_amount(struct fixture *fixture, uint64_t ns, uint64_t label, int64_t total,
+                       int64_t nested)
+{
+    put_extra(fixture, EVENT_AMOUNT, ns, label, signed_to_field(total), signed_to_field(nested));
+}
+
+static void print_extras(FILE *out, const char *what, const struct extras *extras)
+{
+    fprintf(out, "%s(", what);
+    if (extras) {
+        vec_each (amount, &extras->amounts)
+            fprintf(out, "%u=%ld/%ld ", amount->label, amount->total, amount->self);
+        vec_each (argument, &extras->arguments) {
+            if (argument->type == ARGUMENT_TEXT)
+                fprintf(out, "%s=%s ", argument->name, argument->text);
+            else
+                fprintf(out, "%s=%ld ", argument->name, argument->whole);
+        }
+    }
+    fputs(") ", out);
+}
+
+static void print_begin(void *out, const struct region *region)
+{
+    print_extras(out, "begin", region->extras);
+}
+
+static void print_end(void *out, const struct region *region)
+{
+    print_extras(out, "end", region->extras);
+}
+
+static void print_sample(void *out, const struct sample *sample)
+{
+    print_extras(out, "sample", sample->extras);
+}
+
+static void assert_extras(struct run *run, struct selection selection, const char *expected)
+{
+    static const struct visitor visitor = {print_begin, print_end, .sample = print_sample};
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+
+    replay(run, &selection, &visitor, out, "");
+    fclose(out);
+    assert_text(text, expected);
+}
+
+TEST(extras_come_with_the_next_event_across_blocks)
+{
+    struct fixture fixture;
+
+    start_recording(&fixture);
+    put_extra(&fixture, EVENT_ARGUMENT, 10, MAIN, ARGUMENT_SIGNED, signed_to_field(-3));
+    put_extra(&fixture, EVENT_ARGUMENT, 10, LEAF, ARGUMENT_TEXT, INNER);
+    writer_flush(&fixture.writer);
+    begin(&fixture, 10, OUTER);
+    begin(&fixture, 20, INNER);
+    put_amount(&fixture, 25, LEAF, 7, 0);
+    WRITER_EVENT(&fixture.writer, THREAD, EVENT_SAMPLE, TICK(25), 0, 1000);
+    end(&fixture, 30);
+    put_amount(&fixture, 40, LEAF, -5, 4);
+    writer_flush(&fixture.writer);
+    end(&fixture, 40);
+    for (int exec = 0; exec < 2; exec++)
+        WRITER_RECORD(&fixture.writer, RECORD_THREAD_AMOUNT, THREAD, LEAF, signed_to_field(50),
+                      signed_to_field(20));
+    analyse(&fixture, SELECT_ALL);
+
+    assert_extras(&fixture.run, SELECT_ALL,
+                  "begin(main=-3 leaf=inner ) begin() sample(4=7/7 ) end() end(4=-5/-9 ) ");
+    assert_extras(&fixture.run, (struct selection){.from = 15, .to = 100},
+                  "begin() begin() sample(4=7/7 ) end() end() ");
+    const amount_vec *life = &fixture.run.tracks.items[0].amounts;
+    assert_true(life->count == 1 && life->items[0].total == 100 && life->items[0].self == 60);
+    assert_true(fixture.profile.health.is_complete);
+    finish(&fixture);
+}
+
 static uint64_t random_field(uint64_t *seed)
 {
     return next_random(seed) % 8 ? next_random(seed) % 6
@@ -197,8 +284,8 @@ TEST(nonsense_is_survived)
             for (size_t field = 0; field < 9; field++)
                 record.fields[field] = random_field(&seed);
             writer_add_record(&fixture.writer, &record);
-            writer_add_event(&fixture.writer, (uint32_t)random_field(&seed), next_random(&seed) % 8,
-                             TICK(random_field(&seed)), record.fields, 4);
+            writer_add_event(&fixture.writer, (uint32_t)random_field(&seed),
+                             next_random(&seed) % 11, TICK(random_field(&seed)), record.fields, 4);
         }
         analyse(&fixture, SELECT_ALL);
 
@@ -218,4 +305,5 @@ RUN_TESTS(cmocka_unit_test(region_statistics_are_exact), cmocka_unit_test(a_wind
           cmocka_unit_test(recursion_is_counted_once_in_totals),
           cmocka_unit_test(no_region_spans_a_lost_block),
           cmocka_unit_test(kinds_and_fields_of_a_later_release_are_passed_over),
+          cmocka_unit_test(extras_come_with_the_next_event_across_blocks),
           cmocka_unit_test(nonsense_is_survived))
