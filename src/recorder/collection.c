@@ -3,13 +3,14 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "recorder/metrics.h"
 
 #define FOR_EVER 1e15
 
 /* Ours first, and then those of rocprof-sys that cover it. */
 static const char *const category_names[CATEGORY_COUNT] = {
     [CATEGORY_USER] = "user",
-    [CATEGORY_PROCESS] = "process process_sampling",
+    [CATEGORY_PROCESS] = "", /* metrics are chosen one by one */
     [CATEGORY_GPU_API] = "gpu_api rocm rocm_hip_api",
     [CATEGORY_GPU_KERNEL] = "gpu_kernel rocm rocm_kernel_dispatch",
     [CATEGORY_GPU_COPY] = "gpu_copy rocm rocm_memory_copy",
@@ -17,7 +18,7 @@ static const char *const category_names[CATEGORY_COUNT] = {
     [CATEGORY_MEASURE] =
         "thread_cpu_time thread_page_fault thread_peak_memory thread_context_switch",
     [CATEGORY_COUNTER] = "thread_hardware_counter",
-    [CATEGORY_NODE] = "process process_sampling cpu_frequency",
+    [CATEGORY_NODE] = "",
 };
 
 static bool lists_any(const struct settings *settings, enum setting_id id, const char *names)
@@ -63,9 +64,8 @@ void collection_init(struct collection *collection, const struct settings *setti
     value_parse_ranges(setting_text(settings, SETTING_SAMPLING_TIDS), &collection->sampled_threads);
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
         collection->is_left_out[category] = is_left_out(settings, category_names[category]);
-    collection->is_left_out[CATEGORY_PROCESS] |=
-        !setting_is_on(settings, SETTING_USE_PROCESS_SAMPLING) ||
-        !setting_is_on(settings, SETTING_CPU_FREQ_ENABLED);
+    collection->is_left_out[CATEGORY_PROCESS] = !metrics_are_wanted(settings);
+    collection->is_left_out[CATEGORY_NODE] = false;
     collection->is_left_out[CATEGORY_GPU_API] |=
         !lists_any(settings, SETTING_ROCM_DOMAINS, "hip_runtime_api hip_api");
     collection->is_left_out[CATEGORY_GPU_KERNEL] |=

@@ -3,42 +3,89 @@
 #include <math.h>
 
 #include "base/files.h"
+#include "base/text.h"
+#include "recorder/node_metrics.h"
 #include "recorder/procfs.h"
 
+#define SLOW_PERIOD_NS (95 * NS_PER_MS)
+
 static const struct {
-    const char *name, *unit;
+    struct label_text label;
+    const char *choices, *category;
 } metrics[METRIC_COUNT] = {
-    [METRIC_CPU_USE] = {"CPU use", "%"},
-    [METRIC_RESIDENT] = {"Resident memory", "bytes"},
-    [METRIC_VIRTUAL] = {"Virtual memory", "bytes"},
-    [METRIC_FAULTS] = {"Page faults", "count"},
-    [METRIC_MAJOR_FAULTS] = {"Major page faults", "count"},
-    [METRIC_SWITCHES] = {"Context switches", "count"},
-    [METRIC_READ] = {"Bytes read", "bytes"},
-    [METRIC_WRITTEN] = {"Bytes written", "bytes"},
-    [METRIC_FREQUENCY] = {"CPU frequency", "MHz"},
+#define METRIC_ROW(id, label, unit, choices, category, name) \
+    {{label, unit, CATEGORY_PROCESS}, choices, category},
+    PROCESS_METRICS(METRIC_ROW)
+#undef METRIC_ROW
 };
 
-/* A value is written only when it changes. */
+bool metrics_allow(const struct settings *settings, enum metric metric)
+{
+    bool lists_wanted = *setting_text(settings, SETTING_ENABLE_CATEGORIES);
+    enum setting_id list = lists_wanted ? SETTING_ENABLE_CATEGORIES : SETTING_DISABLE_CATEGORIES;
+    bool is_listed = setting_lists(settings, list, metrics[metric].category) ||
+                     setting_lists(settings, list, "process_sampling") ||
+                     setting_lists(settings, list, "process");
+    bool is_chosen = setting_lists(settings, SETTING_CPU_METRICS, "all");
+    text_vec choices = text_split(metrics[metric].choices, " ");
+
+    vec_each (choice, &choices)
+        is_chosen |= setting_lists(settings, SETTING_CPU_METRICS, *choice);
+    text_vec_free(&choices);
+    return is_chosen && is_listed == lists_wanted &&
+           setting_is_on(settings, SETTING_USE_PROCESS_SAMPLING);
+}
+
+static bool is_wanted(const struct settings *settings, enum metric metric)
+{
+    /* The frequencies of chosen CPUs take the place of that of each process. */
+    if (metric == METRIC_FREQUENCY && node_metrics_have_cpus(settings))
+        return false;
+    return setting_is_on(settings, SETTING_CPU_FREQ_ENABLED) && metrics_allow(settings, metric);
+}
+
+bool metrics_are_wanted(const struct settings *settings)
+{
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        if (is_wanted(settings, metric))
+            return true;
+    return node_metrics_are_wanted(settings);
+}
+
+void metrics_start(struct session *session)
+{
+    struct polling *polling = &session->polling;
+
+    if (polling->is_started)
+        return;
+    polling->is_started = true;
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
+        polling->wants_processes |= polling->wants[metric] = is_wanted(session->settings, metric);
+    polling->node = node_metrics_start(session);
+}
+
+void metrics_put(struct session *session, const struct process *process, uint32_t *track,
+                 const struct label_text *label, struct series *series, uint64_t tick, double value)
+{
+    if ((series->label && series->last == value) ||
+        !session_is_open(session, &session->collection.metrics, tick))
+        return;
+    series->last = value;
+    if (!series->label)
+        series->label = catalog_label(&session->catalog, label->name, strlen(label->name),
+                                      label->category, label->unit);
+    if (!*track)
+        *track = session_track(session, 0, process, TRACK_METRICS, 0, 0, NULL);
+    WRITER_EVENT(&session->writer, *track, EVENT_VALUE,
+                 tick, [VALUE_LABEL] = series->label, [VALUE_BITS] = value_to_field(value));
+}
+
 static void put(struct session *session, struct process *process, enum metric metric, uint64_t tick,
                 double value)
 {
-    struct process_metrics *state = &process->metrics;
-    uint32_t *label = &session->metric_labels[metric];
-
-    if ((state->has[metric] && state->last[metric] == value) ||
-        !session_is_open(session, &session->collection.metrics, tick))
-        return;
-    state->has[metric] = true;
-    state->last[metric] = value;
-    if (!*label)
-        *label =
-            catalog_label(&session->catalog, metrics[metric].name, strlen(metrics[metric].name),
-                          CATEGORY_PROCESS, metrics[metric].unit);
-    if (!state->track)
-        state->track = session_track(session, 0, process, TRACK_METRICS, 0, 0, NULL);
-    WRITER_EVENT(&session->writer, state->track, EVENT_VALUE,
-                 tick, [VALUE_LABEL] = *label, [VALUE_BITS] = value_to_field(value));
+    if (session->polling.wants[metric])
+        metrics_put(session, process, &process->metrics.track, &metrics[metric].label,
+                    &process->metrics.series[metric], tick, value);
 }
 
 /* The value holds from the start of the interval that it was measured over. */
@@ -62,6 +109,12 @@ static void put_counts(struct session *session, struct process *process, uint64_
 {
     const uint64_t *usage = process->metrics.usage;
 
+    if (usage[USAGE_PEAK_MEMORY])
+        put(session, process, METRIC_PEAK, tick, (double)(usage[USAGE_PEAK_MEMORY] - 1));
+    if (usage[USAGE_USER_NS]) {
+        put(session, process, METRIC_USER_TIME, tick, (double)(usage[USAGE_USER_NS] - 1));
+        put(session, process, METRIC_KERNEL_TIME, tick, (double)(usage[USAGE_SYSTEM_NS] - 1));
+    }
     if (usage[USAGE_MINOR_FAULTS]) {
         put(session, process, METRIC_FAULTS, tick,
             (double)(usage[USAGE_MINOR_FAULTS] + usage[USAGE_MAJOR_FAULTS] - 2));
@@ -115,11 +168,14 @@ static void poll_frequency(struct session *session, struct process *process, uin
     double megahertz =
         metrics_cpu_frequency(setting_text(session->settings, SETTING_SYSFS_ROOT), cpu);
 
-    if (megahertz > 0)
+    if (megahertz > 0) {
         put(session, process, METRIC_FREQUENCY, tick, megahertz);
-    else
-        catalog_note(&session->catalog, false, "CPU frequency", METRICS_NO_FREQUENCY_WHY,
-                     METRICS_NO_FREQUENCY_FIX);
+        return;
+    }
+    catalog_note(&session->catalog, false, "CPU frequency", METRICS_NO_FREQUENCY_WHY,
+                 METRICS_NO_FREQUENCY_FIX);
+    /* It is worth asking again only if some other CPU has answered. */
+    session->polling.wants[METRIC_FREQUENCY] = process->metrics.series[METRIC_FREQUENCY].label;
 }
 
 static void poll_io(struct session *session, struct process *process, uint64_t tick)
@@ -150,28 +206,36 @@ static void poll_process(struct session *session, struct process *process)
     if (!process->visible_pid || !procfs_read_status(process->visible_pid, &status))
         return;
 
-    uint64_t tick = session_tick(session);
-    if (!clock_getcpuclockid(process->visible_pid, &cpu_clock))
+    const bool *wants = session->polling.wants;
+    uint64_t tick = state->poll_tick = session_tick(session);
+    if (wants[METRIC_CPU_USE] && !clock_getcpuclockid(process->visible_pid, &cpu_clock))
         put_cpu_use(session, process, tick, clock_ns(cpu_clock));
+    raise_usage(process, USAGE_USER_NS, status.user_ns);
+    raise_usage(process, USAGE_SYSTEM_NS, status.system_ns);
     raise_usage(process, USAGE_MINOR_FAULTS, status.minor_faults);
     raise_usage(process, USAGE_MAJOR_FAULTS, status.major_faults);
     if (state->has_switches) {
         raise_usage(process, USAGE_VOLUNTARY_SWITCHES, state->voluntary_switches);
         raise_usage(process, USAGE_FORCED_SWITCHES, state->forced_switches);
     }
-    put_counts(session, process, tick);
     /* Once the first thread has ended, /proc shows no memory. */
+    if (status.virtual_bytes)
+        raise_usage(process, USAGE_PEAK_MEMORY, status.resident_bytes);
+    put_counts(session, process, tick);
     if (!status.virtual_bytes)
         return;
-    raise_usage(process, USAGE_PEAK_MEMORY, status.resident_bytes);
     put(session, process, METRIC_RESIDENT, tick, (double)status.resident_bytes);
     put(session, process, METRIC_VIRTUAL, tick, (double)status.virtual_bytes);
-    poll_io(session, process, tick);
-    poll_frequency(session, process, tick, status.last_cpu);
+    if (wants[METRIC_READ])
+        poll_io(session, process, tick);
+    if (wants[METRIC_FREQUENCY])
+        poll_frequency(session, process, tick, status.last_cpu);
 }
 
-void metrics_poll(struct session *session)
+static void poll_processes(struct session *session, bool is_slow_due)
 {
+    const bool *wants = session->polling.wants;
+
     if (!procfs_is_ours()) {
         catalog_note(&session->catalog, false, "process metrics",
                      "/proc is missing, or belongs to another pid namespace", "mount it afresh");
@@ -184,11 +248,26 @@ void metrics_poll(struct session *session)
         }
     }
     vec_each (entry, &session->threads)
-        if (*entry)
+        if (*entry && (is_slow_due || wants[METRIC_SWITCHES]))
             poll_thread(session, *entry);
     vec_each (entry, &session->processes)
         if (*entry)
             poll_process(session, *entry);
+}
+
+void metrics_poll(struct session *session)
+{
+    struct polling *polling = &session->polling;
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
+    bool is_slow_due = now >= polling->slow_due_ns;
+
+    metrics_start(session);
+    if (is_slow_due)
+        polling->slow_due_ns = now + SLOW_PERIOD_NS;
+    if (polling->wants_processes)
+        poll_processes(session, is_slow_due);
+    if (polling->node)
+        node_metrics_poll(session, is_slow_due);
 }
 
 void metrics_finish(struct session *session, struct process *process, uint64_t usage[USAGE_COUNT])
@@ -200,9 +279,12 @@ void metrics_finish(struct session *session, struct process *process, uint64_t u
         usage[i] = known[i] = MAX(known[i], process->slot->usage[i]);
     /* Even as of the last poll, this is worth knowing of a process that was killed. */
     usage[USAGE_PEAK_MEMORY] = known[USAGE_PEAK_MEMORY];
-    if (!is_exact || session->collection.is_left_out[CATEGORY_PROCESS])
+    metrics_start(session);
+    if (session->polling.node)
+        node_metrics_catch_up(session);
+    if (!is_exact)
         return;
     put_cpu_use(session, process, process->alive_tick,
                 usage[USAGE_USER_NS] + usage[USAGE_SYSTEM_NS] - 2);
-    put_counts(session, process, process->alive_tick);
+    put_counts(session, process, MAX(process->alive_tick, process->metrics.poll_tick));
 }

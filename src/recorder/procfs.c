@@ -15,6 +15,8 @@ enum {
     STAT_STATE = 3,
     STAT_MINOR_FAULTS = 10,
     STAT_MAJOR_FAULTS = 12,
+    STAT_USER_TIME = 14,
+    STAT_SYSTEM_TIME = 15,
     STAT_THREADS = 20,
     STAT_VIRTUAL_SIZE = 23,
     STAT_RESIDENT_PAGES = 24,
@@ -85,6 +87,7 @@ bool procfs_read_status(int pid, struct process_status *status)
     for (size_t i = STAT_STATE + 1; i < ARRAY_SIZE(fields); i++)
         fields[i] = strtoull(at, &at, 10);
 
+    uint64_t step_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
     *status = (struct process_status){
         /* The first thread is a zombie from its own end on, even while others run. */
         .is_zombie = (state == 'Z' || state == 'X') && fields[STAT_THREADS] <= 1,
@@ -93,6 +96,8 @@ bool procfs_read_status(int pid, struct process_status *status)
         .major_faults = fields[STAT_MAJOR_FAULTS],
         .virtual_bytes = fields[STAT_VIRTUAL_SIZE],
         .resident_bytes = fields[STAT_RESIDENT_PAGES] * (uint64_t)sysconf(_SC_PAGESIZE),
+        .user_ns = fields[STAT_USER_TIME] * step_ns,
+        .system_ns = fields[STAT_SYSTEM_TIME] * step_ns,
         .last_cpu = (unsigned)fields[STAT_LAST_CPU],
     };
     return true;

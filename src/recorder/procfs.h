@@ -6,6 +6,7 @@
 struct process_status {
     bool is_zombie, is_stopped;
     uint64_t minor_faults, major_faults, virtual_bytes, resident_bytes;
+    uint64_t user_ns, system_ns; /* in steps of 10 ms */
     unsigned last_cpu;
 };
 

@@ -3,33 +3,10 @@
 
 #include "recorder/catalog.h"
 #include "recorder/collection.h"
+#include "recorder/polling.h"
 #include "recorder/pool.h"
 #include "recorder/timebase.h"
 #include "settings/settings.h"
-
-enum metric {
-    METRIC_CPU_USE,
-    METRIC_RESIDENT,
-    METRIC_VIRTUAL,
-    METRIC_FAULTS,
-    METRIC_MAJOR_FAULTS,
-    METRIC_SWITCHES,
-    METRIC_READ,
-    METRIC_WRITTEN,
-    METRIC_FREQUENCY,
-    METRIC_COUNT
-};
-
-struct process_metrics {
-    uint32_t track;
-    double last[METRIC_COUNT];
-    bool has[METRIC_COUNT];
-    uint64_t cpu_ns, cpu_tick;
-    uint64_t voluntary_switches, forced_switches; /* summed over threads during a poll */
-    bool has_switches;
-    unsigned io_failures;
-    uint64_t usage[USAGE_COUNT]; /* as of the last poll */
-};
 
 /* One pid. It keeps its id through an exec, though the new program takes a new slot. */
 struct process {
@@ -98,7 +75,8 @@ struct session {
     VEC(struct process *) processes; /* by slot */
     VEC(struct thread *) threads;    /* by slot */
     struct map by_pid;               /* slot + 1 */
-    uint32_t process_count, track_count, metric_labels[METRIC_COUNT];
+    struct polling polling;
+    uint32_t process_count, track_count;
     uint64_t pid_namespace;
     int64_t dropped; /* to add to the program's own count */
     uint64_t cost_ticks, event_count, sample_count;
