@@ -26,6 +26,7 @@ SIGNAL_SAFE = {
     "base/common.h",
     "base/cursor.h",
     "base/hash.h",
+    "format/measures.h",
     "format/vocabulary.h",
     "format/wire.h",
 }

@@ -42,6 +42,8 @@ enum measure {
     MEASURE_COUNT = MEASURE_FIRST_COUNTER + MEASURE_MAX_COUNTERS
 };
 
-_Static_assert(MEASURE_COUNT <= 64, "a set of measures is one word");
+_Static_assert(MEASURE_COUNT < 64, "a set of measures is one word");
 
 #define MEASURE_BIT(id) (1ULL << MEASURE_##id)
+#define NETWORK_MEASURES (2 * MEASURE_BIT(SEND_DROPS) - MEASURE_BIT(RECEIVED_BYTES))
+#define COUNTER_MEASURES (MEASURE_BIT(COUNT) - MEASURE_BIT(FIRST_COUNTER))

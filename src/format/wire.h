@@ -55,8 +55,21 @@ enum wire_kind {
     WIRE_NAME,       /* category, size: the text sent before it becomes WIRE_NAME_INLINE */
     WIRE_COMMAND,    /* 0, size: the text is the process's arguments, each ended by a NUL */
     WIRE_NOTE,       /* is a loss, size: the text is what, why and fix, each ended by a NUL */
-    WIRE_READING,    /* a set of measures, and each one's value: for the event that follows */
+    WIRE_READING,    /* a set of measures, and each one's value; the name field is a purpose */
     WIRE_OVERFLOW,   /* events, sample flags: a counter's sample, for the frames sent before it */
+    WIRE_ARGUMENT,   /* type, size, bits: the text is its name, a NUL, and its value if that is text
+                      */
+};
+
+enum wire_reading_purpose { WIRE_READING_FOR_NEXT, WIRE_READING_FIRST, WIRE_READING_LAST };
+
+#define WIRE_MAX_ARGUMENTS 32
+
+/* As a plug-in gives it. */
+struct wire_argument {
+    const char *name, *text;
+    enum argument_type type;
+    uint64_t bits;
 };
 
 #define WIRE_MAX_PAYLOAD_WORDS 1000
@@ -168,6 +181,9 @@ struct wire_settings {
     uint32_t spare_chunks; /* what a process may take beyond each thread's own few */
     uint32_t owner_uid;
     uint64_t region_measures, sample_measures; /* sets of `enum measure` */
+    uint32_t starts_paused, wants_arguments;
+    char network_interface[64];
+    char selected_regions[2048]; /* each ended by a NUL, and then one more */
     struct wire_counters counters;
     char preload[2 * PATH_MAX]; /* separated by colons, the runtime first */
     char cuda_injection[PATH_MAX], cupti_library[PATH_MAX];
@@ -178,7 +194,6 @@ enum wire_loss { WIRE_LOST_EVENTS, WIRE_LOST_THREADS, WIRE_LOST_PROCESSES, WIRE_
 /* Slots are taken lowest first by setting their owner, and given back by the recorder. */
 struct wire_control {
     uint64_t version, key;
-    struct wire_settings settings;
     int32_t pool_ids[WIRE_POOLS];
     uint32_t chunk_count;
 
@@ -196,4 +211,5 @@ struct wire_control {
     uint64_t name_words[WIRE_NAME_WORDS];
     struct wire_process processes[WIRE_MAX_PROCESSES];
     struct wire_thread threads[WIRE_MAX_THREADS];
+    struct wire_settings settings;
 };

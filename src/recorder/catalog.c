@@ -28,24 +28,43 @@ uint32_t catalog_string(struct catalog *catalog, const char *text)
     return text ? add_string(catalog, text, strlen(text)) : 0;
 }
 
-uint32_t catalog_label(struct catalog *catalog, const char *text, size_t size, uint32_t category,
-                       const char *unit)
+static uint32_t add_label(struct catalog *catalog, uint32_t name, uint32_t category,
+                          const char *unit, const char *description)
 {
-    char *plain = must_memdup(text, size);
-    char *shown = category == CATEGORY_GPU_KERNEL ? demangle(plain) : NULL;
-    uint32_t name = catalog_string(catalog, shown ? shown : plain);
     uint32_t id = map_get(&catalog->labels, map_pair(category, name));
 
-    free(plain);
-    free(shown);
     if (id)
         return id;
     id = ++catalog->label_count;
     map_put(&catalog->labels, map_pair(category, name), id);
     *vec_at(&catalog->categories, id) = category;
     WRITER_RECORD(catalog->writer, RECORD_LABEL, [LABEL_ID] = id, [LABEL_NAME] = name,
-                  [LABEL_CATEGORY] = category, [LABEL_UNIT] = catalog_string(catalog, unit));
+                  [LABEL_CATEGORY] = category, [LABEL_UNIT] = catalog_string(catalog, unit),
+                  [LABEL_DESCRIPTION] = catalog_string(catalog, description));
     return id;
+}
+
+uint32_t catalog_label(struct catalog *catalog, const char *text, size_t size, uint32_t category,
+                       const char *unit)
+{
+    char *plain = must_memdup(text, size);
+    char *shown = category == CATEGORY_GPU_KERNEL ? demangle(plain) : NULL;
+    uint32_t name = catalog_string(catalog, shown ? shown : plain);
+
+    free(plain);
+    free(shown);
+    return add_label(catalog, name, category, unit, NULL);
+}
+
+uint32_t catalog_counter_label(struct catalog *catalog, const struct wire_counter *counter)
+{
+    return add_label(catalog, catalog_string(catalog, counter->name), CATEGORY_COUNTER, "count",
+                     counter->description);
+}
+
+bool catalog_has_label(struct catalog *catalog, const char *text, uint32_t category)
+{
+    return map_get(&catalog->labels, map_pair(category, catalog_string(catalog, text)));
 }
 
 /* A private copy of a name's text, or NULL if the name makes no sense. */

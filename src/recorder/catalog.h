@@ -34,6 +34,8 @@ uint32_t catalog_string(struct catalog *catalog, const char *text);
 /* The text ends at `size` or at its first NUL. Kernel names are demangled. */
 uint32_t catalog_label(struct catalog *catalog, const char *text, size_t size, uint32_t category,
                        const char *unit);
+uint32_t catalog_counter_label(struct catalog *catalog, const struct wire_counter *counter);
+bool catalog_has_label(struct catalog *catalog, const char *text, uint32_t category);
 uint32_t catalog_add_wire_label(struct catalog *catalog, uint32_t name);
 
 static inline uint32_t catalog_wire_label(struct catalog *catalog, uint32_t name)

@@ -1,6 +1,7 @@
 #include "recorder/census.h"
 
 #include "base/hash.h"
+#include "base/text.h"
 #include "recorder/drain.h"
 #include "recorder/metrics.h"
 #include "recorder/procfs.h"
@@ -59,6 +60,8 @@ static struct thread *thread_in(struct session *session, uint32_t index)
                           : ++thread->process->threads_seen;
     thread->is_sampled = !session->collection.leaves_samples_out &&
                          value_is_in_ranges(&session->collection.sampled_threads, number);
+    thread->is_overflow_sampled = !session->collection.leaves_overflows_out &&
+                                  value_is_in_ranges(&session->collection.overflow_threads, number);
     read_slot_name(session, thread);
     return thread;
 }
@@ -77,8 +80,11 @@ static void retire_thread(struct session *session, struct thread *thread, uint64
     session->threads.items[thread->index] = NULL;
     if (!session->pool.control->closed)
         pool_release_thread(&session->pool, thread->index);
-    for (size_t i = 0; i < WIRE_STREAMS; i++)
+    for (size_t i = 0; i < WIRE_STREAMS; i++) {
         vec_free(&thread->streams[i].pieces);
+        free(thread->streams[i].reading);
+    }
+    vec_free(&thread->arguments);
     vec_free(&thread->samples);
     vec_free(&thread->open_regions);
     free(thread);
@@ -264,6 +270,18 @@ void census_program_ended(struct session *session, uint32_t launch, int pid, uin
     }
 }
 
+static void note_regions_never_entered(struct session *session)
+{
+    for (const char *name = session->wire.selected_regions; *name; name += strlen(name) + 1) {
+        char *what = must_format("the selected region %s", name);
+
+        if (!catalog_has_label(&session->catalog, name, CATEGORY_USER))
+            catalog_note(&session->catalog, false, what, "no region of that name was recorded",
+                         "correct SELECTED_REGIONS; a run without it lists the names");
+        free(what);
+    }
+}
+
 void census_retire_all(struct session *session)
 {
     census_check_processes(session);
@@ -277,4 +295,5 @@ void census_retire_all(struct session *session)
         if (*entry)
             retire_process(session, *entry);
     }
+    note_regions_never_entered(session);
 }

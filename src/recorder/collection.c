@@ -1,6 +1,7 @@
 #include "recorder/collection.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "base/text.h"
 #include "recorder/metrics.h"
@@ -9,6 +10,7 @@
 
 /* Ours first, and then those of rocprof-sys that cover it. */
 static const char *const category_names[CATEGORY_COUNT] = {
+    [CATEGORY_ARGUMENT] = "",
     [CATEGORY_USER] = "user",
     [CATEGORY_PROCESS] = "", /* metrics are chosen one by one */
     [CATEGORY_GPU_API] = "gpu_api rocm rocm_hip_api",
@@ -51,6 +53,16 @@ static periods window_of(const struct settings *settings, enum setting_id delay,
     return windows;
 }
 
+bool collection_is_in_cpu_time(const struct settings *settings)
+{
+    const char *more = setting_text(settings, SETTING_TRACE_PERIODS);
+
+    return strcasestr(more, "cpu") ||
+           (setting_lists(settings, SETTING_TRACE_PERIOD_CLOCK_ID, "cputime") &&
+            (*more || setting_is_on(settings, SETTING_TRACE_DELAY) ||
+             setting_is_on(settings, SETTING_TRACE_DURATION)));
+}
+
 void collection_init(struct collection *collection, const struct settings *settings)
 {
     *collection = (struct collection){
@@ -59,9 +71,16 @@ void collection_init(struct collection *collection, const struct settings *setti
         .metrics =
             window_of(settings, SETTING_PROCESS_SAMPLING_DELAY, SETTING_PROCESS_SAMPLING_DURATION),
         .leaves_samples_out = is_left_out(settings, "sampling timer_sampling"),
+        .leaves_overflows_out = is_left_out(settings, "sampling overflow_sampling"),
+        .is_in_cpu_time = collection_is_in_cpu_time(settings),
     };
     value_parse_periods(setting_text(settings, SETTING_TRACE_PERIODS), &collection->events);
     value_parse_ranges(setting_text(settings, SETTING_SAMPLING_TIDS), &collection->sampled_threads);
+    value_parse_ranges(
+        setting_text(settings, *setting_text(settings, SETTING_SAMPLING_OVERFLOW_TIDS)
+                                   ? SETTING_SAMPLING_OVERFLOW_TIDS
+                                   : SETTING_SAMPLING_TIDS),
+        &collection->overflow_threads);
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
         collection->is_left_out[category] = is_left_out(settings, category_names[category]);
     collection->is_left_out[CATEGORY_PROCESS] = !metrics_are_wanted(settings);

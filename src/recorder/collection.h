@@ -6,11 +6,13 @@
 
 struct collection {
     periods events, samples, metrics; /* empty means always */
-    ranges sampled_threads;
-    bool is_left_out[CATEGORY_COUNT], leaves_samples_out;
-    bool filters_events;
+    ranges sampled_threads, overflow_threads;
+    bool is_left_out[CATEGORY_COUNT], leaves_samples_out, leaves_overflows_out;
+    bool filters_events, is_in_cpu_time;
 };
 
 void collection_init(struct collection *collection, const struct settings *settings);
+/* Whether the windows for events are in each process's CPU time. */
+bool collection_is_in_cpu_time(const struct settings *settings);
 /* Periods follow one another, from the start of the run. */
 bool collection_is_open(const periods *windows, double seconds);

@@ -109,6 +109,11 @@ static bool read_event(struct stream_reader *reader, struct span *span, struct w
     event->name = (uint32_t)second;
     if (event->kind == WIRE_FRAMES || event->kind == WIRE_TEXT)
         return add_pieces(reader, event->name, payload, count);
+    if (event->kind == WIRE_READING) {
+        reader->reading =
+            reader->reading ? reader->reading : must_calloc(1, sizeof(struct reading));
+        return readings_unpack(reader->reading, payload, count);
+    }
     for (size_t i = 0; i < ARRAY_SIZE(event->words); i++)
         event->words[i] = i < count ? payload[i] : 0;
     return true;
@@ -123,6 +128,18 @@ static uint32_t stack_of(struct session *session, struct thread *thread, enum wi
                          flags & SAMPLE_TRUNCATED, thread->process->visible_pid);
 }
 
+static void queue_sample(struct session *session, struct thread *thread,
+                         const struct wire_event *event)
+{
+    struct stream_reader *reader = &thread->streams[WIRE_SAMPLES];
+
+    vec_push(&thread->samples,
+             (struct pending_sample){event->tick,
+                                     stack_of(session, thread, WIRE_SAMPLES, event->sample.flags),
+                                     event->sample, event->kind == WIRE_OVERFLOW, reader->reading});
+    reader->reading = NULL;
+}
+
 static void queue_samples(struct session *session, struct thread *thread)
 {
     struct span span = {.next = 1};
@@ -131,34 +148,61 @@ static void queue_samples(struct session *session, struct thread *thread)
         for (span = look(session, thread, WIRE_SAMPLES); span.at < span.end;) {
             uint64_t head = *span.at++;
             struct wire_event event = {head & 0xff, tick_of(head, span.now), 0, {{0}}};
+            bool is_sample = event.kind == WIRE_SAMPLE || event.kind == WIRE_OVERFLOW;
 
-            if ((event.kind != WIRE_FRAMES && event.kind != WIRE_SAMPLE) ||
+            if ((!is_sample && event.kind != WIRE_FRAMES && event.kind != WIRE_READING) ||
                 !read_event(&thread->streams[WIRE_SAMPLES], &span, &event)) {
                 note_damage(session);
                 break;
             }
-            if (event.kind == WIRE_SAMPLE)
-                vec_push(&thread->samples,
-                         (struct pending_sample){
-                             event.tick,
-                             stack_of(session, thread, WIRE_SAMPLES, event.sample.flags),
-                             event.sample});
+            if (is_sample)
+                queue_sample(session, thread, &event);
         }
         consume(session, thread, WIRE_SAMPLES, &span);
     }
+}
+
+static void write_overflow(struct session *session, const struct thread *thread,
+                           const struct pending_sample *next)
+{
+    if (!thread->is_overflow_sampled ||
+        !session_is_open(session, &session->collection.samples, next->tick))
+        return;
+    if (!session->overflow_label)
+        session->overflow_label =
+            catalog_counter_label(&session->catalog, &session->wire.counters.overflow);
+    WRITER_EVENT(
+        &session->writer, thread->track, EVENT_OVERFLOW,
+        next->tick, [OVERFLOW_STACK] = next->stack, [OVERFLOW_COUNT] = next->sample.weight_ns,
+        [OVERFLOW_FLAGS] = next->sample.flags & SAMPLE_TRUNCATED,
+        [OVERFLOW_LABEL] = session->overflow_label);
+}
+
+static void write_timed_sample(struct session *session, struct thread *thread,
+                               const struct pending_sample *next)
+{
+    bool is_wanted = session_wants_sample(session, thread, next->tick);
+
+    if (session->wire.sample_waits)
+        waits_see_sample(session, thread, next);
+    if (next->reading)
+        readings_sample(session, thread, next->reading, next->tick, is_wanted);
+    if (is_wanted)
+        WRITER_EVENT(
+            &session->writer, thread->track, EVENT_SAMPLE,
+            next->tick, [SAMPLE_STACK] = next->stack, [SAMPLE_WEIGHT_NS] = next->sample.weight_ns,
+            [SAMPLE_FLAGS] = next->sample.flags & SAMPLE_TRUNCATED);
 }
 
 static void write_next_sample(struct session *session, struct thread *thread)
 {
     const struct pending_sample *next = &thread->samples.items[thread->next_sample++];
 
-    if (session->wire.sample_waits)
-        waits_see_sample(session, thread, next);
-    if (session_wants_sample(session, thread, next->tick))
-        WRITER_EVENT(
-            &session->writer, thread->track, EVENT_SAMPLE,
-            next->tick, [SAMPLE_STACK] = next->stack, [SAMPLE_WEIGHT_NS] = next->sample.weight_ns,
-            [SAMPLE_FLAGS] = next->sample.flags & SAMPLE_TRUNCATED);
+    if (next->is_overflow)
+        write_overflow(session, thread, next);
+    else
+        write_timed_sample(session, thread, next);
+    free(next->reading);
     thread->last_tick = MAX(thread->last_tick, next->tick);
     session->sample_count++;
 }
@@ -177,8 +221,33 @@ static bool is_wanted(struct session *session, const struct thread *thread, uint
         return true;
 
     uint32_t label = label_of(session, thread, name);
-    return !session->collection.is_left_out[session->catalog.categories.items[label]] &&
-           session_is_open(session, &session->collection.events, tick);
+    if (session->collection.is_left_out[session->catalog.categories.items[label]])
+        return false;
+    if (session->collection.is_in_cpu_time)
+        return collection_is_open(&session->collection.events,
+                                  seconds_of_ns(readings_process_cpu_ns(thread)));
+    return session_is_open(session, &session->collection.events, tick);
+}
+
+/* What the thread sent ahead of the begin, end or mark that is about to be written. */
+static void write_arguments(struct session *session, const struct thread *thread)
+{
+    vec_each (argument, &thread->arguments) {
+        const uint64_t fields[] = {[ARGUMENT_LABEL] = argument->label,
+                                   [ARGUMENT_TYPE] = argument->type,
+                                   [ARGUMENT_VALUE] = argument->field};
+
+        writer_ready_track(&session->writer, thread->track);
+        writer_put_event(&session->writer, EVENT_ARGUMENT, thread->last_tick, fields,
+                         ARRAY_SIZE(fields));
+    }
+}
+
+static void forget_extras(struct thread *thread)
+{
+    thread->arguments.count = 0;
+    if (thread->readings)
+        thread->readings->is_pending = false;
 }
 
 static uint64_t flow_of(const struct thread *thread, uint64_t flow)
@@ -196,31 +265,39 @@ static void begin_region(struct session *session, struct thread *thread, uint32_
         : thread->open_regions.count >= MAX_OPEN_REGIONS ? REGION_DROPPED
                                                          : REGION_SHOWN;
 
-    vec_push(&thread->open_regions, (uint8_t)state);
-    if (likely(state == REGION_SHOWN))
+    if (likely(state == REGION_SHOWN)) {
+        readings_begin_region(thread);
+        write_arguments(session, thread);
         WRITER_EVENT(&session->writer, thread->track, EVENT_BEGIN, thread->last_tick,
                      [BEGIN_LABEL] = label_of(session, thread, name), [BEGIN_FLOW] = flow);
-    else
-        session->dropped += state == REGION_DROPPED;
+    }
+    vec_push(&thread->open_regions, (uint8_t)state);
+    session->dropped += state == REGION_DROPPED;
+    forget_extras(thread);
 }
 
 /* Gives what the region was. An END with none open, as in the child of a fork, does nothing. */
 static enum open_region end_region(struct session *session, struct thread *thread,
                                    enum region_end how)
 {
-    if (unlikely(!thread->open_regions.count))
-        return REGION_HIDDEN;
+    enum open_region state = likely(thread->open_regions.count)
+                                 ? thread->open_regions.items[--thread->open_regions.count]
+                                 : REGION_HIDDEN;
 
-    enum open_region state = thread->open_regions.items[--thread->open_regions.count];
-    if (likely(state == REGION_SHOWN))
+    if (likely(state == REGION_SHOWN)) {
+        readings_end_region(session, thread);
+        write_arguments(session, thread);
         WRITER_EVENT(&session->writer, thread->track, EVENT_END,
                      thread->last_tick, [END_HOW] = how);
+    }
+    forget_extras(thread);
     return state;
 }
 
 /* Keeps recorded + lost = emitted: an end that we supply is not lost, and one that we hide is. */
 static void bridge_gap(struct session *session, struct thread *thread, struct wire_gap gap)
 {
+    forget_extras(thread);
     for (uint64_t i = 0; i < gap.ended && thread->open_regions.count; i++)
         session->dropped -= end_region(session, thread, REGION_CUT) == REGION_SHOWN;
     for (uint64_t i = 0; i < MIN(gap.begun, MAX_OPEN_REGIONS); i++)
@@ -246,6 +323,26 @@ static void write_slice(struct session *session, struct thread *thread,
                  [SLICE_BYTES] = slice->bytes);
 }
 
+static void take_argument(struct session *session, struct thread *thread,
+                          const struct wire_event *event, const char *name, const char *text)
+{
+    struct catalog *catalog = &session->catalog;
+    uint64_t type = event->words[0], field = event->words[2];
+
+    if (thread->arguments.count >= WIRE_MAX_ARGUMENTS || type > ARGUMENT_TEXT)
+        return;
+    if (type == ARGUMENT_SIGNED)
+        field = signed_to_field((int64_t)field);
+    else if (type == ARGUMENT_REAL)
+        field = __builtin_bswap64(field);
+    else if (type == ARGUMENT_TEXT)
+        field = catalog_label(catalog, text, strlen(text), CATEGORY_ARGUMENT, NULL);
+    vec_push(&thread->arguments,
+             (struct pending_argument){
+                 catalog_label(catalog, name, strlen(name), CATEGORY_ARGUMENT, NULL),
+                 (enum argument_type)type, field});
+}
+
 static bool take_text(struct session *session, struct thread *thread,
                       const struct wire_event *event)
 {
@@ -264,6 +361,8 @@ static bool take_text(struct session *session, struct thread *thread,
     if (event->kind == WIRE_NAME)
         thread->inline_label =
             catalog_label(&session->catalog, text, size, (uint32_t)(detail % CATEGORY_COUNT), NULL);
+    else if (event->kind == WIRE_ARGUMENT)
+        take_argument(session, thread, event, text, second);
     else if (event->kind == WIRE_COMMAND)
         session_define_process(session, thread->process, text, size);
     else
@@ -272,12 +371,22 @@ static bool take_text(struct session *session, struct thread *thread,
     return true;
 }
 
+static void write_instant(struct session *session, struct thread *thread,
+                          const struct wire_event *event)
+{
+    if (is_wanted(session, thread, event->name, event->tick)) {
+        write_arguments(session, thread);
+        WRITER_EVENT(&session->writer, thread->track,
+                     event->kind == WIRE_MARK ? EVENT_MARK : EVENT_VALUE,
+                     thread->last_tick, [VALUE_LABEL] = label_of(session, thread, event->name),
+                     [VALUE_BITS] = value_to_field(event->value));
+    }
+    forget_extras(thread);
+}
+
 static bool write_rare_event(struct session *session, struct thread *thread,
                              const struct wire_event *event)
 {
-    if ((event->kind == WIRE_MARK || event->kind == WIRE_VALUE || event->kind == WIRE_SLICE) &&
-        !is_wanted(session, thread, event->name, event->tick))
-        return true;
     switch (event->kind) {
     case WIRE_FRAMES:
     case WIRE_TEXT:
@@ -286,16 +395,15 @@ static bool write_rare_event(struct session *session, struct thread *thread,
         begin_region(session, thread, event->name, flow_of(thread, event->words[0]));
         return true;
     case WIRE_MARK:
-        WRITER_EVENT(&session->writer, thread->track, EVENT_MARK,
-                     thread->last_tick, [MARK_LABEL] = label_of(session, thread, event->name));
-        return true;
     case WIRE_VALUE:
-        WRITER_EVENT(&session->writer, thread->track, EVENT_VALUE,
-                     thread->last_tick, [VALUE_LABEL] = label_of(session, thread, event->name),
-                     [VALUE_BITS] = value_to_field(event->value));
+        write_instant(session, thread, event);
         return true;
     case WIRE_SLICE:
-        write_slice(session, thread, event);
+        if (is_wanted(session, thread, event->name, event->tick))
+            write_slice(session, thread, event);
+        return true;
+    case WIRE_READING:
+        readings_accept(session, thread, event->name, thread->streams[WIRE_EVENTS].reading);
         return true;
     case WIRE_GAP:
         bridge_gap(session, thread, event->gap);
@@ -308,6 +416,7 @@ static bool write_rare_event(struct session *session, struct thread *thread,
     case WIRE_WAIT_END:
         waits_end_call(session, thread, event->tick, event->words[0]);
         return true;
+    case WIRE_ARGUMENT:
     case WIRE_NAME:
     case WIRE_COMMAND:
     case WIRE_NOTE:
@@ -333,7 +442,8 @@ static void write_plain_regions(struct session *session, struct thread *thread, 
                                           : UINT64_MAX;
     size_t depth = thread->open_regions.count;
 
-    if (session->collection.filters_events || writer->track != thread->track ||
+    if (session->collection.filters_events || session->wire.region_measures ||
+        thread->arguments.count || writer->track != thread->track ||
         depth + words > MAX_OPEN_REGIONS)
         return;
     writer_ready_track(writer, thread->track);
@@ -457,4 +567,5 @@ void drain_to_end(struct session *session, struct thread *thread, uint64_t tick,
         waits_end_thread(session, thread, thread->last_tick);
     while (thread->open_regions.count)
         end_region(session, thread, how);
+    readings_end_thread(session, thread, how == REGION_CUT);
 }

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "recorder/readings.h"
 #include "recorder/timebase.h"
 
 /* LD_PRELOAD cannot quote, so a path with these in it is reached through a link. */
@@ -84,6 +85,26 @@ bool install_has_nvidia_driver(void)
     return found;
 }
 
+static int resolve_selected_regions(const struct settings *settings, struct wire_settings *wire)
+{
+    const char *names = setting_text(settings, SETTING_SELECTED_REGIONS);
+    size_t size = strlen(names), most = sizeof(wire->selected_regions) - 2;
+
+    if (size > most)
+        return error_set(E2BIG, "%s is longer than %zu bytes; select fewer regions",
+                         settings->values[SETTING_SELECTED_REGIONS].origin, most);
+
+    text_vec list = text_split(names, ",");
+    char *end = wire->selected_regions;
+    vec_each (name, &list) {
+        const char *start = *name + strspn(*name, " ");
+
+        end = *start ? stpcpy(end, start) + 1 : end;
+    }
+    text_vec_free(&list);
+    return 0;
+}
+
 int install_resolve_settings(const struct settings *settings, struct wire_settings *wire)
 {
     bool samples = setting_is_on(settings, SETTING_USE_SAMPLING);
@@ -101,12 +122,17 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         .spare_chunks = (uint32_t)((size_t)setting_number(settings, SETTING_BUFFER_SIZE_KB) * KIB /
                                    WIRE_CHUNK_SIZE),
         .owner_uid = geteuid(),
+        .starts_paused = !setting_is_on(settings, SETTING_INIT_ENABLED),
+        .wants_arguments = !setting_lists(settings, SETTING_KEEP_TIMELINE, "false"),
     };
     if (*cupti && !realpath(cupti, wire->cupti_library))
         return error_set(errno, "cannot find the CUPTI library %s: %s; correct %s", cupti,
                          strerror(errno), settings->values[SETTING_CUPTI_LIBRARY].origin);
 
-    int status = find_libraries(folder);
+    int status = resolve_selected_regions(settings, wire);
+    readings_choose(settings, wire);
+    if (!status)
+        status = find_libraries(folder);
     if (!status)
         status = add_library(wire->preload, sizeof(wire->preload), folder, "runtime");
     if (!status && wire->sample_waits)

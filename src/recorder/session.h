@@ -5,6 +5,7 @@
 #include "recorder/collection.h"
 #include "recorder/polling.h"
 #include "recorder/pool.h"
+#include "recorder/readings.h"
 #include "recorder/timebase.h"
 #include "settings/settings.h"
 
@@ -24,13 +25,22 @@ struct process {
 struct stream_reader {
     struct wire_chunk *chunk;
     uint32_t offset, drained;
-    VEC(uint64_t) pieces; /* frames or text, for the event that follows them */
+    VEC(uint64_t) pieces;    /* frames or text, for the event that follows them */
+    struct reading *reading; /* for the sample that follows; NULL if there is none */
 };
 
 struct pending_sample {
     uint64_t tick;
     uint32_t stack;
-    struct wire_sample sample;
+    struct wire_sample sample; /* of an overflow, the weight is its events */
+    bool is_overflow;
+    struct reading *reading;
+};
+
+struct pending_argument {
+    uint32_t label;
+    enum argument_type type;
+    uint64_t field;
 };
 
 /* The time off the CPU since `tick` is the time passed less the CPU time used since `cpu_ns`. */
@@ -52,7 +62,7 @@ struct thread {
     struct process *process;
     struct wire_thread *slot;
     int tid;
-    bool is_ours, is_sampled;
+    bool is_ours, is_sampled, is_overflow_sampled;
     char name[17], slot_name[17];
     uint32_t track;
     struct stream_reader streams[WIRE_STREAMS];
@@ -62,6 +72,8 @@ struct thread {
     uint32_t inline_label;
     uint64_t last_tick;
     struct wait_account waits;
+    struct thread_readings *readings;
+    VEC(struct pending_argument) arguments;
 };
 
 struct session {
@@ -77,6 +89,7 @@ struct session {
     struct map by_pid;               /* slot + 1 */
     struct polling polling;
     uint32_t process_count, track_count;
+    uint32_t measure_labels[MEASURE_COUNT], overflow_label;
     uint64_t pid_namespace;
     int64_t dropped; /* to add to the program's own count */
     uint64_t cost_ticks, event_count, sample_count;

@@ -4,11 +4,15 @@
 
 #include "runtime/names.h"
 #include "runtime/process.h"
+#include "runtime/readings.h"
+#include "runtime/selection.h"
 
 /* A call that returns sooner than about 3 us did not give up the CPU. */
 #define SHORTEST_WAIT_TICKS 8000
 /* The frames that events_enter_fast's callers and this file's functions may differ by. */
 #define OUR_FRAMES_SIZE 512
+#define ARGUMENT_NAME_SIZE 256
+#define ARGUMENT_TEXT_SIZE 1024
 
 /* A handler that interrupted an event runs well below it; one that jumped out of it does not. */
 static bool event_was_abandoned(void)
@@ -60,39 +64,66 @@ static void drop(struct thread_state *state, enum wire_kind kind, bool was_wante
     link_count_loss(WIRE_LOST_EVENTS, was_wanted);
 }
 
-void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t size)
+static bool put_with_reading(struct thread_state *state, enum wire_kind kind, uint64_t end_tick,
+                             uint32_t name, const void *payload, size_t size)
 {
-    /* Time spent waiting for a chunk belongs to neither end of a region. */
+    bool is_read = recorder.settings.region_measures && kind != WIRE_READING &&
+                   (name != WIRE_NAME_HIDDEN || kind == WIRE_END);
+    struct packed_reading *reading = &local.thread->reading;
+    size_t words = 2 + size / sizeof(uint64_t);
+
+    if (is_read && kind == WIRE_END)
+        readings_take(local.thread, recorder.settings.region_measures, reading);
+    /* Room for both, so that a reading is never taken for another event's. */
+    if (!make_room(state, words + (is_read ? 3 + MEASURE_COUNT : 0)))
+        return false;
+    if (is_read && kind != WIRE_END)
+        readings_take(local.thread, recorder.settings.region_measures, reading);
+
+    uint64_t tick = kind == WIRE_END ? end_tick : link_tick();
+    if (is_read)
+        stream_put(&state->events, WIRE_READING, tick, WIRE_READING_FOR_NEXT, reading,
+                   reading->size);
+    if (kind != WIRE_END)
+        return stream_put(&state->events, kind, tick, name, payload, size);
+    *state->events.cursor = wire_head(WIRE_END, tick);
+    stream_commit(&state->events, 1);
+    return true;
+}
+
+static void put(enum wire_kind kind, uint32_t name, const void *payload, size_t size,
+                bool heeds_pause)
+{
+    /* Time spent on readings and on waiting for a chunk belongs to neither end of a region. */
     uint64_t end_tick = kind == WIRE_END ? link_tick() : 0;
-    struct thread_state *state = enter(1);
+    struct thread_state *state = enter(kind != WIRE_READING);
+    bool begins = kind == WIRE_BEGIN || kind == WIRE_BEGIN_FLOW;
 
     if (!state)
         return;
+    if (begins && selection_is_on())
+        selection_begin(state, name);
 
-    bool paused = !thread_is_recorded(), begins = kind == WIRE_BEGIN || kind == WIRE_BEGIN_FLOW;
-    if (paused && !begins && kind != WIRE_END) {
-        /* Nothing later depends on it. */
-    } else if (!make_room(state, 2 + size / sizeof(uint64_t))) {
-        drop(state, kind, !paused);
-    } else if (kind == WIRE_END) {
-        *state->events.cursor = wire_head(WIRE_END, end_tick);
-        stream_commit(&state->events, 1);
-    } else {
-        stream_put(&state->events, kind, link_tick(), paused ? WIRE_NAME_HIDDEN : name, payload,
-                   size);
-    }
+    bool is_hidden =
+        kind != WIRE_READING && (heeds_pause ? !thread_is_recorded() : selection_is_outside());
+    /* Nothing later depends on a hidden mark or value. */
+    if ((!is_hidden || begins || kind == WIRE_END) &&
+        !put_with_reading(state, kind, end_tick, is_hidden ? WIRE_NAME_HIDDEN : name, payload,
+                          size))
+        drop(state, kind, !is_hidden && kind != WIRE_READING);
+    if (kind == WIRE_END && selection_is_on())
+        selection_end(state);
     events_leave();
 }
 
-void events_put_always(enum wire_kind kind, uint32_t name)
+void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t size)
 {
-    struct thread_state *state = enter(1);
+    put(kind, name, payload, size, true);
+}
 
-    if (!state)
-        return;
-    if (!make_room(state, 2) || !stream_put(&state->events, kind, link_tick(), name, NULL, 0))
-        drop(state, kind, true);
-    events_leave();
+void events_put_unpaused(enum wire_kind kind, uint32_t name, const void *payload, size_t size)
+{
+    put(kind, name, payload, size, false);
 }
 
 void events_put_slice(uint32_t name, uint64_t start_tick, const struct wire_slice *slice)
@@ -108,10 +139,11 @@ void events_put_slice(uint32_t name, uint64_t start_tick, const struct wire_slic
 }
 
 /* Sends a text, and then the event that says what it is. */
-static bool put_text(enum wire_kind kind, uint64_t detail, const char *text, size_t size)
+static bool put_text_and_bits(enum wire_kind kind, uint64_t detail, const char *text, size_t size,
+                              uint64_t bits)
 {
     struct thread_state *state = enter(0);
-    const uint64_t payload[] = {detail, size};
+    const uint64_t payload[] = {detail, size, bits};
 
     if (!state)
         return false;
@@ -121,6 +153,35 @@ static bool put_text(enum wire_kind kind, uint64_t detail, const char *text, siz
                 stream_put(&state->events, kind, link_tick(), 0, payload, sizeof(payload));
     events_leave();
     return sent;
+}
+
+static bool put_text(enum wire_kind kind, uint64_t detail, const char *text, size_t size)
+{
+    return put_text_and_bits(kind, detail, text, size, 0);
+}
+
+/* Appends as much as fits in `room`, and a NUL. Gives the size of both. */
+static size_t copy_part(char *to, const char *text, size_t room)
+{
+    size_t size = strlen(text);
+
+    size = MIN(size, room - 1);
+    memcpy(to, text, size);
+    to[size] = '\0';
+    return size + 1;
+}
+
+void events_put_arguments(const struct wire_argument *arguments, size_t count)
+{
+    char text[ARGUMENT_NAME_SIZE + ARGUMENT_TEXT_SIZE];
+
+    for (size_t i = 0; i < count && recorder.settings.wants_arguments; i++) {
+        size_t size = copy_part(text, arguments[i].name, ARGUMENT_NAME_SIZE);
+
+        if (arguments[i].type == ARGUMENT_TEXT)
+            size += copy_part(text + size, arguments[i].text, ARGUMENT_TEXT_SIZE);
+        put_text_and_bits(WIRE_ARGUMENT, arguments[i].type, text, size, arguments[i].bits);
+    }
 }
 
 uint32_t events_name(const char *text, enum category category)
@@ -148,14 +209,8 @@ void events_note(bool is_loss, const char *what, const char *why, const char *fi
     char text[1024];
     size_t size = 0;
 
-    for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-        size_t part_size = strlen(parts[i]);
-
-        part_size = MIN(part_size, sizeof(text) / ARRAY_SIZE(parts) - 1);
-        memcpy(text + size, parts[i], part_size);
-        size += part_size;
-        text[size++] = '\0';
-    }
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+        size += copy_part(text + size, parts[i], sizeof(text) / ARRAY_SIZE(parts));
     if (!put_text(WIRE_NOTE, is_loss, text, size) && is_loss && !link_is_closed())
         link_count_loss(WIRE_LOST_EVENTS, 1);
 }

@@ -4,10 +4,12 @@
 #include "runtime/thread.h"
 
 /* Handles everything that the fast paths below leave: a pause, a full chunk, a new thread, a slow
- * clock. */
+ * clock, readings and selected regions. */
 void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t size);
-/* For a begin or a mark that no pause hides. */
-void events_put_always(enum wire_kind kind, uint32_t name);
+/* For what no pause hides. A begin or a mark is still hidden outside the selected regions. */
+void events_put_unpaused(enum wire_kind kind, uint32_t name, const void *payload, size_t size);
+/* For the next begin, end or mark of this thread. */
+void events_put_arguments(const struct wire_argument *arguments, size_t count);
 /* For work that has already happened. It is recorded even during a pause. */
 void events_put_slice(uint32_t name, uint64_t start_tick, const struct wire_slice *slice);
 /* WIRE_NAME_INLINE, which is good only until this thread's next call, if the table is full. */
@@ -30,7 +32,7 @@ static inline __attribute__((always_inline)) struct stream *events_enter_fast(si
         return NULL;
     local.busy = cpu_stack_pointer();
     atomic_signal_fence(memory_order_seq_cst);
-    if (likely(local.thread && thread_is_recorded() && recorder.settings.use_cycle_counter &&
+    if (likely(local.thread && thread_is_recorded() && recorder.has_plain_events &&
                stream_has_room(&local.thread->state.events, words)))
         return &local.thread->state.events;
     local.busy = 0;

@@ -52,6 +52,9 @@ bool link_attach(const char *handle)
     }
     recorder.launch = (uint32_t)take_number(&handle);
     recorder.settings = control->settings;
+    recorder.has_plain_events = recorder.settings.use_cycle_counter &&
+                                !recorder.settings.region_measures &&
+                                !*recorder.settings.selected_regions;
     memcpy(pool_ids, control->pool_ids, sizeof(pool_ids));
     SYS(SYS_madvise, &gate, sizeof(gate), MADV_WIPEONFORK);
     recorder.control = control;

@@ -9,7 +9,8 @@ struct link {
     struct wire_process *process;
     uint32_t process_index, launch;
     int segment, pid;
-    bool has_withdrawn; /* this process and its children must do nothing more for us */
+    bool has_withdrawn;    /* this process and its children must do nothing more for us */
+    bool has_plain_events; /* a begin or an end is the cycle counter and nothing more */
     char handle[WIRE_HANDLE_SIZE];
     /* A private copy, since the program may scribble on the shared one. */
     struct wire_settings settings;

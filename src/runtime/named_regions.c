@@ -12,7 +12,7 @@ static uint64_t key_of(const char *text)
     return hash_bytes(text, strlen(text), 0);
 }
 
-void named_regions_begin(const char *text)
+void named_regions_begin(const char *text, const struct wire_argument *arguments, size_t count)
 {
     struct thread *thread = process_is_followed() ? thread_adopt() : NULL;
 
@@ -25,11 +25,13 @@ void named_regions_begin(const char *text)
             thread->named_regions[depth] = key_of(text);
     }
 
+    events_put_arguments(arguments, count);
+
     uint32_t name = events_name(text, CATEGORY_USER);
     if (likely(thread_is_recorded()))
         events_begin(name);
     else
-        events_put_always(WIRE_BEGIN, name);
+        events_put_unpaused(WIRE_BEGIN, name, NULL, 0);
 }
 
 /* How many regions end with the one of this name; 0 if it is not open. */
@@ -47,7 +49,7 @@ static size_t count_to_end(const struct thread *thread, const char *text)
     return 0;
 }
 
-void named_regions_end(const char *text)
+void named_regions_end(const char *text, const struct wire_argument *arguments, size_t count)
 {
     static _Atomic bool noted_no_match, noted_disorder;
     struct thread *thread = process_is_followed() ? thread_adopt() : NULL;
@@ -58,15 +60,17 @@ void named_regions_end(const char *text)
         return;
     }
 
-    size_t count = count_to_end(thread, text);
-    for (size_t i = 0; i < count; i++)
+    size_t ends = count_to_end(thread, text);
+    for (size_t i = 1; i <= ends; i++) {
+        events_put_arguments(arguments, i == ends ? count : 0);
         events_end();
-    thread->state.named_depth -= count;
-    if (count == 0 && !noted_no_match && !atomic_exchange(&noted_no_match, true))
+    }
+    thread->state.named_depth -= ends;
+    if (ends == 0 && !noted_no_match && !atomic_exchange(&noted_no_match, true))
         events_note(false, "the ends of some regions",
                     "the program popped a name that was not open on that thread",
                     "pop each region by the name, and on the thread, that pushed it");
-    if (count > 1 && !noted_disorder && !atomic_exchange(&noted_disorder, true))
+    if (ends > 1 && !noted_disorder && !atomic_exchange(&noted_disorder, true))
         events_note(true, "the full length of some regions",
                     "they were still open when a region around them was popped, and ended with it",
                     "pop regions in the reverse of the order that they were pushed in");

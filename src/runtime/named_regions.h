@@ -1,6 +1,8 @@
 /* Regions that end by name, on the calling thread's one stack of regions. No pause hides them. */
 #pragma once
 
-void named_regions_begin(const char *text);
+#include "format/wire.h"
+
+void named_regions_begin(const char *text, const struct wire_argument *arguments, size_t count);
 /* Ends the innermost region of this name, and those inside it. With none open, only tells so. */
-void named_regions_end(const char *text);
+void named_regions_end(const char *text, const struct wire_argument *arguments, size_t count);

@@ -3,6 +3,7 @@
 #include "runtime/events.h"
 #include "runtime/named_regions.h"
 #include "runtime/process.h"
+#include "runtime/selection.h"
 #include "runtime/wrap_threads.h"
 
 static uint64_t tick(void)
@@ -49,9 +50,12 @@ static void end(void)
     events_end();
 }
 
-static void progress(const char *text)
+static void progress(const char *text, const struct wire_argument *arguments, size_t count)
 {
-    events_put_always(WIRE_MARK, events_name(text, CATEGORY_PROGRESS));
+    if (selection_is_outside())
+        return;
+    events_put_arguments(arguments, count);
+    events_put_unpaused(WIRE_MARK, events_name(text, CATEGORY_PROGRESS), NULL, 0);
 }
 
 static void lost(uint64_t events)

@@ -19,9 +19,9 @@ struct sonde_runtime {
     void (*begin)(uint32_t name, uint64_t flow);
     void (*end)(void);
     /* The user's own regions, which end by name, and progress points. No pause hides them. */
-    void (*begin_named)(const char *text);
-    void (*end_named)(const char *text);
-    void (*progress)(const char *text);
+    void (*begin_named)(const char *text, const struct wire_argument *arguments, size_t count);
+    void (*end_named)(const char *text, const struct wire_argument *arguments, size_t count);
+    void (*progress)(const char *text, const struct wire_argument *arguments, size_t count);
     void (*slice)(uint32_t name, uint64_t start_tick, const struct wire_slice *slice);
     /* Around a call of `function` that may block. The end takes what the begin gave. */
     uint64_t (*wait_begin)(const void *function);

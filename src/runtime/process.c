@@ -13,8 +13,11 @@
 
 #include "runtime/environment.h"
 #include "runtime/events.h"
+#include "runtime/proc_measures.h"
+#include "runtime/readings.h"
 #include "runtime/real.h"
 #include "runtime/sampler.h"
+#include "runtime/selection.h"
 #include "runtime/standalone.h"
 #include "runtime/unwind/modules.h"
 
@@ -46,6 +49,11 @@ static void copy_command(void)
     }
 }
 
+static bool should_be_paused(void)
+{
+    return is_paused || selection_is_outside();
+}
+
 /* Takes a slot and opens the gate. */
 static bool announce(void)
 {
@@ -69,11 +77,11 @@ static bool announce(void)
     process->launch = recorder.launch;
     process->start_cpu_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     process->start_tick = link_tick();
-    process->paused_tick = is_paused ? process->start_tick : 0;
+    process->paused_tick = should_be_paused() ? process->start_tick : 0;
     process->state = WIRE_RUNNING;
     if (index % RING_EVERY_SLOTS == RING_EVERY_SLOTS - 1)
         link_ring(false);
-    gate.state = is_paused ? GATE_PAUSED : GATE_OPEN;
+    gate.state = should_be_paused() ? GATE_PAUSED : GATE_OPEN;
     return true;
 }
 
@@ -83,6 +91,7 @@ static void follow_child(void)
     if (gate_state() != GATE_UNKNOWN && recorder.pid == SYS(SYS_getpid))
         return;
     gate.state = GATE_SHUT;
+    selection_restart_alone();
     if (!link_is_closed() && announce()) {
         thread_restart_alone();
         events_command(command, command_size);
@@ -112,6 +121,8 @@ static void follow_first_image(void)
     if (link_is_closed())
         return;
     modules_prepare(arguments()[0]);
+    is_paused = recorder.settings.starts_paused;
+    selection_prepare_process();
     thread_prepare_process();
     sampler_prepare_process();
     pthread_atfork(NULL, NULL, follow_child);
@@ -158,16 +169,27 @@ __attribute__((constructor)) static void start_at_the_latest(void)
     process_start();
 }
 
+/* Another thread may change its mind at the same time, so look again after each change. */
+void process_update_gate(void)
+{
+    for (;;) {
+        bool paused = should_be_paused();
+        uint32_t from = paused ? GATE_OPEN : GATE_PAUSED;
+
+        if (!atomic_compare_exchange_strong(&gate.state, &from, paused ? GATE_PAUSED : GATE_OPEN))
+            return;
+        if (recorder.process)
+            *(paused ? &recorder.process->paused_tick : &recorder.process->resumed_tick) =
+                link_tick();
+    }
+}
+
 void process_set_paused(bool paused)
 {
-    uint32_t from = paused ? GATE_OPEN : GATE_PAUSED;
-
-    if (!process_is_followed() ||
-        !atomic_compare_exchange_strong(&gate.state, &from, paused ? GATE_PAUSED : GATE_OPEN))
+    if (!process_is_followed())
         return;
     is_paused = paused;
-    if (recorder.process)
-        *(paused ? &recorder.process->paused_tick : &recorder.process->resumed_tick) = link_tick();
+    process_update_gate();
 }
 
 static bool owns_slot(void)
@@ -181,6 +203,7 @@ void process_before_exec(void)
         return;
     if (local.thread)
         sampler_stop(local.thread);
+    readings_end_process();
     recorder.process->end_tick = link_tick();
     recorder.process->state = WIRE_EXECING;
 }
@@ -197,20 +220,11 @@ void process_after_failed_exec(void)
 /* Plus one; 0 if unknown. getrusage would give the peak of whichever program made the exec. */
 static uint64_t peak_memory(void)
 {
-    static const char key[] = "\nVmHWM:";
-    static char status[2048];
-    long fd = SYS(SYS_openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
-    long size = SYS(SYS_pread64, fd, status, sizeof(status), 0), at = 0;
-    uint64_t kilobytes = 0;
+    uint64_t values[MEASURE_COUNT];
 
-    if (fd >= 0)
-        SYS(SYS_close, fd);
-    while (at + (long)sizeof(key) < size && memcmp(status + at, key, sizeof(key) - 1) != 0)
-        at++;
-    for (at += (long)sizeof(key); at < size && status[at] != '\n'; at++)
-        if (status[at] >= '0' && status[at] <= '9')
-            kilobytes = kilobytes * 10 + (uint64_t)(status[at] - '0');
-    return kilobytes ? 1 + kilobytes * KIB : 0;
+    return proc_measures_read_memory(values) & MEASURE_BIT(PEAK_MEMORY)
+               ? 1 + values[MEASURE_PEAK_MEMORY]
+               : 0;
 }
 
 /* Leaves what the recorder could not learn once the process is gone. Sampling goes on. */
@@ -222,6 +236,7 @@ __attribute__((destructor)) static void publish_end(void)
     if (!owns_slot())
         return;
     thread_publish_name();
+    readings_end_process();
     SYS(SYS_getrusage, RUSAGE_SELF, &usage);
     process->usage[USAGE_USER_NS] = 1 + ns_of_timeval(usage.ru_utime);
     process->usage[USAGE_SYSTEM_NS] = 1 + ns_of_timeval(usage.ru_stime);

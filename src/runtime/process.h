@@ -14,6 +14,8 @@ static inline bool process_is_followed(void)
 }
 
 void process_set_paused(bool paused);
+/* After a change in whether the process is in a selected region. */
+void process_update_gate(void);
 
 /* Stops sampling and recording for good, so that the runtime makes no more system calls. */
 void process_withdraw(void);

@@ -15,7 +15,7 @@ static const int our_calls[] = {
     SYS_munmap,        SYS_newfstatat,  SYS_openat,       SYS_prctl,          SYS_pread64,
     SYS_prlimit64,     SYS_readlinkat,  SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_shmat,
     SYS_shmctl,        SYS_sigaltstack, SYS_timer_create, SYS_timer_delete,   SYS_timer_settime,
-    SYS_fgetxattr,
+    SYS_fgetxattr,     SYS_read,
 };
 static const int perf_calls[] = {SYS_clone,           SYS_close_range, SYS_unshare,
                                  SYS_perf_event_open, SYS_fcntl,       SYS_ioctl};
@@ -67,7 +67,10 @@ static bool spares(const struct sock_filter *filter, size_t length, const int ca
 
 static bool spares_us(const struct sock_filter *filter, size_t length)
 {
-    bool uses_perf = recorder.settings.sample_period_ns < recorder.settings.kernel_tick_ns;
+    const struct wire_settings *settings = &recorder.settings;
+    bool uses_perf = settings->sample_period_ns < settings->kernel_tick_ns ||
+                     settings->counters.count || settings->counters.overflow_period ||
+                     settings->region_measures;
 
     return verdict_on(filter, length, SYS_rt_sigreturn) == SECCOMP_RET_ALLOW &&
            spares(filter, length, our_calls, ARRAY_SIZE(our_calls)) &&

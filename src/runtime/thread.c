@@ -4,7 +4,9 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "runtime/readings.h"
 #include "runtime/sampler.h"
+#include "runtime/selection.h"
 #include "runtime/signal_stack.h"
 
 /* Slots are freed at the recorder's next pass; call it early if many are taken. */
@@ -140,6 +142,7 @@ void thread_begin(struct thread *thread, struct stack_bounds stack)
     local.thread = thread;
     local.done = false;
     pthread_setspecific(exit_key, thread);
+    readings_start(thread, stack.is_first);
     if (recorder.settings.sample_period_ns && !thread->is_ours) {
         signal_stack_install(thread);
         sampler_start(thread, stack.is_first);
@@ -179,6 +182,7 @@ void thread_restart_alone(void)
         local = (struct local){.done = true};
         return;
     }
+    readings_start(thread, true);
     if (recorder.settings.sample_period_ns && !thread->is_ours)
         sampler_start(thread, true);
 }
@@ -213,6 +217,8 @@ static void end_thread(void *value)
         return;
     }
     sampler_stop(thread);
+    readings_stop(thread);
+    selection_end_thread(&thread->state);
     signal_stack_remove(thread);
     local.done = true;
     local.thread = NULL;

@@ -15,6 +15,12 @@ struct sampler {
     uint64_t rest_until_tick, last_cost, skipped_ns;
 };
 
+/* The payload of a WIRE_READING. */
+struct packed_reading {
+    uint64_t measures, values[MEASURE_COUNT];
+    size_t size;
+};
+
 /* The part that is cleared when the memory goes to a new thread. */
 struct thread_state {
     struct stream events, samples;
@@ -24,7 +30,9 @@ struct thread_state {
     stack_t program_signal_stack; /* as the program set it */
     bool uses_our_signal_stack, blocks_our_signal;
     unsigned destructor_rounds;
-    size_t named_depth; /* open regions that end by name; it may pass NAMED_REGIONS_DEPTH */
+    uint64_t own_switches; /* the context switches that readings have caused */
+    size_t selected_depth; /* open regions from the outermost selected one inwards */
+    size_t named_depth;    /* open regions that end by name; it may pass NAMED_REGIONS_DEPTH */
 };
 
 struct thread {
@@ -37,6 +45,7 @@ struct thread {
     bool is_ours;
     stack_t signal_stack;
     struct unwinder in_handler, in_call;
+    struct packed_reading reading; /* for an event: the thread's stack may be tiny */
     _Alignas(16) char helper_stack[8 * KIB];
     char *exec_room[16384]; /* for an environment: the thread's stack may be tiny */
     uint64_t named_regions[NAMED_REGIONS_DEPTH]; /* the hash of each name, outermost first */

@@ -59,14 +59,14 @@ def test_without_the_profiler_no_call_has_a_binding(program, scratch):
     assert not list(scratch.iterdir())
 
 
-def test_every_call_is_recorded_without_its_annotations(sonde, program):
+def test_every_call_is_recorded(sonde, program):
     run = sonde.run(program, "every_call")
 
     assert run.result.stdout == "0" * 10
     assert run.calls == {"plain": 1, "annotated": 1}
     assert run.regions["plain"]["category"] == "user"
     assert marks(run) == {"done": ("progress", 2)}
-    assert len(run.notes("annotations")) == run.result.stderr.count("annotations") == 1
+    assert run.health["unavailable"] == []
 
 
 def test_any_name_at_any_depth_is_matched(sonde, program):

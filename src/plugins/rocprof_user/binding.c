@@ -36,51 +36,99 @@ static const char *text_of(const char *name)
 
 static int push_region(const char *name)
 {
-    runtime->begin_named(text_of(name));
+    runtime->begin_named(text_of(name), NULL, 0);
     return 0;
 }
 
 static int pop_region(const char *name)
 {
-    runtime->end_named(text_of(name));
+    runtime->end_named(text_of(name), NULL, 0);
     return 0;
 }
 
 static int progress(const char *name)
 {
-    runtime->progress(text_of(name));
+    runtime->progress(text_of(name), NULL, 0);
     return 0;
 }
 
-static void leave_out(const rocprofsys_annotation_t *annotations, size_t count)
+static bool take_real(struct wire_argument *argument, double value)
+{
+    argument->type = ARGUMENT_REAL;
+    __builtin_memcpy(&argument->bits, &value, sizeof(value));
+    return true;
+}
+
+#define TAKE_WHOLE(kind, c_type) \
+    (argument->type = (kind), argument->bits = (uint64_t)(*(const c_type *)value), true)
+
+/* False for one with no name, no value or an unknown type, such as a spare place in an array. */
+static bool convert(const rocprofsys_annotation_t *annotation, struct wire_argument *argument)
+{
+    const void *value = annotation->value;
+
+    *argument = (struct wire_argument){annotation->name, value, ARGUMENT_TEXT, (uintptr_t)value};
+    if (!annotation->name || !value)
+        return false;
+    switch (annotation->type) {
+    case ROCPROFSYS_VALUE_CSTR:
+        return true;
+    case ROCPROFSYS_VALUE_VOID_P:
+        argument->type = ARGUMENT_POINTER;
+        return true;
+    case ROCPROFSYS_VALUE_INT16:
+        return TAKE_WHOLE(ARGUMENT_SIGNED, int16_t);
+    case ROCPROFSYS_VALUE_INT32:
+        return TAKE_WHOLE(ARGUMENT_SIGNED, int32_t);
+    case ROCPROFSYS_VALUE_INT64:
+        return TAKE_WHOLE(ARGUMENT_SIGNED, int64_t);
+    case ROCPROFSYS_VALUE_UINT16:
+        return TAKE_WHOLE(ARGUMENT_UNSIGNED, uint16_t);
+    case ROCPROFSYS_VALUE_UINT32:
+        return TAKE_WHOLE(ARGUMENT_UNSIGNED, uint32_t);
+    case ROCPROFSYS_VALUE_UINT64:
+    case ROCPROFSYS_VALUE_SIZE_T:
+        return TAKE_WHOLE(ARGUMENT_UNSIGNED, uint64_t);
+    case ROCPROFSYS_VALUE_FLOAT32:
+        return take_real(argument, *(const float *)value);
+    case ROCPROFSYS_VALUE_FLOAT64:
+        return take_real(argument, *(const double *)value);
+    default:
+        return false;
+    }
+}
+
+static int annotate(void (*record)(const char *, const struct wire_argument *, size_t),
+                    const char *name, const rocprofsys_annotation_t *annotations, size_t count)
 {
     static _Atomic bool has_noted;
+    struct wire_argument arguments[WIRE_MAX_ARGUMENTS];
+    size_t taken = 0, at = 0;
 
+    for (; annotations && at < count && taken < ARRAY_SIZE(arguments); at++)
+        taken += convert(&annotations[at], &arguments[taken]);
     /* Read first, so that busy threads do not fight over the line. */
-    if (annotations && count && !has_noted && !atomic_exchange(&has_noted, true))
-        runtime->note(false, "annotations of regions and progress points",
-                      "a recording has no place for them",
-                      "put the value in the name, or record it with sonde_counter");
+    if (annotations && at < count && !has_noted && !atomic_exchange(&has_noted, true))
+        runtime->note(false, "some annotations", "one call had more than 32", "pass fewer");
+    record(text_of(name), arguments, taken);
+    return 0;
 }
 
 static int push_annotated_region(const char *name, rocprofsys_annotation_t *annotations,
                                  size_t count)
 {
-    leave_out(annotations, count);
-    return push_region(name);
+    return annotate(runtime->begin_named, name, annotations, count);
 }
 
 static int pop_annotated_region(const char *name, rocprofsys_annotation_t *annotations,
                                 size_t count)
 {
-    leave_out(annotations, count);
-    return pop_region(name);
+    return annotate(runtime->end_named, name, annotations, count);
 }
 
 static int annotated_progress(const char *name, rocprofsys_annotation_t *annotations, size_t count)
 {
-    leave_out(annotations, count);
-    return progress(name);
+    return annotate(runtime->progress, name, annotations, count);
 }
 
 /* This runs before the constructors of all that link with the library. */

@@ -1,0 +1,15 @@
+/* Reads the measures that the user asked for, on the calling thread. Safe in signal handlers. */
+#pragma once
+
+#include "runtime/thread.h"
+
+/* Leaves out each measure that cannot be read. */
+void readings_take(struct thread *thread, uint64_t measures, struct packed_reading *reading);
+/* For the WIRE_SAMPLE that is about to be put. */
+void readings_put_for_sample(struct thread *thread, struct stream *stream, uint64_t tick);
+
+/* The calling thread's counters and its first reading, and its last reading. */
+void readings_start(struct thread *thread, bool is_alone);
+void readings_stop(struct thread *thread);
+/* At an exit or an exec: the calling thread's last reading. It cannot take another's. */
+void readings_end_process(void);
