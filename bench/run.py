@@ -1,117 +1,31 @@
 #!/usr/bin/env python3
 """Measures each of Sonde's costs beside its floor or its peer. Arguments name benchmarks."""
 
-import json
 import os
-import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Union
 
-HERE = Path(__file__).resolve().parent
-BUILD = Path(os.environ.get("SONDE_BUILD", HERE.parent / "build"))
-SONDE = BUILD / "bin" / "sonde"
-MILLION = 1_000_000
-MELT = "/usr/share/lammps/examples/melt/in.melt"
+from harness import (
+    MILLION,
+    SONDE,
+    Command,
+    check_whole,
+    compile_program,
+    elapsed,
+    has,
+    medians,
+    newest_size,
+    printed,
+    recorded,
+    report_of,
+    run,
+    show,
+)
+from presets import presets
+
 PROFILER = "/usr/lib/x86_64-linux-gnu/libprofiler.so.0"
-
-Command = Sequence[Union[str, int, float, Path]]
-
-
-@dataclass
-class Outcome:
-    seconds: float
-    numbers: list[float]
-
-
-def run(command: Command, keep_output: bool = True) -> Outcome:
-    began = time.perf_counter()
-    result = subprocess.run(
-        [str(word) for word in command],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE if keep_output else subprocess.DEVNULL,
-        stderr=subprocess.PIPE,
-        text=True,
-        check=False,
-    )
-    seconds = time.perf_counter() - began
-    if result.returncode:
-        sys.exit(f"{' '.join(map(str, command))} failed:\n{result.stderr}")
-    return Outcome(seconds, [float(word) for word in (result.stdout or "").split()])
-
-
-def medians(rounds: int, *measures: Callable[[], float]) -> list[float]:
-    """Takes the measures in turn, so that a noisy spell touches them all alike."""
-    results = [[measure() for measure in measures] for _ in range(rounds)]
-    return [statistics.median(column) for column in zip(*results)]
-
-
-def printed(command: Command, index: int = 0) -> Callable[[], float]:
-    return lambda: run(command).numbers[index]
-
-
-def elapsed(command: Command) -> Callable[[], float]:
-    return lambda: run(command, keep_output=False).seconds
-
-
-def compile_program(name: str, *flags: str) -> Path:
-    if not Path(name).exists():
-        run(
-            [
-                "gcc",
-                "-O2",
-                "-g",
-                "-D_GNU_SOURCE",
-                "-pthread",
-                f"-I{HERE.parent}/include",
-                HERE / f"{name}.c",
-                *flags,
-                f"-L{BUILD}/lib",
-                "-lsonde",
-                f"-Wl,-rpath,{BUILD}/lib",
-                "-ldl",
-                "-o",
-                name,
-            ]
-        )
-    return Path(name).resolve()
-
-
-def recorded(folder: str, *command: Union[str, int, float, Path], flags: Command = ()) -> Command:
-    return [SONDE, "run", "-o", folder, "--output-format=none", *flags, "--", *command]
-
-
-def report_of(folder: str) -> Any:
-    return json.loads(subprocess.check_output([SONDE, "report", folder, "--format=json"]))
-
-
-def check_whole(folder: str) -> None:
-    """A profiler that dropped events would look fast."""
-    for one_run in Path(folder).iterdir():
-        if not report_of(str(one_run))["health"]["complete"]:
-            sys.exit(f"{one_run} lost events, so its figures mean nothing")
-
-
-def newest_size(folder: str) -> int:
-    return max(Path(folder).glob("*/*.sonde"), key=lambda path: path.stat().st_mtime).stat().st_size
-
-
-def show(what: str, figure: str, beside: str = "", target: str = "", met: bool = True) -> None:
-    verdict = f"{'met' if met else 'MISSED'}: {target}" if target else ""
-    print(f"{what:<38} {figure:>10}  {beside:<44} {verdict}", flush=True)
-
-
-def has(tool: str) -> bool:
-    if shutil.which(tool) or Path(tool).exists():
-        return True
-    show(f"({tool} is not installed)", "")
-    return False
 
 
 def regions() -> None:
@@ -319,38 +233,6 @@ def memory() -> None:
             added <= most,
         )
     check_whole("memory")
-
-
-def loop_time(launcher: Command) -> Callable[[], float]:
-    def measure() -> float:
-        run([*launcher, "lmp", "-in", MELT, "-screen", "none", "-log", "melt.log"])
-        return float(Path("melt.log").read_text().split("Loop time of ")[1].split()[0])
-
-    return measure
-
-
-def presets() -> None:
-    if not has("lmp") or not has(MELT):
-        return
-    names = sorted(path.stem for path in (HERE.parent / "share/presets").glob("*.json"))
-    launchers: list[Command] = [
-        [SONDE, "run", "-o", "presets", f"--preset={name}", "--"] for name in names
-    ]
-    alone, again, *profiled = medians(9, loop_time([]), loop_time([]), *map(loop_time, launchers))
-    show(
-        "LAMMPS's melt, alone",
-        f"{alone:.3f} s",
-        f"{again / alone:.3f}x when repeated, which is the noise",
-    )
-    for name, seconds in zip(names, profiled):
-        target = "1.01x" if name in ("balanced", "profile-only") else ""
-        show(
-            f"  --preset={name}",
-            f"{seconds:.3f} s",
-            f"{seconds / alone:.3f}x",
-            target,
-            seconds <= 1.01 * alone,
-        )
 
 
 def main() -> None:
