@@ -7,6 +7,7 @@
     X(PROCESS_CPU, "process_cpu_time", "ns") \
     X(PROCESS_USER, "process_user_time", "ns") /* with the children that it has waited for */ \
     X(PROCESS_SYSTEM, "process_system_time", "ns") \
+    X(PROCESS_BUSY, "process_user_and_system_time", "ns") \
     X(THREAD_USER, "thread_user_time", "ns") \
     X(THREAD_SYSTEM, "thread_system_time", "ns") \
     X(PEAK_MEMORY, "peak_memory", "bytes") \

@@ -192,6 +192,7 @@ struct wire_settings {
 enum wire_loss { WIRE_LOST_EVENTS, WIRE_LOST_THREADS, WIRE_LOST_PROCESSES, WIRE_LOSSES };
 
 /* Slots are taken lowest first by setting their owner, and given back by the recorder. */
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps writers on separate lines */
 struct wire_control {
     uint64_t version, key;
     int32_t pool_ids[WIRE_POOLS];

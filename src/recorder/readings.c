@@ -3,7 +3,6 @@
 #include "base/text.h"
 #include "recorder/session.h"
 
-#define PROCESS_TIMES (MEASURE_BIT(PROCESS_USER) | MEASURE_BIT(PROCESS_SYSTEM))
 #define THREAD_TRACK_MEASURES \
     (MEASURE_BIT(THREAD_CPU) | MEASURE_BIT(PEAK_MEMORY) | MEASURE_BIT(MINOR_FAULTS) | \
      MEASURE_BIT(MAJOR_FAULTS) | MEASURE_BIT(VOLUNTARY_SWITCHES) | MEASURE_BIT(FORCED_SWITCHES))
@@ -18,7 +17,7 @@ static const struct {
     const char *names;
     uint64_t measures;
 } components[] = {
-    {"cpu_clock cpu_util", PROCESS_TIMES},
+    {"cpu_clock cpu_util", MEASURE_BIT(PROCESS_BUSY)},
     {"user_clock", MEASURE_BIT(PROCESS_USER)},
     {"system_clock", MEASURE_BIT(PROCESS_SYSTEM)},
     {"thread_cpu_clock thread_cpu_util", MEASURE_BIT(THREAD_CPU)},

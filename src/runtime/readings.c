@@ -6,7 +6,8 @@
 #include "runtime/events.h"
 #include "runtime/proc_measures.h"
 
-#define PROCESS_USAGE_MEASURES (MEASURE_BIT(PROCESS_USER) | MEASURE_BIT(PROCESS_SYSTEM))
+#define PROCESS_USAGE_MEASURES \
+    (MEASURE_BIT(PROCESS_USER) | MEASURE_BIT(PROCESS_SYSTEM) | MEASURE_BIT(PROCESS_BUSY))
 #define THREAD_USAGE_MEASURES \
     (MEASURE_BIT(THREAD_USER) | MEASURE_BIT(THREAD_SYSTEM) | MEASURE_BIT(MINOR_FAULTS) | \
      MEASURE_BIT(MAJOR_FAULTS) | MEASURE_BIT(VOLUNTARY_SWITCHES) | MEASURE_BIT(FORCED_SWITCHES) | \
@@ -29,6 +30,7 @@ static uint64_t read_process_usage(uint64_t *values)
 
     values[MEASURE_PROCESS_USER] = ns_of_timeval(own.ru_utime) + ns_of_timeval(children.ru_utime);
     values[MEASURE_PROCESS_SYSTEM] = ns_of_timeval(own.ru_stime) + ns_of_timeval(children.ru_stime);
+    values[MEASURE_PROCESS_BUSY] = values[MEASURE_PROCESS_USER] + values[MEASURE_PROCESS_SYSTEM];
     return PROCESS_USAGE_MEASURES;
 }
 
