@@ -160,6 +160,7 @@ static void load_fact(struct loader *loader, const struct record *record)
             strset_text(&run->strings, strset_add(&run->strings, record->text, record->text_size));
         run->sample_period_ns = MAX(run->sample_period_ns, fields[NODE_SAMPLE_PERIOD_NS]);
         run->has_waits |= fields[NODE_SAMPLES_WAITS] != 0;
+        part->is_folded = fields[NODE_IS_FOLDED];
         break;
     case RECORD_ANCHOR:
         if (!part->first_anchor.kind ||
@@ -339,6 +340,9 @@ void load_part(struct run *run, struct part *part)
         while (reader_next_record(&payload, &record))
             load_record(&loader, &record);
     part->damaged_blocks = part->reader.blocks_corrupt;
+    /* The record that says so may be lost. */
+    part->is_folded |= part->reader.has_seen_folded;
+    run->is_folded |= part->is_folded;
     if (loader.final_dropped)
         part->totals.fields[TOTALS_DROPPED] = loader.final_dropped - 1;
 

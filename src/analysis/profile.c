@@ -6,6 +6,7 @@
 
 struct stack_total {
     uint64_t ns, wait_ns, samples;
+    amount_totals amounts, overflows;
 };
 
 /* While it is filled, the profile's lists are indexed by label or by function. */
@@ -29,6 +30,42 @@ static inline void add_call(struct region_total *total, uint64_t ns)
     total->max_ns = MAX(total->max_ns, ns);
 }
 
+static void add_amount(amount_totals *totals, struct amount_total more)
+{
+    vec_each (total, totals) {
+        if (total->label == more.label) {
+            total->total = amount_sum(total->total, more.total);
+            total->self = amount_sum(total->self, more.self);
+            total->count += more.count;
+            return;
+        }
+    }
+    vec_push(totals, more);
+}
+
+static const struct label *label_at(const struct builder *builder, uint32_t label)
+{
+    return &builder->profile->run->labels.items[label];
+}
+
+static void add_amounts(const struct builder *builder, amount_totals *totals,
+                        const amount_vec *amounts, bool is_recursive)
+{
+    vec_each (amount, amounts)
+        add_amount(totals,
+                   (struct amount_total){label_at(builder, amount->label),
+                                         is_recursive ? 0 : amount->total, amount->self, 1});
+}
+
+static void add_folded_amounts(const struct builder *builder, amount_totals *totals,
+                               const folded_amount_vec *amounts, bool is_recursive)
+{
+    vec_each (amount, amounts)
+        add_amount(totals, (struct amount_total){label_at(builder, amount->label),
+                                                 is_recursive ? 0 : amount->total.sum,
+                                                 amount->self.sum, amount->total.count});
+}
+
 static void on_end(void *context, const struct region *region)
 {
     struct builder *builder = context;
@@ -41,6 +78,34 @@ static void on_end(void *context, const struct region *region)
     total->cut += region->how == REGION_CUT;
     total->left_open += region->how == REGION_LEFT_OPEN;
     builder->last_time = MAX(builder->last_time, region->end);
+    if (unlikely(region->extras))
+        add_amounts(builder, &total->amounts, &region->extras->amounts, region->is_recursive);
+}
+
+static void on_folded_calls(void *context, const struct folded_calls *calls)
+{
+    struct builder *builder = context;
+    struct region_total *total = &builder->profile->regions.items[calls->label];
+    const struct tally *times = &calls->total;
+
+    if (!total->calls) {
+        total->first_ns = tally_mean(times);
+        total->min_ns = (uint64_t)times->min;
+    }
+
+    double distance = tally_mean(times) - total->first_ns;
+    total->calls += times->count;
+    total->sum += distance * (double)times->count;
+    total->sum_of_squares += times->spread + distance * distance * (double)times->count;
+    total->min_ns = MIN(total->min_ns, (uint64_t)times->min);
+    total->max_ns = MAX(total->max_ns, (uint64_t)times->max);
+    total->total_ns += calls->is_recursive ? 0 : (uint64_t)times->sum;
+    total->self_ns += (uint64_t)calls->self.sum;
+    total->cut += calls->cut;
+    total->left_open += calls->left_open;
+    total->bytes += calls->bytes;
+    builder->last_time = MAX(builder->last_time, calls->last_time);
+    add_folded_amounts(builder, &total->amounts, &calls->amounts, calls->is_recursive);
 }
 
 static void on_slice(void *context, const struct slice *slice)
@@ -52,23 +117,82 @@ static void on_slice(void *context, const struct slice *slice)
     builder->profile->regions.items[slice->label].bytes += slice->bytes;
 }
 
+/* `count` samples, with the weight of them all and the time of the last. */
+static void add_samples(struct builder *builder, const struct sample *samples, uint64_t count)
+{
+    struct profile *profile = builder->profile;
+    struct stack_total *total = &builder->stacks[samples->stack];
+
+    total->ns += samples->weight_ns;
+    total->samples += count;
+    if (samples->flags & SAMPLE_WAITING) {
+        total->wait_ns += samples->weight_ns;
+        profile->waited_ns += samples->weight_ns;
+    } else {
+        profile->sampled_cpu_ns += samples->weight_ns;
+    }
+    profile->health.samples += count;
+    profile->health.stacks_truncated += samples->flags & SAMPLE_TRUNCATED ? count : 0;
+    builder->last_time = MAX(builder->last_time, samples->time);
+}
+
 static void on_sample(void *context, const struct sample *sample)
 {
     struct builder *builder = context;
-    struct profile *profile = builder->profile;
-    struct stack_total *total = &builder->stacks[sample->stack];
 
-    total->ns += sample->weight_ns;
-    total->samples++;
-    if (sample->flags & SAMPLE_WAITING) {
-        total->wait_ns += sample->weight_ns;
-        profile->waited_ns += sample->weight_ns;
-    } else {
-        profile->sampled_cpu_ns += sample->weight_ns;
+    add_samples(builder, sample, 1);
+    if (sample->extras)
+        add_amounts(builder, &builder->stacks[sample->stack].amounts, &sample->extras->amounts,
+                    false);
+}
+
+static void add_overflows(struct builder *builder, uint32_t stack, uint32_t flags, uint32_t label,
+                          int64_t events, uint64_t count)
+{
+    struct health *health = &builder->profile->health;
+
+    add_amount(&builder->stacks[stack].overflows,
+               (struct amount_total){label_at(builder, label), events, events, count});
+    health->samples += count;
+    health->stacks_truncated += flags & SAMPLE_TRUNCATED ? count : 0;
+}
+
+static void on_overflow(void *context, const struct overflow *overflow)
+{
+    add_overflows(context, overflow->stack, overflow->flags, overflow->label,
+                  (int64_t)overflow->count, 1);
+}
+
+static void on_folded_samples(void *context, const struct folded_samples *samples)
+{
+    struct builder *builder = context;
+    const struct tally *weights = &samples->weights;
+
+    if (samples->label) {
+        add_overflows(builder, samples->stack, samples->flags, samples->label, weights->sum,
+                      weights->count);
+        return;
     }
-    profile->health.samples++;
-    profile->health.stacks_truncated += (sample->flags & SAMPLE_TRUNCATED) != 0;
-    builder->last_time = MAX(builder->last_time, sample->time);
+    add_samples(builder,
+                &(struct sample){samples->track, samples->stack, samples->flags, samples->last_time,
+                                 .weight_ns = (uint64_t)weights->sum},
+                weights->count);
+    add_folded_amounts(builder, &builder->stacks[samples->stack].amounts, &samples->amounts, false);
+}
+
+static inline void on_folded_instants(void *context, const struct folded_instants *instants)
+{
+    struct profile *profile = ((struct builder *)context)->profile;
+    struct instant_total *total =
+        &(instants->is_mark ? profile->marks.items : profile->counters.items)[instants->label];
+
+    total->least = total->count ? fmin(total->least, instants->least) : instants->least;
+    total->most = total->count ? fmax(total->most, instants->most) : instants->most;
+    total->count += instants->count;
+    if (instants->last_time >= total->last_time) {
+        total->last_time = instants->last_time;
+        total->last = instants->last;
+    }
 }
 
 static void on_mark(void *context, const struct instant *mark)
@@ -78,16 +202,12 @@ static void on_mark(void *context, const struct instant *mark)
 
 static void on_value(void *context, const struct instant *value)
 {
-    struct instant_total *total =
-        &((struct builder *)context)->profile->counters.items[value->label];
-
-    total->least = total->count ? fmin(total->least, value->value) : value->value;
-    total->most = total->count ? fmax(total->most, value->value) : value->value;
-    total->count++;
-    if (value->time >= total->last_time) {
-        total->last_time = value->time;
-        total->last = value->value;
-    }
+    on_folded_instants(context, &(struct folded_instants){.label = value->label,
+                                                          .count = 1,
+                                                          .last_time = value->time,
+                                                          .last = value->value,
+                                                          .least = value->value,
+                                                          .most = value->value});
 }
 
 static void find_hottest_lines(struct profile *profile, const struct stack_total *stacks)
@@ -145,6 +265,79 @@ static void total_functions(struct profile *profile, const struct stack_total *s
     }
     free(last_path);
     find_hottest_lines(profile, stacks);
+}
+
+/* Only the innermost function of a stack has its amounts as its own. */
+static void charge_function(amount_totals *totals, const amount_totals *of_stack, bool is_innermost)
+{
+    vec_each (amount, of_stack)
+        add_amount(totals, is_innermost
+                               ? *amount
+                               : (struct amount_total){amount->label, .total = amount->total});
+}
+
+static void total_sampled_amounts(struct profile *profile, const struct stack_total *stacks)
+{
+    const struct run *run = profile->run;
+    amount_totals *overflows = must_calloc(run->functions.count, sizeof(amount_totals));
+    size_t *last_stack = must_calloc(run->functions.count, sizeof(size_t)); /* plus one */
+
+    for (size_t i = 0; i < run->stacks.count; i++) {
+        uint32_t path = run->stacks.items[i].path;
+
+        if (!stacks[i].amounts.count && !stacks[i].overflows.count)
+            continue;
+        for (uint32_t at = path; at; at = run->paths.items[at].caller) {
+            uint32_t function = run->paths.items[at].function;
+
+            if (last_stack[function] == i + 1)
+                continue;
+            last_stack[function] = i + 1;
+            charge_function(&profile->functions.items[function].amounts, &stacks[i].amounts,
+                            at == path);
+            charge_function(&overflows[function], &stacks[i].overflows, at == path);
+        }
+    }
+    for (size_t function = 0; function < run->functions.count; function++) {
+        vec_each (events, &overflows[function])
+            vec_push(&profile->overflows,
+                     (struct overflow_total){&run->functions.items[function], *events});
+        vec_free(&overflows[function]);
+    }
+    free(overflows);
+    free(last_stack);
+}
+
+static void total_cpu_counters(struct profile *profile, const struct selection *selection)
+{
+    const struct run *run = profile->run;
+
+    vec_each (track, &run->tracks) {
+        if (!selection_has_process(selection, &run->processes.items[track->process]))
+            continue;
+        vec_each (amount, &track->amounts) {
+            const struct label *label = &run->labels.items[amount->label];
+
+            if (label->category == CATEGORY_COUNTER)
+                add_amount(&profile->cpu_counters,
+                           (struct amount_total){label, amount->total, amount->self, 1});
+        }
+    }
+}
+
+int amount_compare(const struct amount_total *a, const struct amount_total *b)
+{
+    if (a->label != b->label)
+        return COMPARE(a->label, b->label);
+    return a->self != b->self ? COMPARE(b->self, a->self) : COMPARE(b->total, a->total);
+}
+
+static int compare_overflows(const void *left, const void *right)
+{
+    const struct overflow_total *a = left, *b = right;
+    int order = amount_compare(&a->events, &b->events);
+
+    return order ? order : strcmp(a->function->name, b->function->name);
 }
 
 static int compare_functions(const void *left, const void *right)
@@ -236,8 +429,15 @@ static void total_usage(struct profile *profile)
 
 void profile_build(struct profile *profile, struct run *run, const struct selection *selection)
 {
-    static const struct visitor visitor = {
-        .end = on_end, .slice = on_slice, .sample = on_sample, .mark = on_mark, .value = on_value};
+    static const struct visitor visitor = {.end = on_end,
+                                           .slice = on_slice,
+                                           .sample = on_sample,
+                                           .mark = on_mark,
+                                           .value = on_value,
+                                           .overflow = on_overflow,
+                                           .folded_calls = on_folded_calls,
+                                           .folded_samples = on_folded_samples,
+                                           .folded_instants = on_folded_instants};
     struct builder builder = {profile, must_calloc(run->stacks.count, sizeof(struct stack_total)),
                               0};
 
@@ -251,10 +451,17 @@ void profile_build(struct profile *profile, struct run *run, const struct select
     }
     replay(run, selection, &visitor, &builder, "reading the recording");
     total_functions(profile, builder.stacks);
+    total_sampled_amounts(profile, builder.stacks);
+    total_cpu_counters(profile, selection);
+    for (size_t i = 0; i < run->stacks.count; i++) {
+        vec_free(&builder.stacks[i].amounts);
+        vec_free(&builder.stacks[i].overflows);
+    }
     free(builder.stacks);
 
-    KEEP_AND_SORT(&profile->functions, item->total_ns, compare_functions);
-    KEEP_AND_SORT(&profile->regions, item->calls, compare_regions);
+    vec_sort(&profile->overflows, compare_overflows);
+    KEEP_AND_SORT(&profile->functions, item->total_ns || item->amounts.count, compare_functions);
+    KEEP_AND_SORT(&profile->regions, item->calls || item->amounts.count, compare_regions);
     KEEP_AND_SORT(&profile->counters,
                   item->count && item->label->category != CATEGORY_PROCESS &&
                       item->label->category != CATEGORY_NODE,
@@ -270,6 +477,12 @@ void profile_build(struct profile *profile, struct run *run, const struct select
 
 void profile_free(struct profile *profile)
 {
+    vec_each (function, &profile->functions)
+        vec_free(&function->amounts);
+    vec_each (region, &profile->regions)
+        vec_free(&region->amounts);
+    vec_free(&profile->overflows);
+    vec_free(&profile->cpu_counters);
     vec_free(&profile->functions);
     vec_free(&profile->regions);
     vec_free(&profile->counters);
@@ -286,5 +499,6 @@ double region_stddev_ns(const struct region_total *region)
 {
     double calls = (double)region->calls, mean = region->sum / calls;
 
-    return sqrt(fmax(region->sum_of_squares / calls - mean * mean, 0));
+    /* A damaged recording may hold any numbers, and callers turn this one into a whole one. */
+    return fmin(sqrt(fmax(region->sum_of_squares / calls - mean * mean, 0)), 0x1p62);
 }

@@ -4,10 +4,26 @@
 #include "analysis/health.h"
 #include "analysis/replay.h"
 
+/* How much a counter or a measure grew, in `count` calls, samples or threads. */
+struct amount_total {
+    const struct label *label;
+    int64_t total, self;
+    uint64_t count;
+};
+
+typedef VEC(struct amount_total) amount_totals;
+
+/* A function's share of the samples that were taken every so many events of a counter. */
+struct overflow_total {
+    const struct function *function;
+    struct amount_total events;
+};
+
 struct function_total {
     const struct function *function;
     uint64_t self_ns, total_ns, wait_ns, samples; /* the last two are part of `self` */
     const struct stack *hottest; /* the line with the most self time; NULL if none is known */
+    amount_totals amounts;
 };
 
 struct region_total {
@@ -15,6 +31,7 @@ struct region_total {
     uint64_t calls, total_ns, self_ns, min_ns, max_ns, bytes, cut, left_open;
     /* Sums of the distance from the first call's time, which keeps the variance exact. */
     double first_ns, sum, sum_of_squares;
+    amount_totals amounts;
 };
 
 struct instant_total {
@@ -28,7 +45,9 @@ struct profile {
     VEC(struct function_total) functions;
     VEC(struct region_total) regions;
     VEC(struct instant_total) counters, marks;
-    uint64_t *path_ns; /* self time of each of the run's paths */
+    VEC(struct overflow_total) overflows;
+    amount_totals cpu_counters; /* over the lives of all threads */
+    uint64_t *path_ns;          /* self time of each of the run's paths */
     uint64_t sampled_cpu_ns, waited_ns;
     struct health health;
     /* What the run used. Each is plus one; 0 if unknown. */
@@ -39,6 +58,9 @@ struct profile {
 
 void profile_build(struct profile *profile, struct run *run, const struct selection *selection);
 void profile_free(struct profile *profile);
+
+/* By label, and then the largest first. */
+int amount_compare(const struct amount_total *a, const struct amount_total *b);
 
 double region_mean_ns(const struct region_total *region);
 /* Of all the calls, not of a sample of them. */

@@ -1,5 +1,6 @@
 #include "analysis/replay.h"
 
+#include "analysis/replay_folded.h"
 #include "base/progress.h"
 
 #define MAX_OPEN_REGIONS (1U << 21)
@@ -358,13 +359,17 @@ void replay(struct run *run, const struct selection *selection, const struct vis
         run,     NULL,    selection,
         visitor, context, .open_by_label = must_calloc(run->labels.count, sizeof(uint32_t))};
     uint64_t bytes_before = 0, bytes_in_all = 0;
+    uint32_t last_folded_id = 0;
 
     vec_each (part, &run->parts)
         bytes_in_all += (uint64_t)part->reader.size;
     progress_begin(activity);
     vec_each (part, &run->parts) {
         player.part = part;
-        play_part(&player, bytes_before, bytes_in_all);
+        if (part->is_folded)
+            replay_folded(run, part, selection, visitor, context, &last_folded_id);
+        else
+            play_part(&player, bytes_before, bytes_in_all);
         bytes_before += (uint64_t)part->reader.size;
     }
     progress_end();

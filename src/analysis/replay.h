@@ -110,7 +110,7 @@ struct visitor {
     void (*mark)(void *context, const struct instant *mark);
     void (*value)(void *context, const struct instant *value);
     void (*overflow)(void *context, const struct overflow *overflow);
-    /* A folded run has these in place of all the above. */
+    /* A folded run has these in place of all the above, and no window applies to them. */
     void (*folded_calls)(void *context, const struct folded_calls *calls);
     void (*folded_samples)(void *context, const struct folded_samples *samples);
     void (*folded_instants)(void *context, const struct folded_instants *instants);

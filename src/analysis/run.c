@@ -43,6 +43,16 @@ const char *run_executable_of(const struct run_process *process)
     return process->command.count ? basename(process->command.items[0]) : LOST_NAME;
 }
 
+int run_need_timeline(const struct run *run, const char *what)
+{
+    if (!run->is_folded)
+        return 0;
+    return error_set(EINVAL,
+                     "%s needs a timeline, and %s has only totals because it was recorded with "
+                     "tracing off; record it again with --keep-timeline=true",
+                     what, run->folder);
+}
+
 const char *run_keep_text(struct run *run, const char *text)
 {
     return strset_text(&run->strings, strset_add(&run->strings, text, strlen(text)));

@@ -81,6 +81,7 @@ struct part {
     double ns_per_tick;
     int64_t anchor_ns; /* the run's time at the first anchor */
     uint64_t damaged_blocks, events_missing, most_ids;
+    bool is_folded;
 };
 
 struct run {
@@ -104,6 +105,9 @@ struct run {
 /* `place` is a recording, a run's folder, or a folder of runs, which means its newest. */
 int run_open(struct run *run, const char *place);
 void run_close(struct run *run);
+
+/* Fails if the run is folded. `what` needs the timeline: "a trace". */
+int run_need_timeline(const struct run *run, const char *what);
 
 const char *run_keep_text(struct run *run, const char *text);
 /* Each different note is kept once. */

@@ -42,6 +42,8 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
 {
     struct output output;
 
+    if (run->is_folded && text_has_word("rocpd pftrace " OUTPUTS_ROCPROF_TRACE, format))
+        return run_need_timeline(run, strcmp(format, "rocpd") ? "a trace" : "a rocpd database");
     /* A limit on file size should give an error, not end us. */
     signal(SIGXFSZ, SIG_IGN);
     if (text_has_word("rocpd timemory", format)) {

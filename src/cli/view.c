@@ -112,6 +112,8 @@ static int check_selection(const struct run *run, const struct selection *select
     if (!has_process)
         return error_set(ENOENT, "%s has none of those ranks; sonde report lists its processes",
                          run->folder);
+    if (run->is_folded && (selection->from || selection->to != UINT64_MAX))
+        return run_need_timeline(run, selection->from ? "--from" : "--to");
     if (end && selection->from > end)
         return error_set(ENOENT, "--from is after the end of the run, which took %s",
                          text_of_duration((double)end / 1e9).text);

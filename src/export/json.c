@@ -108,6 +108,42 @@ static json_t *process_row(const void *item)
                   {"forced_switches", known_count(usage[USAGE_FORCED_SWITCHES])});
 }
 
+static json_t *amount_rows(const amount_totals *amounts, const char *count_key)
+{
+    json_t *rows = json_array();
+
+    vec_each (amount, amounts)
+        json_array_append_new(
+            rows,
+            OBJECT({"name", string(amount->label->name)},
+                   {"category", string(category_name(amount->label->category))},
+                   {"unit", string(amount->label->unit)}, {"total", json_integer(amount->total)},
+                   {"self", json_integer(amount->self)}, {count_key, count(amount->count)}));
+    return rows;
+}
+
+static json_t *cpu_counter_row(const void *item)
+{
+    const struct amount_total *counter = item;
+
+    return OBJECT({"name", string(counter->label->name)},
+                  {"description", string(counter->label->description)},
+                  {"unit", string(counter->label->unit)}, {"total", json_integer(counter->total)},
+                  {"threads", count(counter->count)});
+}
+
+static json_t *overflow_row(const void *item)
+{
+    const struct overflow_total *overflow = item;
+    const struct amount_total *events = &overflow->events;
+
+    return OBJECT({"counter", string(events->label->name)},
+                  {"name", string(overflow->function->name)},
+                  {"module", string(basename(overflow->function->module))},
+                  {"self", json_integer(events->self)}, {"total", json_integer(events->total)},
+                  {"samples", count(events->count)});
+}
+
 static json_t *function_row(const void *item)
 {
     const struct function_total *total = item;
@@ -118,7 +154,8 @@ static json_t *function_row(const void *item)
                   {"self_s", seconds(total->self_ns)}, {"total_s", seconds(total->total_ns)},
                   {"samples", count(total->samples)},
                   {"file", hottest ? string(hottest->file) : json_null()},
-                  {"line", hottest ? count(hottest->line) : json_null()}, {"wait_s", json_null()});
+                  {"line", hottest ? count(hottest->line) : json_null()}, {"wait_s", json_null()},
+                  {"amounts", amount_rows(&total->amounts, "samples")});
 }
 
 static json_t *function_row_with_waits(const void *item)
@@ -141,7 +178,8 @@ static json_t *region_row(const void *item)
                   {"max_s", seconds(total->max_ns)}, {"mean_s", real(region_mean_ns(total) / 1e9)},
                   {"stddev_s", real(region_stddev_ns(total) / 1e9)}, {"cut", count(total->cut)},
                   {"left_open", count(total->left_open)},
-                  {"bytes", has_bytes ? count(total->bytes) : json_null()});
+                  {"bytes", has_bytes ? count(total->bytes) : json_null()},
+                  {"amounts", amount_rows(&total->amounts, "calls")});
 }
 
 static json_t *counter_row(const void *item)
@@ -204,6 +242,7 @@ void export_json(const struct profile *profile, FILE *out)
     put_member(out, "exit",
                OBJECT({"code", unless_negative(outcome->code)},
                       {"signal", outcome->signal ? json_integer(outcome->signal) : json_null()}));
+    put_member(out, "has_timeline", json_boolean(!run->is_folded));
     put_member(out, "health", health(profile));
     PUT_ROWS(out, "processes", process_row, &run->processes);
     PUT_ROWS(out, "functions", run->has_waits ? function_row_with_waits : function_row,
@@ -211,5 +250,7 @@ void export_json(const struct profile *profile, FILE *out)
     PUT_ROWS(out, "regions", region_row, &profile->regions);
     PUT_ROWS(out, "counters", counter_row, &profile->counters);
     PUT_ROWS(out, "marks", mark_row, &profile->marks);
+    PUT_ROWS(out, "cpu_counters", cpu_counter_row, &profile->cpu_counters);
+    PUT_ROWS(out, "overflows", overflow_row, &profile->overflows);
     fputs(" \"findings\": []\n}\n", out);
 }

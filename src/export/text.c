@@ -8,6 +8,7 @@
 
 #define DEFAULT_COLUMNS 120
 #define REPORT_ROWS 40
+#define AMOUNT_ROWS 10
 /* The summary's lines, less the five that are not tables. */
 #define SUMMARY_TABLE_LINES 19
 #define SUMMARY_REGION_ROWS 3
@@ -122,7 +123,7 @@ static void put_functions(const struct page *page, size_t most)
     size_t shown = 0;
 
     if (!profile->functions.count) {
-        if (profile->health.is_complete &&
+        if (profile->health.is_complete && !profile->overflows.count &&
             profile_cpu_ns(profile) < 3 * profile->run->sample_period_ns)
             fputs("\n  No samples: too little CPU time for this rate. --sample-realtime shows "
                   "waits.\n",
@@ -191,6 +192,106 @@ static void put_regions(const struct page *page, bool gpu_work, size_t most)
         }
     }
     put_remainder(page, shown, all);
+}
+
+static struct short_text amount_text(const struct label *label, int64_t amount)
+{
+    uint64_t size = amount < 0 ? -(uint64_t)amount : (uint64_t)amount;
+    struct short_text text = !size                           ? text_of_count(0)
+                             : !strcmp(label->unit, "ns")    ? duration(size)
+                             : !strcmp(label->unit, "bytes") ? text_of_size((double)size)
+                                                             : text_of_count(size);
+    struct short_text negative = {"-"};
+
+    memcpy(negative.text + 1, text.text, sizeof(text.text) - 2);
+    return amount < 0 ? negative : text;
+}
+
+struct amount_row {
+    const char *name;
+    const struct amount_total *amount;
+};
+
+typedef VEC(struct amount_row) amount_rows;
+
+static int compare_amount_rows(const void *left, const void *right)
+{
+    const struct amount_row *a = left, *b = right;
+    int order = amount_compare(a->amount, b->amount);
+
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static void add_amount_rows(amount_rows *rows, const char *name, const amount_totals *amounts)
+{
+    vec_each (amount, amounts)
+        if (amount->total || amount->self)
+            vec_push(rows, (struct amount_row){name, amount});
+}
+
+/* A table for each label. It uses up the rows. */
+static void put_amount_tables(const struct page *page, amount_rows *rows, const char *counted,
+                              const char *title)
+{
+    vec_sort(rows, compare_amount_rows);
+    for (size_t first = 0, end; first < rows->count; first = end) {
+        const struct label *label = rows->items[first].amount->label;
+
+        fputc('\n', page->out);
+        put_line(page, true, "  %17s %17s %11s  %s %s", "self", "total", counted, label->name,
+                 title);
+        for (end = first; end < rows->count && rows->items[end].amount->label == label; end++) {
+            const struct amount_row *row = &rows->items[end];
+
+            if (end - first < AMOUNT_ROWS)
+                put_line(page, true, "  %17s %17s %11s  %s",
+                         amount_text(label, row->amount->self).text,
+                         amount_text(label, row->amount->total).text,
+                         text_of_count(row->amount->count).text, row->name);
+        }
+        put_remainder(page, AMOUNT_ROWS, end - first);
+    }
+    vec_free(rows);
+}
+
+static void put_amounts(const struct page *page)
+{
+    const struct profile *profile = page->profile;
+    amount_rows rows = {0};
+
+    if (profile->cpu_counters.count)
+        fprintf(page->out, "\n  %17s %8s  CPU counter\n", "total", "threads");
+    vec_each (counter, &profile->cpu_counters)
+        put_line(page, true, "  %17s %8s  %s%s%s", amount_text(counter->label, counter->total).text,
+                 text_of_count(counter->count).text, counter->label->name,
+                 *counter->label->description ? "  " : "", counter->label->description);
+    vec_each (region, &profile->regions)
+        add_amount_rows(&rows, region->label->name, &region->amounts);
+    put_amount_tables(page, &rows, "calls", "by region");
+    vec_each (total, &profile->functions)
+        add_amount_rows(&rows, total->function->name, &total->amounts);
+    put_amount_tables(page, &rows, "samples", "by function");
+    vec_each (overflow, &profile->overflows)
+        vec_push(&rows, (struct amount_row){overflow->function->name, &overflow->events});
+    put_amount_tables(page, &rows, "samples", "by function, from overflows");
+}
+
+/* For the summary, in one line. */
+static void put_cpu_counters(const struct page *page)
+{
+    char *line = NULL;
+
+    vec_each (counter, &page->profile->cpu_counters) {
+        char *longer =
+            must_format("%s%s %s %s", line ? line : "counted", line ? "," : "",
+                        amount_text(counter->label, counter->total).text, counter->label->name);
+
+        free(line);
+        line = longer;
+    }
+    if (line)
+        put_line(page, true, "  %s", line);
+    free(line);
 }
 
 static void put_instants(const struct page *page)
@@ -321,6 +422,7 @@ void export_text(const struct profile *profile, FILE *out)
     put_functions(&page, REPORT_ROWS);
     put_regions(&page, false, REPORT_ROWS);
     put_regions(&page, true, REPORT_ROWS);
+    put_amounts(&page);
     put_instants(&page);
     put_processes(&page);
     put_health(&page);
@@ -336,10 +438,12 @@ void export_summary(const struct profile *profile, const char *folder, const tex
 {
     struct page page = page_for(profile, out, true);
     size_t function_rows = SUMMARY_TABLE_LINES - 2 - summary_lines(count_regions(profile, false)) -
-                           summary_lines(count_regions(profile, true));
+                           summary_lines(count_regions(profile, true)) -
+                           MIN(profile->cpu_counters.count, 1);
     char *names = text_of_command(&(text_vec){files->items, MIN(files->count, SUMMARY_FILES), 0});
 
     put_heading(&page);
+    put_cpu_counters(&page);
     put_functions(&page, MIN(function_rows, SUMMARY_FUNCTION_ROWS));
     put_regions(&page, false, SUMMARY_REGION_ROWS);
     put_regions(&page, true, SUMMARY_REGION_ROWS);

@@ -8,7 +8,7 @@
 #define BLOCK_MAGIC "\x89SND"
 #define BLOCK_MAX_SIZE (64 * MIB)
 
-enum block_kind { BLOCK_RECORDS = 1, BLOCK_EVENTS = 2 };
+enum block_kind { BLOCK_RECORDS = 1, BLOCK_EVENTS = 2, BLOCK_FOLDED = 3 };
 enum block_codec { CODEC_NONE = 0, CODEC_ZSTD = 1 };
 
 struct block_header {

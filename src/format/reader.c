@@ -80,6 +80,7 @@ bool reader_next_block(struct reader *reader, enum block_kind kind, struct curso
             header.events_before - MIN(header.events_before, reader->next_event);
         reader->next_sequence = header.sequence + 1;
         reader->next_event = header.events_before + header.events;
+        reader->has_seen_folded |= header.kind == BLOCK_FOLDED;
         if (header.kind != kind)
             continue;
         if (load_payload(reader, &header, payload))

@@ -15,6 +15,7 @@ struct reader {
     byte_vec stored, payload;
     uint32_t next_sequence;
     uint64_t next_event;
+    bool has_seen_folded;
     /* Since the last rewind. A block that is passed over is checked only as far as its header. */
     uint64_t blocks_missing, blocks_corrupt, events_missing;
 };

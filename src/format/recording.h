@@ -9,7 +9,7 @@
 
 #define RECORDING_VERSION 1
 #define RECORDING_SUFFIX ".sonde"
-#define RECORDING_MAX_FIELDS 15
+#define RECORDING_MAX_FIELDS 17
 
 /* Records define things and state facts. Each has numbered fields, and may have a text. */
 enum record_kind {
@@ -29,10 +29,17 @@ enum record_kind {
     RECORD_NOTE,
     RECORD_TOTALS,
     RECORD_THREAD_AMOUNT,
+    /* These are in blocks of their own, which a folded recording has in place of events. */
+    RECORD_FOLDED_CALLS,
+    RECORD_FOLDED_SLICES,
+    RECORD_FOLDED_SAMPLES,
+    RECORD_FOLDED_MARKS,
+    RECORD_FOLDED_VALUES,
+    RECORD_FOLDED_AMOUNTS,
 };
 
 /* The text is the host's name. */
-enum { NODE_START_REALTIME_NS, NODE_SAMPLE_PERIOD_NS, NODE_SAMPLES_WAITS };
+enum { NODE_START_REALTIME_NS, NODE_SAMPLE_PERIOD_NS, NODE_SAMPLES_WAITS, NODE_IS_FOLDED };
 enum { ANCHOR_TICK, ANCHOR_MONOTONIC_NS, ANCHOR_REALTIME_NS, ANCHOR_TICKS_PER_S };
 enum { STRING_ID };
 enum { LABEL_ID, LABEL_NAME, LABEL_CATEGORY, LABEL_UNIT, LABEL_DESCRIPTION };
@@ -70,6 +77,27 @@ enum {
     THREAD_AMOUNT_NESTED,
     THREAD_AMOUNT_LEVEL
 };
+
+/* Statistics take four fields: three signed ones, and a double. See struct tally. */
+enum { TALLY_SUM, TALLY_MIN, TALLY_MAX, TALLY_SPREAD, TALLY_FIELDS };
+/* Each folded record starts so. A later one with the same id replaces the earlier. */
+enum {
+    FOLDED_ID,
+    FOLDED_PARENT, /* the calls around these calls, or what these amounts are of */
+    FOLDED_TRACK,
+    FOLDED_LABEL,
+    FOLDED_FIRST_TICK,
+    FOLDED_LAST_TICK,
+    FOLDED_COUNT,
+    FOLDED_TOTAL,
+    FOLDED_SELF = FOLDED_TOTAL + TALLY_FIELDS,
+};
+/* What follows the statistics that each kind has. Durations are in ticks. */
+enum { CALLS_CUT = FOLDED_SELF + TALLY_FIELDS, CALLS_LEFT_OPEN };
+enum { SLICES_BYTES = FOLDED_SELF };
+enum { SAMPLES_STACK = FOLDED_SELF, SAMPLES_FLAGS };
+enum { VALUES_LAST = FOLDED_TOTAL, VALUES_LEAST, VALUES_MOST };
+enum { AMOUNTS_HIGHEST_LEVEL = FOLDED_SELF + TALLY_FIELDS };
 
 enum track_kind { TRACK_THREAD, TRACK_METRICS, TRACK_GPU_STREAM };
 

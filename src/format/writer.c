@@ -7,12 +7,12 @@
 #include "base/cursor.h"
 #include "base/error.h"
 #include "base/files.h"
-#include "format/block.h"
+#include "format/folding.h"
 
 #define SPARE_SIZE 512
 #define SPARE_SEQUENCE 1
 
-static void encode_record(byte_vec *out, const struct record *record)
+void writer_encode_record(byte_vec *out, const struct record *record)
 {
     size_t count = RECORDING_MAX_FIELDS;
 
@@ -27,11 +27,11 @@ static void encode_record(byte_vec *out, const struct record *record)
 }
 
 /* The length of the first whole records that fill a block. */
-static size_t first_block_of(const uint8_t *records, size_t size)
+static size_t first_block_of(const uint8_t *records, size_t size, size_t block_size)
 {
     struct cursor cursor = cursor_over(records, size);
 
-    while (cursor_left(&cursor) && size - cursor_left(&cursor) < WRITER_BLOCK_SIZE) {
+    while (cursor_left(&cursor) && size - cursor_left(&cursor) < block_size) {
         cursor_varint(&cursor);
         for (uint64_t fields = cursor_varint(&cursor); fields > 0; fields--)
             cursor_varint(&cursor);
@@ -81,19 +81,27 @@ static bool append(struct writer *writer, struct block_header header, const void
     return true;
 }
 
-static bool flush_records(struct writer *writer)
+size_t writer_append_records(struct writer *writer, enum block_kind kind, const byte_vec *records,
+                             size_t block_size)
 {
-    struct block_header header = {.kind = BLOCK_RECORDS, .codec = CODEC_ZSTD};
-    byte_vec *records = &writer->records;
+    struct block_header header = {.kind = kind, .codec = CODEC_ZSTD};
     size_t done = 0;
 
     while (done < records->count) {
-        size_t size = first_block_of(records->items + done, records->count - done);
+        size_t size = first_block_of(records->items + done, records->count - done, block_size);
 
         if (!append(writer, header, records->items + done, size))
             break;
         done += size;
     }
+    return done;
+}
+
+static bool flush_records(struct writer *writer)
+{
+    byte_vec *records = &writer->records;
+    size_t done = writer_append_records(writer, BLOCK_RECORDS, records, WRITER_BLOCK_SIZE);
+
     if (done)
         memmove(records->items, records->items + done, records->count -= done);
     return !records->count;
@@ -105,7 +113,11 @@ void writer_flush(struct writer *writer)
         .kind = BLOCK_EVENTS, .codec = CODEC_ZSTD, .events = writer->event_count};
 
     /* Records go first, so that a cut file never holds an event without its names. */
-    if (flush_records(writer) && writer->events.count)
+    bool has_names = flush_records(writer);
+    if (writer->folding)
+        fold_events(&writer->folding->fold,
+                    cursor_over(writer->events.items, writer->events.count));
+    else if (has_names && writer->events.count)
         append(writer, header, writer->events.items, writer->events.count);
     writer->events_flushed += writer->event_count;
     writer->events.count = 0;
@@ -125,7 +137,9 @@ void writer_switch_track(struct writer *writer, uint32_t track)
 
 void writer_add_record(struct writer *writer, const struct record *record)
 {
-    encode_record(&writer->records, record);
+    writer_encode_record(&writer->records, record);
+    if (writer->folding)
+        folding_keep_record(writer->folding, record);
 }
 
 void writer_use_spare(struct writer *writer, const struct record records[], size_t count)
@@ -135,7 +149,7 @@ void writer_use_spare(struct writer *writer, const struct record records[], size
     byte_vec encoded = {0};
 
     for (size_t i = 0; i < count; i++) {
-        encode_record(&encoded, &records[i]);
+        writer_encode_record(&encoded, &records[i]);
         if (encoded.count <= sizeof(spare))
             memcpy(spare, encoded.items, encoded.count);
     }
@@ -173,6 +187,7 @@ int writer_open(struct writer *writer, const char *path, const struct record *no
 void writer_close(struct writer *writer)
 {
     close(writer->fd);
+    folding_free(writer->folding);
     ZSTD_freeCCtx(writer->compressor);
     vec_free(&writer->records);
     vec_free(&writer->events);

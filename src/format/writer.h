@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "base/bytes.h"
+#include "format/block.h"
 #include "format/recording.h"
 
 #define WRITER_BLOCK_SIZE (256 * KIB)
@@ -18,7 +19,8 @@ struct writer {
     byte_vec records, events, block;
     uint32_t sequence, track, event_count;
     uint64_t tick, events_flushed;
-    int failure; /* the errno of the last write that failed */
+    int failure;             /* the errno of the last write that failed */
+    struct folding *folding; /* if set, it gets the events in place of the file */
 };
 
 /* Creates the file, which must not exist, and starts it with `node`. */
@@ -28,6 +30,11 @@ void writer_flush(struct writer *writer);
 /* Stores a few records in space set aside at the start, replacing the last such call's. */
 void writer_use_spare(struct writer *writer, const struct record records[], size_t count);
 void writer_close(struct writer *writer);
+
+void writer_encode_record(byte_vec *out, const struct record *record);
+/* Appends encoded records, in blocks of about `block_size`. Gives how many bytes of them fitted. */
+size_t writer_append_records(struct writer *writer, enum block_kind kind, const byte_vec *records,
+                             size_t block_size);
 
 #define WRITER_RECORD(writer, record_kind, ...) \
     writer_add_record(writer, &(struct record){.kind = (record_kind), .fields = {__VA_ARGS__}})

@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "format/folding.h"
 #include "recorder/census.h"
 #include "recorder/cost.h"
 #include "recorder/metrics.h"
@@ -83,6 +84,7 @@ static int create_run_folder(const char *root, const char *program, char **folde
 
 static int open_recording(struct session *session, const char *folder)
 {
+    bool is_folded = setting_lists(session->settings, SETTING_KEEP_TIMELINE, "false");
     char host[HOST_NAME_MAX + 1] = "";
 
     gethostname(host, sizeof(host) - 1);
@@ -90,15 +92,18 @@ static int open_recording(struct session *session, const char *folder)
     struct record node = {RECORD_NODE,
                           {[NODE_START_REALTIME_NS] = clock_ns(CLOCK_REALTIME),
                            [NODE_SAMPLE_PERIOD_NS] = session->wire.sample_period_ns,
-                           [NODE_SAMPLES_WAITS] = session->wire.sample_waits},
+                           [NODE_SAMPLES_WAITS] = session->wire.sample_waits,
+                           [NODE_IS_FOLDED] = is_folded},
                           host,
                           strlen(host)};
     char *path =
         must_format("%s/%s" RECORDING_SUFFIX, folder, *basename(host) ? basename(host) : "node");
     int status = writer_open(&session->writer, path, &node);
-    free(path);
     if (status)
         rmdir(folder);
+    else if (is_folded)
+        folding_start(&session->writer, path, &node);
+    free(path);
     return status;
 }
 
@@ -133,6 +138,7 @@ static int open_session(struct session *session, const struct run_place *place, 
         .naming = naming_start(setting_text(session->settings, SETTING_DEBUG_FOLDERS)),
         .keep_inlines = setting_is_on(session->settings, SETTING_SAMPLING_INCLUDE_INLINES),
     };
+    metrics_start(session);
     note_unmet_settings(session);
     return 0;
 }
@@ -146,6 +152,20 @@ static void note_missed(struct session *session)
     if (control->lost[WIRE_LOST_PROCESSES])
         catalog_note(&session->catalog, true, "some processes", "over 16,384 were alive at once",
                      "run fewer processes on each node");
+}
+
+static void save_folded(struct session *session, uint64_t tick)
+{
+    int failure = folding_save(&session->writer, tick);
+
+    if (!failure)
+        return;
+
+    char *why =
+        must_format("it could not be rewritten without its old totals (%s)", strerror(failure));
+    catalog_note(&session->catalog, false, "a recording that stays small", why,
+                 "keep the run's folder writable, with room for a copy of the recording");
+    free(why);
 }
 
 static void flush(struct session *session, const struct server *server, bool finished)
@@ -166,7 +186,10 @@ static void flush(struct session *session, const struct server *server, bool fin
     writer_add_record(writer, &last_words[1]);
     /* The totals come after the events, so a file that ends with them has lost none from its end.
      */
-    writer_flush(writer);
+    if (writer->folding)
+        save_folded(session, last_words[1].fields[ANCHOR_TICK]);
+    else
+        writer_flush(writer);
     writer_add_record(writer, &last_words[0]);
     if (finished)
         writer_flush(writer);

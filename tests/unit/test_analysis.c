@@ -1,7 +1,13 @@
 #include "unit.h"
 
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
 #include "export/export.h"
-#include "format/writer.h"
+#include "format/folding.h"
 
 enum { OUTER = 1, INNER, MAIN, LEAF, NAMES };
 enum { THREAD = 1 };
@@ -16,13 +22,16 @@ struct fixture {
     struct profile profile;
 };
 
-static void start_recording(struct fixture *fixture)
+static void start_either(struct fixture *fixture, bool is_folded)
 {
     static const char *const names[NAMES] = {NULL, "outer", "inner", "main", "leaf"};
     struct writer *writer = &fixture->writer;
+    const struct record node = {RECORD_NODE, .fields[NODE_IS_FOLDED] = is_folded};
 
-    fixture->path = fresh_path(RECORDING_SUFFIX);
-    assert_int_equal(writer_open(writer, fixture->path, &(struct record){.kind = RECORD_NODE}), 0);
+    fixture->path = fresh_path(is_folded ? "-folded" RECORDING_SUFFIX : RECORDING_SUFFIX);
+    assert_int_equal(writer_open(writer, fixture->path, &node), 0);
+    if (is_folded)
+        folding_start(writer, fixture->path, &node);
     WRITER_RECORD(writer, RECORD_ANCHOR, TICK(0), 5, 6, 2 * NS_PER_S);
     WRITER_RECORD(writer, RECORD_LAUNCH, 1, TICK(0));
     WRITER_RECORD(writer, RECORD_LAUNCH_END, 1, TICK(10000), 1);
@@ -35,6 +44,26 @@ static void start_recording(struct fixture *fixture)
         WRITER_RECORD(writer, RECORD_LOCATION, id);
         WRITER_RECORD(writer, RECORD_SYMBOL, id, 0, id);
     }
+}
+
+static void start_recording(struct fixture *fixture)
+{
+    start_either(fixture, false);
+}
+
+/* As the recorder does several times a second. Gives what folding_save does. */
+static int save(struct fixture *fixture, uint64_t ns)
+{
+    struct writer *writer = &fixture->writer;
+    int failure = 0;
+
+    WRITER_RECORD(writer, RECORD_ANCHOR, TICK(ns), 5 + ns, 6 + ns, 2 * NS_PER_S);
+    if (writer->folding)
+        failure = folding_save(writer, TICK(ns));
+    else
+        writer_flush(writer);
+    WRITER_RECORD(writer, RECORD_TOTALS, [TOTALS_EVENTS] = writer->events_flushed);
+    return failure;
 }
 
 static void analyse(struct fixture *fixture, struct selection selection)
@@ -53,6 +82,13 @@ static void finish(struct fixture *fixture)
     run_close(&fixture->run);
     unlink(fixture->path);
     free(fixture->path);
+}
+
+static void define_stacks(struct fixture *fixture)
+{
+    WRITER_RECORD(&fixture->writer, RECORD_STACK, 1, 0, MAIN);
+    WRITER_RECORD(&fixture->writer, RECORD_STACK, 2, 1, LEAF);
+    WRITER_RECORD(&fixture->writer, RECORD_STACK, 3, 2, LEAF);
 }
 
 static void begin(struct fixture *fixture, uint64_t ns, uint64_t label)
@@ -116,9 +152,7 @@ TEST(recursion_is_counted_once_in_totals)
     size_t size;
 
     start_recording(&fixture);
-    WRITER_RECORD(&fixture.writer, RECORD_STACK, 1, 0, MAIN);
-    WRITER_RECORD(&fixture.writer, RECORD_STACK, 2, 1, LEAF);
-    WRITER_RECORD(&fixture.writer, RECORD_STACK, 3, 2, LEAF);
+    define_stacks(&fixture);
     begin(&fixture, 0, OUTER);
     begin(&fixture, 10, OUTER);
     for (uint64_t stack = 1; stack <= 3; stack++)
@@ -261,6 +295,253 @@ TEST(extras_come_with_the_next_event_across_blocks)
     finish(&fixture);
 }
 
+static bool is_amount(const struct amount_total *amount, int64_t self, int64_t total,
+                      uint64_t count)
+{
+    return amount->self == self && amount->total == total && amount->count == count;
+}
+
+TEST(amounts_and_overflows_add_up_and_stay_out_of_time)
+{
+    enum { COUNTER = NAMES };
+
+    for (int is_folded = 0; is_folded < 2; is_folded++) {
+        struct fixture fixture;
+        struct writer *writer = &fixture.writer;
+        char *text;
+        size_t size;
+
+        start_either(&fixture, is_folded);
+        define_stacks(&fixture);
+        writer_add_record(writer, &(struct record){RECORD_STRING, {COUNTER}, "misses", 6});
+        WRITER_RECORD(writer, RECORD_LABEL, COUNTER, COUNTER, CATEGORY_COUNTER);
+        begin(&fixture, 0, OUTER);
+        begin(&fixture, 10, OUTER);
+        for (uint64_t stack = 1; stack <= 3; stack++) {
+            put_amount(&fixture, 20, COUNTER, (int64_t)stack, 0);
+            WRITER_EVENT(writer, THREAD, EVENT_SAMPLE, TICK(20), stack, 1000);
+            WRITER_EVENT(writer, THREAD, EVENT_OVERFLOW, TICK(20), stack, 5000, 0, COUNTER);
+        }
+        put_amount(&fixture, 30, COUNTER, 40, 0);
+        end(&fixture, 30);
+        put_amount(&fixture, 100, COUNTER, 70, 40);
+        end(&fixture, 100);
+        WRITER_RECORD(writer, RECORD_THREAD_AMOUNT, THREAD, COUNTER, signed_to_field(15001));
+        save(&fixture, 100);
+        analyse(&fixture, SELECT_ALL);
+
+        const struct profile *profile = &fixture.profile;
+        assert_true(is_amount(profile->regions.items[0].amounts.items, 70, 70, 2));
+        assert_true(is_amount(profile->functions.items[0].amounts.items, 5, 5, 2));
+        assert_true(is_amount(profile->functions.items[1].amounts.items, 1, 6, 1));
+        assert_true(is_amount(&profile->overflows.items[0].events, 10000, 10000, 2));
+        assert_true(is_amount(&profile->overflows.items[1].events, 5000, 15000, 1));
+        assert_true(profile->sampled_cpu_ns == 3000 && profile->health.is_complete);
+
+        FILE *out = open_memstream(&text, &size);
+        export_text(profile, out);
+        export_summary(profile, "", &(text_vec){0}, out);
+        export_json(profile, out);
+        fclose(out);
+        assert_non_null(strstr(
+            text, "misses by region\n                 70                70           2  outer\n"));
+        assert_non_null(strstr(text, "counted 15,001 misses\n"));
+        assert_non_null(strstr(text, "\"total\": 15001, \"threads\": 1}"));
+        assert_non_null(strstr(text, "\"self\": 5000, \"total\": 15000, \"samples\": 1}"));
+        free(text);
+        finish(&fixture);
+    }
+}
+
+/* Every kind of event, on two tracks, with regions still open at the end. */
+static void write_busy_run(struct fixture *fixture)
+{
+    struct writer *writer = &fixture->writer;
+    uint64_t seed = 1, ns = 0, depths[3] = {0};
+
+    define_stacks(fixture);
+    WRITER_RECORD(writer, RECORD_TRACK, 2, 1, TRACK_THREAD, 101);
+    WRITER_RECORD(writer, RECORD_TRACK, 3, 1, TRACK_GPU_STREAM);
+    for (int i = 1; i <= 200000; i++) {
+        uint32_t track = 1 + next_random(&seed) % 2;
+        uint64_t choice = next_random(&seed) % 14, label = 1 + next_random(&seed) % 3;
+        uint64_t number = next_random(&seed) % 1000, tick = TICK(ns += number);
+
+        if (number % 2 && track == THREAD)
+            put_amount(fixture, ns, LEAF, (int64_t)number - 300, (int64_t)choice);
+        if (choice < 5 && depths[track] < 5) {
+            depths[track]++;
+            WRITER_EVENT(writer, track, EVENT_BEGIN, tick, label);
+        } else if (choice < 9 && depths[track] > 2) {
+            depths[track]--;
+            WRITER_EVENT(writer, track, EVENT_END, tick, number < 3 ? number : REGION_CLOSED);
+        } else if (choice == 9) {
+            WRITER_EVENT(writer, track, EVENT_VALUE, tick, label, value_to_field(i));
+        } else if (choice == 10) {
+            WRITER_EVENT(writer, 3, EVENT_SLICE, tick - 2 * number, label, 2 * number, 0, number);
+        } else if (choice == 11) {
+            WRITER_EVENT(writer, track, EVENT_OVERFLOW, tick, label, 100, 0, LEAF);
+        } else if (choice == 12) {
+            WRITER_EVENT(writer, track, EVENT_MARK, tick, label);
+        } else {
+            WRITER_EVENT(writer, track, EVENT_SAMPLE, tick, label, number, number % 4);
+        }
+        if (i % 2000 == 0)
+            assert_int_equal(save(fixture, ns + 50), 0);
+    }
+}
+
+/* Sums in another order differ in their last bits, so means and deviations are left to the caller.
+ */
+static char *json_of(struct fixture *fixture)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+
+    vec_each (region, &fixture->profile.regions)
+        region->first_ns = region->sum = region->sum_of_squares = 0;
+    fixture->run.is_folded = false;
+    export_json(&fixture->profile, out);
+    fclose(out);
+    return text;
+}
+
+TEST(folding_changes_no_number)
+{
+    struct fixture both[2];
+
+    for (int is_folded = 0; is_folded < 2; is_folded++) {
+        start_either(&both[is_folded], is_folded);
+        write_busy_run(&both[is_folded]);
+        analyse(&both[is_folded], SELECT_ALL);
+        assert_int_equal(both[is_folded].run.is_folded, is_folded);
+        assert_int_equal(both[is_folded].profile.regions.count, 3);
+    }
+    for (size_t i = 0; i < 3; i++) {
+        const struct region_total *whole = &both[0].profile.regions.items[i],
+                                  *folded = &both[1].profile.regions.items[i];
+
+        assert_true(fabs(region_mean_ns(folded) / region_mean_ns(whole) - 1) < 1e-9);
+        assert_true(fabs(region_stddev_ns(folded) / region_stddev_ns(whole) - 1) < 1e-9);
+    }
+
+    char *whole = json_of(&both[0]);
+    assert_text(json_of(&both[1]), whole);
+    free(whole);
+    finish(&both[0]);
+    finish(&both[1]);
+}
+
+static void call_and_save(struct fixture *fixture, uint64_t step)
+{
+    begin(fixture, 1000 * step, INNER);
+    end(fixture, 1000 * step + 100);
+    WRITER_RECORD(&fixture->writer, RECORD_TRACK, THREAD, 1, TRACK_THREAD, 100, 0, 1 + step % 4);
+    assert_int_equal(save(fixture, 1000 * step + 500), 0);
+}
+
+static void assert_steps(struct run *run, uint64_t steps)
+{
+    struct profile profile;
+
+    profile_build(&profile, run, &SELECT_ALL);
+
+    const struct region_total *outer = profile.regions.items, *inner = outer + 1;
+    assert_true(inner->calls == steps && inner->total_ns == 100 * steps && !inner->cut);
+    assert_true(outer->cut == 1 && outer->total_ns == 1000 * steps + 500 &&
+                outer->self_ns == 900 * steps + 500);
+    assert_int_equal(profile.health.events_lost, 0);
+    profile_free(&profile);
+}
+
+TEST(a_folded_file_stays_small_and_reads_at_any_moment)
+{
+    struct fixture fixture;
+    struct run early, now;
+    struct stat file;
+    const uint64_t steps = 5000; /* 25 minutes of a recorder's life */
+
+    start_either(&fixture, true);
+    begin(&fixture, 0, OUTER);
+    call_and_save(&fixture, 1);
+    assert_int_equal(run_open(&early, fixture.path), 0);
+    for (uint64_t step = 2; step <= steps; step++) {
+        call_and_save(&fixture, step);
+        assert_true(!stat(fixture.path, &file) && file.st_size < (off_t)(FOLDING_SLACK + 4 * KIB));
+        if (step > 500)
+            continue;
+        assert_int_equal(run_open(&now, fixture.path), 0);
+        assert_steps(&now, step);
+        assert_string_equal(now.tracks.items[0].name, now.labels.items[1 + step % 4].name);
+        run_close(&now);
+    }
+    assert_true(fixture.writer.folding->definitions.count < KIB);
+    assert_steps(&early, 1);
+    run_close(&early);
+    analyse(&fixture, SELECT_ALL);
+    assert_steps(&fixture.run, steps);
+    finish(&fixture);
+}
+
+TEST(a_file_that_cannot_be_rewritten_goes_on)
+{
+    struct fixture fixture;
+    uint64_t step = 0;
+    int failure = 0;
+
+    start_either(&fixture, true);
+
+    char *obstacle = must_format("%s.part", fixture.path);
+    assert_int_equal(mkdir(obstacle, 0700), 0);
+    begin(&fixture, 0, OUTER);
+    while (!failure && ++step < 5000) {
+        begin(&fixture, 1000 * step, INNER);
+        end(&fixture, 1000 * step + 100);
+        failure = save(&fixture, 1000 * step + 500);
+    }
+    call_and_save(&fixture, ++step);
+    rmdir(obstacle);
+    free(obstacle);
+    assert_int_equal(failure, EEXIST);
+    analyse(&fixture, SELECT_ALL);
+    assert_steps(&fixture.run, step);
+    finish(&fixture);
+}
+
+static void limit_file_size(rlim_t size)
+{
+    struct rlimit limit;
+
+    signal(SIGXFSZ, SIG_IGN);
+    assert_int_equal(getrlimit(RLIMIT_FSIZE, &limit), 0);
+    assert_int_equal(
+        setrlimit(RLIMIT_FSIZE, &(struct rlimit){MIN(size, limit.rlim_max), limit.rlim_max}), 0);
+}
+
+TEST(totals_catch_up_after_a_full_disk)
+{
+    struct fixture fixture;
+    struct run run;
+
+    start_either(&fixture, true);
+    begin(&fixture, 0, OUTER);
+    call_and_save(&fixture, 1);
+    limit_file_size(0);
+    call_and_save(&fixture, 2);
+    limit_file_size(RLIM_INFINITY);
+    assert_int_equal(fixture.writer.failure, EFBIG);
+    assert_int_equal(run_open(&run, fixture.path), 0);
+    assert_steps(&run, 1);
+    run_close(&run);
+
+    call_and_save(&fixture, 3);
+    assert_int_equal(fixture.writer.failure, 0);
+    analyse(&fixture, SELECT_ALL);
+    assert_steps(&fixture.run, 3);
+    finish(&fixture);
+}
+
 static uint64_t random_field(uint64_t *seed)
 {
     return next_random(seed) % 8 ? next_random(seed) % 6
@@ -301,9 +582,48 @@ TEST(nonsense_is_survived)
     }
 }
 
+TEST(folded_nonsense_is_survived)
+{
+    for (uint64_t round = 0; round < 200; round++) {
+        struct fixture fixture;
+        byte_vec records = {0};
+        uint64_t seed = round;
+        char *text;
+        size_t size;
+
+        start_either(&fixture, true);
+        define_stacks(&fixture);
+        for (int i = 0; i < 50; i++) {
+            struct record record = {.kind = RECORD_THREAD_AMOUNT + next_random(&seed) % 8};
+
+            for (size_t field = 0; field < RECORDING_MAX_FIELDS; field++)
+                record.fields[field] = random_field(&seed);
+            record.fields[FOLDED_TRACK] = i % 10 ? THREAD : record.fields[FOLDED_TRACK];
+            writer_encode_record(&records, &record);
+        }
+        writer_append_records(&fixture.writer, BLOCK_FOLDED, &records, KIB);
+        vec_free(&records);
+        analyse(&fixture, SELECT_ALL);
+
+        FILE *out = open_memstream(&text, &size);
+        export_json(&fixture.profile, out);
+        export_text(&fixture.profile, out);
+        export_folded(&fixture.profile, out);
+        fclose(out);
+        assert_non_null(strstr(text, "\"findings\": []"));
+        free(text);
+        finish(&fixture);
+    }
+}
+
 RUN_TESTS(cmocka_unit_test(region_statistics_are_exact), cmocka_unit_test(a_window_clips_regions),
           cmocka_unit_test(recursion_is_counted_once_in_totals),
           cmocka_unit_test(no_region_spans_a_lost_block),
           cmocka_unit_test(kinds_and_fields_of_a_later_release_are_passed_over),
           cmocka_unit_test(extras_come_with_the_next_event_across_blocks),
-          cmocka_unit_test(nonsense_is_survived))
+          cmocka_unit_test(amounts_and_overflows_add_up_and_stay_out_of_time),
+          cmocka_unit_test(folding_changes_no_number),
+          cmocka_unit_test(a_folded_file_stays_small_and_reads_at_any_moment),
+          cmocka_unit_test(a_file_that_cannot_be_rewritten_goes_on),
+          cmocka_unit_test(totals_catch_up_after_a_full_disk),
+          cmocka_unit_test(nonsense_is_survived), cmocka_unit_test(folded_nonsense_is_survived))

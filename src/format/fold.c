@@ -1,0 +1,372 @@
+#include "format/fold.h"
+
+#include <math.h>
+
+#include "base/hash.h"
+#include "format/reader.h"
+
+/* As a tally, but with no division for each value. Squares from near the mean stay precise. */
+struct sums {
+    int64_t sum, min, max;
+    double centre, squares;
+};
+
+struct fold_node {
+    uint32_t parent, track, label;
+    uint32_t last_child; /* the calls that were last begun inside these */
+    uint8_t kind;        /* of its record; 0 for the root of a track, which has none */
+    bool is_open, has_changed;
+    uint64_t count, first_tick, last_tick;
+    struct sums total, self;
+    union {
+        struct {
+            uint64_t start, nested; /* of the open call */
+            uint64_t cut, left_open;
+        };
+        uint64_t bytes, highest_level;
+        struct {
+            uint32_t stack, flags;
+        };
+        struct {
+            double last, least, most;
+        };
+    };
+};
+
+struct held_amount {
+    uint32_t label;
+    int64_t total, nested;
+    uint64_t level;
+};
+
+struct fold_lane {
+    uint32_t root, innermost;
+    uint64_t last_tick;
+    VEC(struct held_amount) amounts; /* for the track's next event */
+};
+
+/* `count` values came before this one. */
+static inline void sums_add(struct sums *sums, uint64_t count, int64_t value)
+{
+    if (unlikely(!count))
+        *sums = (struct sums){0, value, value, (double)value, 0};
+
+    double distance = (double)value - sums->centre;
+    sums->sum = amount_sum(sums->sum, value);
+    sums->min = MIN(sums->min, value);
+    sums->max = MAX(sums->max, value);
+    sums->squares += distance * distance;
+}
+
+static void sums_centre_on_mean(struct sums *sums, uint64_t count)
+{
+    if (!count)
+        return;
+
+    double mean = (double)sums->sum / (double)count, shift = mean - sums->centre;
+    sums->squares = fmax(sums->squares - shift * shift * (double)count, 0);
+    sums->centre = mean;
+}
+
+static void put_sums(uint64_t *fields, struct sums sums, uint64_t count)
+{
+    sums_centre_on_mean(&sums, count);
+    fields[TALLY_SUM] = signed_to_field(sums.sum);
+    fields[TALLY_MIN] = signed_to_field(sums.min);
+    fields[TALLY_MAX] = signed_to_field(sums.max);
+    fields[TALLY_SPREAD] = value_to_field(sums.squares);
+}
+
+static uint32_t add_node(struct fold *fold, struct fold_node node)
+{
+    uint32_t id = (uint32_t)MAX(fold->nodes.count, 1);
+
+    *vec_at(&fold->nodes, id) = node;
+    return id;
+}
+
+/* `detail` tells apart the nodes of one kind, parent and label. */
+static uint32_t find_node(struct fold *fold, enum record_kind kind, uint32_t parent, uint32_t label,
+                          uint64_t detail, uint64_t tick)
+{
+    struct map *ids = &fold->ids[kind - RECORD_FOLDED_CALLS];
+    uint64_t key = map_pair(parent, label) + (detail ? hash_word(detail) : 0);
+    uint32_t id = map_get(ids, key);
+
+    if (unlikely(!id)) {
+        id = add_node(fold, (struct fold_node){parent, fold->nodes.items[parent].track, label,
+                                               .kind = (uint8_t)kind, .first_tick = tick});
+        map_put(ids, key, id);
+    }
+    return id;
+}
+
+static inline struct fold_node *change_node(struct fold *fold, uint32_t id)
+{
+    struct fold_node *node = &fold->nodes.items[id];
+
+    if (unlikely(!node->has_changed)) {
+        node->has_changed = true;
+        vec_push(&fold->changed, id);
+    }
+    return node;
+}
+
+static void count_one(struct fold_node *node, uint64_t first_tick, uint64_t last_tick)
+{
+    node->count++;
+    node->first_tick = MIN(node->first_tick, first_tick);
+    node->last_tick = MAX(node->last_tick, last_tick);
+}
+
+static void take_amounts(struct fold *fold, struct fold_lane *lane, uint32_t owner)
+{
+    vec_each (amount, &lane->amounts) {
+        struct fold_node *node =
+            change_node(fold, find_node(fold, RECORD_FOLDED_AMOUNTS, owner, amount->label, 0, 0));
+
+        sums_add(&node->total, node->count, amount->total);
+        sums_add(&node->self, node->count++, amount_difference(amount->total, amount->nested));
+        node->highest_level = MAX(node->highest_level, amount->level);
+    }
+    lane->amounts.count = 0;
+}
+
+static inline void begin_call(struct fold *fold, struct fold_lane *lane, uint32_t label)
+{
+    uint32_t id = fold->nodes.items[lane->innermost].last_child;
+
+    if (!id || fold->nodes.items[id].label != label) {
+        id = find_node(fold, RECORD_FOLDED_CALLS, lane->innermost, label, 0, lane->last_tick);
+        fold->nodes.items[lane->innermost].last_child = id;
+    }
+
+    struct fold_node *node = change_node(fold, id);
+    node->is_open = true;
+    node->start = lane->last_tick;
+    node->nested = 0;
+    lane->innermost = id;
+    lane->amounts.count = 0;
+}
+
+static inline void close_call(struct fold_node *node, uint64_t tick, uint64_t how)
+{
+    sums_add(&node->total, node->count, (int64_t)(tick - node->start));
+    sums_add(&node->self, node->count++, (int64_t)(tick - node->start - node->nested));
+    node->is_open = false;
+    node->last_tick = tick;
+    if (unlikely(how != REGION_CLOSED))
+        ++*(how == REGION_LEFT_OPEN ? &node->left_open : &node->cut);
+}
+
+static inline void end_call(struct fold *fold, struct fold_lane *lane, uint64_t how)
+{
+    uint32_t id = lane->innermost;
+    struct fold_node *node = &fold->nodes.items[id];
+
+    if (unlikely(id == lane->root)) {
+        lane->amounts.count = 0;
+        return;
+    }
+    close_call(node, lane->last_tick, how);
+    fold->nodes.items[node->parent].nested += lane->last_tick - node->start;
+    lane->innermost = node->parent;
+    if (unlikely(lane->amounts.count))
+        take_amounts(fold, lane, id);
+}
+
+static uint32_t add_sample(struct fold *fold, const struct fold_lane *lane,
+                           const struct event *event)
+{
+    /* An overflow's first fields are a sample's. */
+    const uint64_t *fields = event->fields;
+    uint32_t label = event->kind == EVENT_OVERFLOW ? (uint32_t)fields[OVERFLOW_LABEL] : 0;
+    uint32_t stack = (uint32_t)fields[SAMPLE_STACK], flags = (uint32_t)fields[SAMPLE_FLAGS];
+    uint32_t id = find_node(fold, RECORD_FOLDED_SAMPLES, lane->root, label, map_pair(flags, stack),
+                            event->tick);
+    struct fold_node *node = change_node(fold, id);
+
+    node->stack = stack;
+    node->flags = flags;
+    sums_add(&node->total, node->count, (int64_t)fields[SAMPLE_WEIGHT_NS]);
+    count_one(node, event->tick, event->tick);
+    return id;
+}
+
+/* For an event whose first field is its label. */
+static struct fold_node *node_by_label(struct fold *fold, const struct fold_lane *lane,
+                                       enum record_kind kind, const struct event *event)
+{
+    return change_node(
+        fold, find_node(fold, kind, lane->root, (uint32_t)event->fields[0], 0, event->tick));
+}
+
+static void add_slice(struct fold_node *node, const struct event *event)
+{
+    sums_add(&node->total, node->count, (int64_t)event->fields[SLICE_DURATION]);
+    node->bytes += event->fields[SLICE_BYTES];
+    count_one(node, event->tick, event->tick + event->fields[SLICE_DURATION]);
+}
+
+static void add_value(struct fold_node *node, const struct event *event)
+{
+    double value = value_of_field(event->fields[VALUE_BITS]);
+
+    node->least = node->count ? fmin(node->least, value) : value;
+    node->most = node->count ? fmax(node->most, value) : value;
+    if (event->tick >= node->last_tick)
+        node->last = value;
+    count_one(node, event->tick, event->tick);
+}
+
+static __attribute__((noinline)) void add_rare_event(struct fold *fold, struct fold_lane *lane,
+                                                     const struct event *event)
+{
+    const uint64_t *fields = event->fields;
+
+    switch (event->kind) {
+    case EVENT_MARK:
+        count_one(node_by_label(fold, lane, RECORD_FOLDED_MARKS, event), event->tick, event->tick);
+        lane->amounts.count = 0;
+        break;
+    case EVENT_VALUE:
+        add_value(node_by_label(fold, lane, RECORD_FOLDED_VALUES, event), event);
+        break;
+    case EVENT_SLICE:
+        add_slice(node_by_label(fold, lane, RECORD_FOLDED_SLICES, event), event);
+        break;
+    case EVENT_SAMPLE:
+        take_amounts(fold, lane, add_sample(fold, lane, event));
+        break;
+    case EVENT_OVERFLOW:
+        add_sample(fold, lane, event);
+        break;
+    case EVENT_AMOUNT:
+        vec_push(&lane->amounts, (struct held_amount){(uint32_t)fields[AMOUNT_LABEL],
+                                                      signed_of_field(fields[AMOUNT_TOTAL]),
+                                                      signed_of_field(fields[AMOUNT_NESTED]),
+                                                      fields[AMOUNT_LEVEL]});
+        break;
+    default:
+        break;
+    }
+}
+
+static struct fold_lane *lane_of(struct fold *fold, uint32_t track)
+{
+    struct fold_lane *lane = vec_at(&fold->lanes, track);
+
+    if (!lane->root)
+        lane->root = lane->innermost = add_node(fold, (struct fold_node){.track = track});
+    return lane;
+}
+
+void fold_events(struct fold *fold, struct cursor events)
+{
+    struct fold_lane *lane = lane_of(fold, 0);
+    struct event event = {0};
+
+    while (reader_next_event(&events, &event)) {
+        if (unlikely(event.kind == EVENT_TRACK)) {
+            lane = lane_of(fold, (uint32_t)event.fields[SWITCH_TRACK]);
+            continue;
+        }
+        if (likely(event.kind != EVENT_SLICE))
+            lane->last_tick = MAX(lane->last_tick, event.tick);
+        if (event.kind == EVENT_BEGIN)
+            begin_call(fold, lane, (uint32_t)event.fields[BEGIN_LABEL]);
+        else if (event.kind == EVENT_END)
+            end_call(fold, lane, event.fields[END_HOW]);
+        else
+            add_rare_event(fold, lane, &event);
+    }
+}
+
+static void cut_call(const struct fold *fold, struct fold_node *node, uint64_t tick)
+{
+    const struct fold_node *child = &fold->nodes.items[node->last_child];
+
+    tick = MAX(tick, fold->lanes.items[node->track].last_tick);
+    if (child->is_open)
+        node->nested += tick - child->start;
+    close_call(node, tick, REGION_CUT);
+}
+
+static void put_details(uint64_t *fields, const struct fold_node *node)
+{
+    if (node->kind != RECORD_FOLDED_MARKS && node->kind != RECORD_FOLDED_VALUES)
+        put_sums(&fields[FOLDED_TOTAL], node->total, node->count);
+    switch (node->kind) {
+    case RECORD_FOLDED_CALLS:
+        put_sums(&fields[FOLDED_SELF], node->self, node->count);
+        fields[CALLS_CUT] = node->cut;
+        fields[CALLS_LEFT_OPEN] = node->left_open;
+        break;
+    case RECORD_FOLDED_SLICES:
+        fields[SLICES_BYTES] = node->bytes;
+        break;
+    case RECORD_FOLDED_SAMPLES:
+        fields[SAMPLES_STACK] = node->stack;
+        fields[SAMPLES_FLAGS] = node->flags;
+        break;
+    case RECORD_FOLDED_VALUES:
+        fields[VALUES_LAST] = value_to_field(node->last);
+        fields[VALUES_LEAST] = value_to_field(node->least);
+        fields[VALUES_MOST] = value_to_field(node->most);
+        break;
+    case RECORD_FOLDED_AMOUNTS:
+        put_sums(&fields[FOLDED_SELF], node->self, node->count);
+        fields[AMOUNTS_HIGHEST_LEVEL] = node->highest_level;
+        break;
+    default:
+        break;
+    }
+}
+
+struct record fold_record(const struct fold *fold, uint32_t id, uint64_t tick)
+{
+    struct fold_node node = fold->nodes.items[id];
+
+    if (node.is_open)
+        cut_call(fold, &node, tick);
+
+    struct record record = {
+        node.kind,
+        .fields = {[FOLDED_ID] = id,
+                   [FOLDED_PARENT] = fold->nodes.items[node.parent].kind ? node.parent : 0,
+                   [FOLDED_TRACK] = node.track,
+                   [FOLDED_LABEL] = node.label,
+                   [FOLDED_FIRST_TICK] = node.first_tick,
+                   [FOLDED_LAST_TICK] = node.last_tick,
+                   [FOLDED_COUNT] = node.count}};
+    put_details(record.fields, &node);
+    return record;
+}
+
+void fold_forget_changes(struct fold *fold)
+{
+    size_t kept = 0;
+
+    vec_each (id, &fold->changed) {
+        struct fold_node *node = &fold->nodes.items[*id];
+
+        /* The first call, which was the centre, is often far slower than the rest. */
+        sums_centre_on_mean(&node->total, node->count);
+        sums_centre_on_mean(&node->self, node->count);
+        node->has_changed = node->is_open;
+        if (node->is_open)
+            fold->changed.items[kept++] = *id;
+    }
+    fold->changed.count = kept;
+}
+
+void fold_free(struct fold *fold)
+{
+    vec_each (lane, &fold->lanes)
+        vec_free(&lane->amounts);
+    for (size_t i = 0; i < ARRAY_SIZE(fold->ids); i++)
+        map_free(&fold->ids[i]);
+    vec_free(&fold->nodes);
+    vec_free(&fold->lanes);
+    vec_free(&fold->changed);
+}
