@@ -25,3 +25,8 @@ find_path(iberty_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty)
 sonde_require(iberty demangle.h iberty libiberty-dev binutils-devel)
 
 find_package(Threads REQUIRED)
+
+# Optional, and not linked: they are loaded when a CPU counter is asked for. scripts/dist packs them.
+find_library(papi_LIBRARY papi)
+find_path(papi_INCLUDE_DIR papi.h)
+find_path(pfm_INCLUDE_DIR perfmon/pfmlib_perf_event.h HINTS "${papi_INCLUDE_DIR}")

@@ -9,6 +9,12 @@ add_library(sonde_core STATIC ${core_sources}
 target_link_libraries(sonde_core PUBLIC
   dependency::dw dependency::elf dependency::iberty dependency::zstd dependency::deflate
   dependency::jansson dependency::expat dependency::sqlite Threads::Threads ${CMAKE_DL_LIBS} m)
+if(papi_INCLUDE_DIR AND pfm_INCLUDE_DIR)
+  target_compile_definitions(sonde_core PRIVATE SONDE_HAS_PAPI)
+  target_include_directories(sonde_core SYSTEM PRIVATE "${papi_INCLUDE_DIR}" "${pfm_INCLUDE_DIR}")
+else()
+  message(STATUS "No CPU counters: they need the headers of PAPI and libpfm")
+endif()
 if(SONDE_SANITIZE)
   target_compile_options(sonde_core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(sonde_core PUBLIC -fsanitize=address,undefined)

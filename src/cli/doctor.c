@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "recorder/counter_probe.h"
 #include "recorder/install.h"
 #include "recorder/metrics.h"
 #include "recorder/procfs.h"
@@ -138,6 +139,31 @@ static void check_perf_events(void)
             1e9 / (double)timebase_kernel_tick_ns());
 }
 
+static void check_counter(const char *subject, const char *name)
+{
+    struct counter_definition definition;
+
+    if (counter_define(name, &definition))
+        counter_obstruct(&definition.obstacle, NULL, "%s", error_message());
+    counter_probe_alone(&definition, 0);
+    if (*definition.obstacle.why)
+        say(false, subject, definition.obstacle.fix, "%s", definition.obstacle.why);
+    else
+        say(true, subject, NULL, "%s can be counted", name);
+}
+
+static void check_counters(void)
+{
+    struct counter_obstacle obstacle = {0};
+    bool has_papi = counter_names_load(&obstacle);
+
+    say(has_papi, "PAPI", obstacle.fix, "%s", has_papi ? "loads, with libpfm" : obstacle.why);
+    if (!has_papi)
+        return;
+    check_counter("software events", "perf::PAGE-FAULTS");
+    check_counter("hardware events", "perf::INSTRUCTIONS");
+}
+
 static void check_machine(const struct settings *settings)
 {
     double megahertz = metrics_cpu_frequency(setting_text(settings, SETTING_SYSFS_ROOT), 0);
@@ -178,6 +204,7 @@ int command_doctor(char **words)
     fflush(stdout);
     works = works && check_by_profiling();
     check_machine(&settings);
+    check_counters();
     settings_free(&settings);
     return works ? 0 : 1;
 }

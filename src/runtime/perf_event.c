@@ -1,53 +1,64 @@
 #include "runtime/perf_event.h"
 
+#include <errno.h>
 #include <fcntl.h>
-#include <linux/perf_event.h>
 
 #include "runtime/own_table.h"
 #include "runtime/private_signal.h"
 
-struct request {
+struct opening {
+    struct perf_request *request;
     int tid;
-    uint64_t period_ns;
-    long result;
+    long status;
 };
 
-/* Counting the kernel too would interrupt waits and kill programs in exec. */
+/* A signal tells its event only by the number that the descriptor had. */
+static long move_to_free_tag(long fd, const int taken[2])
+{
+    while (fd >= 0 && (fd + 1 == taken[0] || fd + 1 == taken[1])) {
+        long higher = SYS(SYS_fcntl, fd, F_DUPFD_CLOEXEC, fd + 1);
+
+        SYS(SYS_close, fd);
+        fd = higher < 0 ? -EMFILE : higher;
+    }
+    return fd;
+}
+
 static void open_and_map(void *argument)
 {
-    struct request *request = argument;
-    struct perf_event_attr attributes = {
-        .type = PERF_TYPE_SOFTWARE,
-        .size = PERF_ATTR_SIZE_VER0,
-        .config = PERF_COUNT_SW_TASK_CLOCK,
-        .sample_period = request->period_ns,
-        .disabled = 1,
-        .exclude_kernel = 1,
-        .exclude_hv = 1,
-    };
-    struct f_owner_ex owner = {.type = F_OWNER_TID, .pid = request->tid};
-    long fd = SYS(SYS_perf_event_open, &attributes, request->tid, -1, -1, PERF_FLAG_FD_CLOEXEC);
+    struct opening *opening = argument;
+    struct perf_request *request = opening->request;
+    struct f_owner_ex owner = {.type = F_OWNER_TID, .pid = opening->tid};
+    long fd = move_to_free_tag(
+        SYS(SYS_perf_event_open, &request->attributes, opening->tid, -1, -1, PERF_FLAG_FD_CLOEXEC),
+        request->taken_tags);
 
-    request->result =
-        fd < 0 ? fd : SYS(SYS_mmap, NULL, CPU_PAGE_SIZE, PROT_READ, MAP_SHARED, fd, 0);
-    if (sys_address(request->result)) {
+    opening->status = fd;
+    if (fd < 0)
+        return;
+
+    long mapped = SYS(SYS_mmap, NULL, request->size, PROT_READ, MAP_SHARED, fd, 0);
+    request->page = sys_address(mapped);
+    request->tag = (int)fd + 1;
+    opening->status = request->page ? 0 : mapped;
+    if (request->page && request->raises_signal) {
         SYS(SYS_fcntl, fd, F_SETSIG, PRIVATE_SIGNAL);
         SYS(SYS_fcntl, fd, F_SETOWN_EX, &owner);
         SYS(SYS_fcntl, fd, F_SETFL, O_ASYNC);
-        SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
     }
-    if (fd >= 0)
-        SYS(SYS_close, fd);
+    if (request->page)
+        SYS(SYS_ioctl, fd, PERF_EVENT_IOC_ENABLE, 0);
+    SYS(SYS_close, fd);
 }
 
-long perf_event_start(struct thread *thread, uint64_t period_ns, bool is_alone)
+long perf_event_start(struct thread *thread, struct perf_request *request, bool is_alone)
 {
-    struct request request = {thread->state.slot->tid, period_ns, 0};
+    struct opening opening = {request, thread->state.slot->tid, -EMFILE};
     long status = 0;
 
     if (is_alone)
-        open_and_map(&request);
-    else
-        status = own_table_call(thread, open_and_map, &request);
-    return status ? status : request.result;
+        open_and_map(&opening);
+    if (opening.status == -EMFILE)
+        status = own_table_call(thread, open_and_map, &opening);
+    return status ? status : opening.status;
 }

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "runtime/events.h"
+#include "runtime/overflow.h"
 #include "runtime/perf_event.h"
 #include "runtime/private_signal.h"
 
@@ -51,23 +52,38 @@ static uint64_t weight_of(struct sampler *sampler, const siginfo_t *info, const 
     return sampler->timer_period_ns * (1 + (uint64_t)info->si_overrun);
 }
 
-static void record_sample(struct thread *thread, const ucontext_t *context, uint64_t tick,
-                          uint64_t weight_ns)
+static bool put_frames(struct thread *thread, const ucontext_t *context, uint64_t tick,
+                       uint64_t *flags)
 {
     struct unwinder *unwinder = &thread->in_handler;
+
+    cpu_registers_of_context(context, unwinder->registers);
+    unwinder->frame_count = 0;
+    *flags = unwind(unwinder, thread->state.stack) ? 0 : SAMPLE_TRUNCATED;
+    return stream_put_pieces(&thread->state.samples, WIRE_FRAMES, tick, unwinder->frames,
+                             unwinder->frame_count * sizeof(unwinder->frames[0]));
+}
+
+static bool record_sample(struct thread *thread, const ucontext_t *context, uint64_t tick,
+                          uint64_t weight_ns)
+{
     struct stream *stream = &thread->state.samples;
     struct wire_sample sample = {.weight_ns = weight_ns};
 
     if (recorder.settings.sample_waits)
         sample.cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    cpu_registers_of_context(context, unwinder->registers);
-    unwinder->frame_count = 0;
-    if (!unwind(unwinder, thread->state.stack))
-        sample.flags = SAMPLE_TRUNCATED;
-    if (!stream_put_pieces(stream, WIRE_FRAMES, tick, unwinder->frames,
-                           unwinder->frame_count * sizeof(unwinder->frames[0])) ||
-        !stream_put(stream, WIRE_SAMPLE, tick, 0, &sample, sizeof(sample)))
-        link_count_loss(WIRE_LOST_EVENTS, 1);
+    if (!put_frames(thread, context, tick, &sample.flags))
+        return false;
+    return stream_put(stream, WIRE_SAMPLE, tick, 0, &sample, sizeof(sample));
+}
+
+static bool record_overflow(struct thread *thread, const ucontext_t *context, uint64_t tick,
+                            uint64_t events)
+{
+    uint64_t payload[2] = {events};
+
+    return put_frames(thread, context, tick, &payload[1]) &&
+           stream_put(&thread->state.samples, WIRE_OVERFLOW, tick, 0, payload, sizeof(payload));
 }
 
 /* Since the last sample our lines may have left the cache. Asked for together, they come together.
@@ -96,22 +112,28 @@ static HOT bool on_signal(const siginfo_t *info, const ucontext_t *context)
     prefetch(thread);
     if (gate_state() == GATE_SHUT)
         sampler_stop(thread);
+
+    struct sampler *sampler = &thread->state.sampler;
+    uint64_t events = from_timer ? 0 : overflow_take_signal(thread, info);
     if (!thread_is_recorded())
         return true;
 
-    struct sampler *sampler = &thread->state.sampler;
-    uint64_t began = link_tick(), weight_ns = weight_of(sampler, info, context);
-    if (!weight_ns || began < sampler->rest_until_tick) {
-        sampler->skipped_ns += weight_ns;
+    struct pace *pace = events ? &sampler->overflow.pace : &sampler->pace;
+    uint64_t began = link_tick(), weight = events ? events : weight_of(sampler, info, context);
+    if (!weight || began < pace->rest_until_tick) {
+        pace->skipped += weight;
         return true;
     }
-    record_sample(thread, context, began, weight_ns + sampler->skipped_ns);
+    weight += pace->skipped;
+    if (!(events ? record_overflow(thread, context, began, weight)
+                 : record_sample(thread, context, began, weight)))
+        link_count_loss(WIRE_LOST_EVENTS, 1);
 
     uint64_t cost = link_tick() - began;
     /* The lesser of two, so that being preempted in one sample does not silence the next ones. */
-    sampler->rest_until_tick = began + cost + REST_FACTOR * MIN(cost, sampler->last_cost);
-    sampler->last_cost = cost;
-    sampler->skipped_ns = 0;
+    pace->rest_until_tick = began + cost + REST_FACTOR * MIN(cost, pace->last_cost);
+    pace->last_cost = cost;
+    pace->skipped = 0;
     atomic_fetch_add_explicit(&thread->state.slot->cost_ticks, cost, memory_order_relaxed);
     return true;
 }
@@ -143,13 +165,24 @@ static long start_timer(struct sampler *sampler, int tid)
 
 static long start_perf(struct thread *thread, bool is_alone)
 {
+    const struct wire_perf_event user_time = {.type = PERF_TYPE_SOFTWARE,
+                                              .config = PERF_COUNT_SW_TASK_CLOCK,
+                                              .exclude_kernel = true,
+                                              .exclude_hv = true};
     struct sampler *sampler = &thread->state.sampler;
+    struct perf_request request = {
+        .attributes = wire_perf_attributes(&user_time, recorder.settings.sample_period_ns),
+        .size = CPU_PAGE_SIZE,
+        .raises_signal = true,
+        .taken_tags = {sampler->overflow.tag, sampler->overflow.earlier_tag},
+    };
 
     sampler->perf_has_fired = false;
 
-    long page = perf_event_start(thread, recorder.settings.sample_period_ns, is_alone);
-    sampler->perf_page = sys_address(page);
-    return sampler->perf_page ? 0 : page;
+    long status = perf_event_start(thread, &request, is_alone);
+    sampler->perf_tag = request.tag;
+    sampler->perf_page = request.page;
+    return status;
 }
 
 static void stop_perf(struct thread *thread)
@@ -158,6 +191,7 @@ static void stop_perf(struct thread *thread)
 
     if (page)
         SYS(SYS_munmap, page, CPU_PAGE_SIZE);
+    overflow_stop(thread);
 }
 
 static void give_up_perf(const char *why, const char *fix)
@@ -180,6 +214,7 @@ void sampler_heed_signal_limit(uint64_t limit)
         return;
     if (wants_perf())
         give_up_perf("the limit on queued signals is too low", "raise it with ulimit -i");
+    overflow_give_up("the limit on queued signals is too low", "raise it with ulimit -i");
     thread_for_each(stop_perf);
 }
 
@@ -190,7 +225,8 @@ void sampler_start(struct thread *thread, bool is_alone)
     struct rlimit queue = {0};
 
     private_signal_unblock();
-    if (wants_perf() && !SYS(SYS_prlimit64, 0, RLIMIT_SIGPENDING, NULL, &queue))
+    if ((wants_perf() || overflow_is_wanted()) &&
+        !SYS(SYS_prlimit64, 0, RLIMIT_SIGPENDING, NULL, &queue))
         sampler_heed_signal_limit(queue.rlim_cur);
 
     long status = wants_perf() ? start_perf(thread, is_alone) : 0;
@@ -200,7 +236,9 @@ void sampler_start(struct thread *thread, bool is_alone)
         give_up_perf("the kernel refused a perf event",
                      "set kernel.perf_event_paranoid to 2 or less, allow perf_event_open in the "
                      "container, or raise ulimit -l");
-    if (start_timer(sampler, tid) && !atomic_exchange(&timer_failure_noted, true))
+    overflow_start(thread, is_alone);
+    if (recorder.settings.sample_period_ns && start_timer(sampler, tid) &&
+        !atomic_exchange(&timer_failure_noted, true))
         events_note(true, "samples of some threads", "the kernel refused a CPU timer",
                     "raise the limit on queued signals (ulimit -i)");
 }
@@ -216,6 +254,6 @@ void sampler_stop(struct thread *thread)
 
 void sampler_prepare_process(void)
 {
-    if (recorder.settings.sample_period_ns)
+    if (threads_are_sampled())
         private_signal_install(on_signal);
 }

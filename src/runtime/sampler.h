@@ -2,7 +2,7 @@
  * Stack sampling. A timer on the thread's CPU clock needs no permission and sees system calls, but
  * fires only at the kernel's tick. For higher rates a perf event samples user time, and the timer
  * is left with the time in the kernel. Each sample carries its weight, so both give the same
- * shares.
+ * shares. The overflows of a counter give samples too, which weigh in events.
  */
 #pragma once
 

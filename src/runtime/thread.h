@@ -1,10 +1,23 @@
 /* What the runtime keeps for each thread, from its first instruction to its last destructor. */
 #pragma once
 
+#include "runtime/counter_page.h"
 #include "runtime/stream.h"
 #include "runtime/unwind/unwind.h"
 
 #define NAMED_REGIONS_DEPTH 4096
+
+/* Keeps the samples of one source from taking too much of the thread's time. */
+struct pace {
+    uint64_t rest_until_tick, last_cost, skipped;
+};
+
+struct overflow_source {
+    void *_Atomic page;
+    int tag, earlier_tag; /* signals may still be queued from before the period last grew */
+    uint64_t period, signals, burst_start_ns;
+    struct pace pace;
+};
 
 struct sampler {
     int timer;
@@ -12,7 +25,20 @@ struct sampler {
     bool perf_has_fired;
     void *_Atomic perf_page;
     uint64_t timer_period_ns, system_ns;
-    uint64_t rest_until_tick, last_cost, skipped_ns;
+    int perf_tag;
+    struct pace pace;
+    struct overflow_source overflow;
+};
+
+struct counters {
+    _Atomic uint32_t open; /* a bit for each event */
+    bool is_scaling, has_missed;
+};
+
+struct thread_counter {
+    const struct perf_event_mmap_page *page;
+    uint64_t start;
+    struct counter_estimate estimate;
 };
 
 /* The payload of a WIRE_READING. */
@@ -26,6 +52,7 @@ struct thread_state {
     struct stream events, samples;
     struct wire_thread *slot;
     struct sampler sampler;
+    struct counters counters;
     struct stack_bounds stack;
     stack_t program_signal_stack; /* as the program set it */
     bool uses_our_signal_stack, blocks_our_signal;
@@ -46,6 +73,7 @@ struct thread {
     stack_t signal_stack;
     struct unwinder in_handler, in_call;
     struct packed_reading reading; /* for an event: the thread's stack may be tiny */
+    struct thread_counter counters[WIRE_MAX_PERF_EVENTS];
     _Alignas(16) char helper_stack[8 * KIB];
     char *exec_room[16384]; /* for an environment: the thread's stack may be tiny */
     uint64_t named_regions[NAMED_REGIONS_DEPTH]; /* the hash of each name, outermost first */
@@ -70,9 +98,15 @@ static inline bool thread_is_recorded(void)
                               : state == GATE_PAUSED && local.pause == THREAD_RESUMED;
 }
 
+/* By time, by a counter's overflow, or both. */
+static inline bool threads_are_sampled(void)
+{
+    return recorder.settings.sample_period_ns || recorder.settings.counters.overflow_period;
+}
+
 static inline struct thread *thread_if_sampled(void)
 {
-    return recorder.settings.sample_period_ns ? local.thread : NULL;
+    return threads_are_sampled() ? local.thread : NULL;
 }
 
 void thread_prepare_process(void);
