@@ -12,12 +12,12 @@ static size_t mapping_size(const struct wire_perf_event *event)
                                                 : 0;
 }
 
-static uint64_t context_switches(void)
+static uint64_t context_switches(const struct thread *thread)
 {
     struct rusage usage = {0};
 
     SYS(SYS_getrusage, RUSAGE_THREAD, &usage);
-    return (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw);
+    return (uint64_t)(usage.ru_nvcsw + usage.ru_nivcsw) - thread->state.own_switches;
 }
 
 static bool read_register(struct thread *thread, struct thread_counter *counter, uint64_t *total)
@@ -59,7 +59,7 @@ static bool read_event(struct thread *thread, size_t index, uint64_t *total)
         *total = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID) - counter->start;
         return true;
     case READ_BY_SWITCHES:
-        *total = context_switches() - counter->start;
+        *total = context_switches(thread) - counter->start;
         return true;
     default:
         return read_register(thread, counter, total);

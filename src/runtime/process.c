@@ -213,7 +213,7 @@ void process_after_failed_exec(void)
     if (!owns_slot())
         return;
     recorder.process->state = WIRE_RUNNING;
-    if (local.thread && recorder.settings.sample_period_ns)
+    if (thread_if_sampled())
         sampler_start(local.thread, false);
 }
 

@@ -8,6 +8,7 @@
 #include "runtime/overflow.h"
 #include "runtime/perf_event.h"
 #include "runtime/private_signal.h"
+#include "runtime/readings.h"
 
 /* The calling thread's user + system time, and its user time, as the kernel's tick counts them. */
 #define CLOCK_THREAD_TICKED (-4)
@@ -74,6 +75,7 @@ static bool record_sample(struct thread *thread, const ucontext_t *context, uint
         sample.cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (!put_frames(thread, context, tick, &sample.flags))
         return false;
+    readings_put_for_sample(thread, stream, tick);
     return stream_put(stream, WIRE_SAMPLE, tick, 0, &sample, sizeof(sample));
 }
 

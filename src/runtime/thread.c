@@ -143,7 +143,7 @@ void thread_begin(struct thread *thread, struct stack_bounds stack)
     local.done = false;
     pthread_setspecific(exit_key, thread);
     readings_start(thread, stack.is_first);
-    if (recorder.settings.sample_period_ns && !thread->is_ours) {
+    if (threads_are_sampled() && !thread->is_ours) {
         signal_stack_install(thread);
         sampler_start(thread, stack.is_first);
     }
@@ -183,7 +183,7 @@ void thread_restart_alone(void)
         return;
     }
     readings_start(thread, true);
-    if (recorder.settings.sample_period_ns && !thread->is_ours)
+    if (threads_are_sampled() && !thread->is_ours)
         sampler_start(thread, true);
 }
 
