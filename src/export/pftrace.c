@@ -2,10 +2,10 @@
  */
 #include "export/pftrace.h"
 
-#include <inttypes.h>
-
-#include "base/text.h"
 #include "export/export.h"
+#include "export/pftrace_annotations.h"
+#include "export/pftrace_frames.h"
+#include "export/pftrace_metrics.h"
 
 #define WAIT_STACK_FRAMES 32
 
@@ -16,18 +16,32 @@ static inline struct pftrace_title title_of(const struct pftrace_exporter *expor
     return (struct pftrace_title){label, known->category, known->name};
 }
 
-/* With a `text`, that is the value. */
-static void annotate(byte_vec *out, const char *name, unsigned field, uint64_t value,
-                     const char *text)
+/* rocprof-sys repeats a slice's times among its annotations. */
+static inline bool has_rocprof_annotations(const struct pftrace_exporter *exporter)
 {
-    size_t annotation = pb_open(out, TRACK_EVENT_ANNOTATION);
+    return exporter->style.is_rocprof && !exporter->style.omits_annotations;
+}
 
-    pftrace_text(out, ANNOTATION_NAME, name);
-    if (text)
-        pftrace_text(out, field, text);
-    else
-        pb_number(out, field, value);
-    pb_close(out, annotation);
+static inline void annotate_time(struct pftrace_exporter *exporter, const char *name, uint64_t time)
+{
+    if (has_rocprof_annotations(exporter))
+        pftrace_annotate(&exporter->file.packets, name, ANNOTATION_UINT,
+                         exporter->run->start_monotonic_ns + time);
+}
+
+static inline void annotate_extras(struct pftrace_exporter *exporter, const struct extras *extras)
+{
+    if (unlikely(extras) && !exporter->style.omits_annotations)
+        pftrace_annotate_extras(&exporter->file.packets, exporter->run, extras);
+}
+
+static inline void put_flow(struct pftrace_exporter *exporter, uint64_t flow)
+{
+    if (!flow)
+        return;
+    pb_fixed(&exporter->file.packets, TRACK_EVENT_FLOW, &(uint64_t){flow ^ exporter->flow_salt});
+    if (has_rocprof_annotations(exporter))
+        pftrace_annotate(&exporter->file.packets, "corr_id", ANNOTATION_UINT, flow);
 }
 
 static void on_begin(void *context, const struct region *region)
@@ -38,8 +52,9 @@ static void on_begin(void *context, const struct region *region)
         pftrace_open_event(exporter, pftrace_regions(&exporter->tracks, region->track),
                            TYPE_SLICE_BEGIN, region->start, &title);
 
-    if (region->flow)
-        pb_fixed(&exporter->file.packets, TRACK_EVENT_FLOW, &region->flow);
+    put_flow(exporter, region->flow);
+    annotate_time(exporter, "begin_ns", region->start);
+    annotate_extras(exporter, region->extras);
     pftrace_close_event(exporter, packet);
 }
 
@@ -50,24 +65,32 @@ static void on_end(void *context, const struct region *region)
         pftrace_open_event(exporter, pftrace_regions(&exporter->tracks, region->track),
                            TYPE_SLICE_END, region->end, NULL);
 
+    /* Without this the slice would mislead, so it stays even if other annotations go. */
     if (unlikely(region->how != REGION_CLOSED))
-        annotate(&exporter->file.packets, region->how == REGION_CUT ? "cut" : "left_open",
-                 ANNOTATION_BOOL, 1, NULL);
+        pftrace_annotate(&exporter->file.packets, region->how == REGION_CUT ? "cut" : "left_open",
+                         ANNOTATION_BOOL, 1);
+    annotate_time(exporter, "end_ns", region->end);
+    annotate_extras(exporter, region->extras);
     pftrace_close_event(exporter, packet);
 }
 
 static void on_slice(void *context, const struct slice *slice)
 {
     struct pftrace_exporter *exporter = context;
+    byte_vec *out = &exporter->file.packets;
     struct pftrace_row *lane = pftrace_lane(&exporter->tracks, slice->track, slice->start);
     struct pftrace_title title = title_of(exporter, slice->label);
     struct pftrace_event packet =
         pftrace_open_event(exporter, lane, TYPE_SLICE_BEGIN, slice->start, &title);
 
-    if (slice->flow)
-        pb_fixed(&exporter->file.packets, TRACK_EVENT_FLOW, &slice->flow);
-    if (slice->bytes)
-        annotate(&exporter->file.packets, "bytes", ANNOTATION_UINT, slice->bytes, NULL);
+    put_flow(exporter, slice->flow);
+    annotate_time(exporter, "begin_ns", slice->start);
+    annotate_time(exporter, "end_ns", slice->end);
+    if (has_rocprof_annotations(exporter))
+        pftrace_annotate(out, "stream_id", ANNOTATION_UINT,
+                         exporter->run->tracks.items[slice->track].number);
+    if (slice->bytes && !exporter->style.omits_annotations)
+        pftrace_annotate(out, "bytes", ANNOTATION_UINT, slice->bytes);
     pftrace_close_event(exporter, packet);
     pftrace_end_slice(exporter, lane, slice->end);
 }
@@ -76,20 +99,21 @@ static void on_mark(void *context, const struct instant *mark)
 {
     struct pftrace_exporter *exporter = context;
     struct pftrace_title title = title_of(exporter, mark->label);
+    struct pftrace_event packet = pftrace_open_event(
+        exporter, pftrace_regions(&exporter->tracks, mark->track), TYPE_INSTANT, mark->time, &title);
 
-    pftrace_close_event(
-        exporter, pftrace_open_event(exporter, pftrace_regions(&exporter->tracks, mark->track),
-                                     TYPE_INSTANT, mark->time, &title));
+    annotate_extras(exporter, mark->extras);
+    pftrace_close_event(exporter, packet);
 }
 
 static void on_value(void *context, const struct instant *value)
 {
-    struct pftrace_exporter *exporter = context;
-    const struct label *label = &exporter->run->labels.items[value->label];
-    struct pftrace_counter counter = {value->label, label->name, label->unit, NULL};
+    pftrace_put_value(context, value);
+}
 
-    pftrace_put_value(exporter, exporter->run->tracks.items[value->track].process, &counter,
-                      value->time, value->value);
+static void on_overflow(void *context, const struct overflow *overflow)
+{
+    pftrace_draw_overflow(context, overflow);
 }
 
 static uint32_t intern_module(struct pftrace_exporter *exporter, const char *module)
@@ -170,9 +194,8 @@ static void put_wait(struct pftrace_exporter *exporter, const struct sample *sam
         bytes_add(&callers, name, strlen(name));
     }
     bytes_add(&callers, "", 1);
-    if (callers.count > 1)
-        annotate(&exporter->file.packets, "called_from", ANNOTATION_STRING, 0,
-                 (char *)callers.items);
+    if (callers.count > 1 && !exporter->style.omits_annotations)
+        pftrace_annotate_text(&exporter->file.packets, "called_from", (char *)callers.items);
     vec_free(&callers);
     pftrace_close_event(exporter, packet);
     pftrace_end_slice(exporter, lane, sample->time);
@@ -184,10 +207,15 @@ static void on_sample(void *context, const struct sample *sample)
     byte_vec *out = &exporter->file.packets;
     uint32_t path = exporter->run->stacks.items[sample->stack].path;
 
-    if (sample->flags & SAMPLE_WAITING) {
+    if (sample->extras)
+        pftrace_put_amounts(exporter, sample);
+    if (exporter->style.is_rocprof)
+        pftrace_draw_sample(exporter, sample);
+    else if (sample->flags & SAMPLE_WAITING)
         put_wait(exporter, sample, path);
+    /* Perfetto makes its flame graphs from what follows. */
+    if (sample->flags & SAMPLE_WAITING)
         return;
-    }
 
     int tid = pftrace_describe_track(&exporter->tracks, sample->track)->tid;
     int pid = pftrace_pid(&exporter->tracks, exporter->run->tracks.items[sample->track].process);
@@ -204,56 +232,88 @@ static void on_sample(void *context, const struct sample *sample)
     pftrace_close_event(exporter, packet);
 }
 
-const struct visitor pftrace_visitor = {on_begin,  on_end,          on_slice,
-                                        on_sample, .mark = on_mark, .value = on_value};
+const struct visitor pftrace_visitor = {on_begin, on_end, on_slice, on_sample,
+                                        .mark = on_mark, .value = on_value, .overflow = on_overflow};
+
+/* The files of rocprof-sys are merged by joining them end to end, so no two may share an id. */
+static void set_apart(struct pftrace_exporter *exporter)
+{
+    uint64_t identity = timeline_identity(exporter->run, exporter->selection);
+
+    exporter->file.first_sequence = (uint32_t)(identity >> 33);
+    exporter->tracks.last_uuid = identity >> 1;
+    exporter->flow_salt = identity << 16 >> 1;
+}
+
+/*
+ * Processes first, so that they keep their real ids; threads even if they recorded nothing. In
+ * files that may be joined, those of the run's other files take their ids too.
+ */
+static void describe_owners(struct pftrace_exporter *exporter)
+{
+    const struct run *run = exporter->run;
+    struct pftrace_tracks *tracks = &exporter->tracks;
+
+    vec_each (process, &run->processes) {
+        if (selection_has_process(exporter->selection, process))
+            pftrace_pid(tracks, (uint32_t)(process - run->processes.items));
+        else if (exporter->style.is_rocprof)
+            pftrace_take_id(tracks, (uint64_t)process->pid);
+    }
+    vec_each (track, &run->tracks) {
+        const struct run_process *process = &run->processes.items[track->process];
+
+        if (track->kind != TRACK_THREAD)
+            continue;
+        if (selection_has_process(exporter->selection, process))
+            pftrace_describe_track(tracks, (uint32_t)(track - run->tracks.items));
+        else if (exporter->style.is_rocprof &&
+                 (!track->number || track->number != (uint64_t)process->pid))
+            pftrace_take_id(tracks, track->number);
+    }
+}
 
 void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
-                  const struct selection *selection, const struct pftrace_names *names, FILE *out)
+                  const struct selection *selection, struct timeline_style style, FILE *out)
 {
-    *exporter = (struct pftrace_exporter){
-        run, .tracks = {.run = run, .file = &exporter->file, .names = names}};
+    *exporter = (struct pftrace_exporter){run, selection, style,
+                                          .tracks = {style.is_rocprof, run, .file = &exporter->file}};
     pftrace_file_open(&exporter->file, out);
     vec_at(&exporter->last_sent_on, pftrace_spare_title_id(run));
+    if (style.is_rocprof)
+        set_apart(exporter);
 
     size_t packet = pftrace_packet_open(&exporter->file, PFTRACE_SHARED_SEQUENCE);
     pb_number(&exporter->file.packets, PACKET_FLAGS, FLAG_STATE_CLEARED);
     pftrace_packet_close(&exporter->file, packet);
-
-    /* Processes first, so that they keep their real ids; threads even if they recorded nothing. */
-    for (uint32_t process = 0; process < run->processes.count; process++)
-        if (selection_has_process(selection, &run->processes.items[process]))
-            pftrace_pid(&exporter->tracks, process);
-    vec_each (track, &run->tracks)
-        if (track->kind == TRACK_THREAD &&
-            selection_has_process(selection, &run->processes.items[track->process]))
-            pftrace_describe_track(&exporter->tracks, (uint32_t)(track - run->tracks.items));
+    describe_owners(exporter);
 }
 
-void pftrace_close(struct pftrace_exporter *exporter)
+uint64_t pftrace_close(struct pftrace_exporter *exporter)
 {
+    pftrace_finish_drawing(exporter);
     pftrace_file_close(&exporter->file);
     pftrace_tracks_free(&exporter->tracks);
     for (size_t i = 0; i < SENT_KINDS; i++)
         map_free(&exporter->sent[i]);
     vec_free(&exporter->last_sent_on);
+    vec_free(&exporter->counters);
+    map_free(&exporter->counter_links);
+    return exporter->file.size;
 }
 
-static const char *name_category(uint32_t category)
+uint64_t pftrace_write(struct run *run, const struct selection *selection,
+                       struct timeline_style style, FILE *out)
 {
-    return category == PFTRACE_WAIT ? "wait" : category_name(category);
-}
+    struct pftrace_exporter exporter;
 
-static char *name_stream(const struct track *track)
-{
-    return must_format("GPU %u stream %" PRIu64, track->device, track->number);
+    pftrace_open(&exporter, run, selection, style, out);
+    replay(run, selection, &pftrace_visitor, &exporter,
+           out ? "writing the trace" : "measuring the trace");
+    return pftrace_close(&exporter);
 }
 
 void export_pftrace(struct run *run, const struct selection *selection, FILE *out)
 {
-    static const struct pftrace_names names = {name_category, name_stream};
-    struct pftrace_exporter exporter;
-
-    pftrace_open(&exporter, run, selection, &names, out);
-    replay(run, selection, &pftrace_visitor, &exporter, "writing the trace");
-    pftrace_close(&exporter);
+    pftrace_write(run, selection, (struct timeline_style){0}, out);
 }

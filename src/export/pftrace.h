@@ -9,5 +9,11 @@ extern const struct visitor pftrace_visitor;
 
 /* Also describes the selected processes and their threads. */
 void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
-                  const struct selection *selection, const struct pftrace_names *names, FILE *out);
-void pftrace_close(struct pftrace_exporter *exporter);
+                  const struct selection *selection, struct timeline_style style, FILE *out);
+uint64_t pftrace_close(struct pftrace_exporter *exporter);
+
+/* These, like the last, give the size of the file. With no `out`, they only measure it. */
+uint64_t pftrace_write(struct run *run, const struct selection *selection,
+                       struct timeline_style style, FILE *out);
+uint64_t pftrace_write_rocprof(struct run *run, const struct selection *selection,
+                               struct timeline_style style, FILE *out);

@@ -2,9 +2,10 @@
 #pragma once
 
 #include "export/pftrace_tracks.h"
+#include "export/timeline.h"
 
 /* Categories that no label has. CATEGORY_COUNT itself stands for an unknown one. */
-enum { PFTRACE_WAIT = CATEGORY_COUNT + 1, PFTRACE_HOST, PFTRACE_SAMPLED };
+enum { PFTRACE_WAIT = CATEGORY_COUNT + 1, PFTRACE_HOST, PFTRACE_SAMPLED, PFTRACE_OVERFLOW };
 
 /* The kinds of thing that are sent once for each sequence, and then named by id. */
 enum pftrace_interned {
@@ -18,11 +19,16 @@ enum pftrace_interned {
 
 struct pftrace_exporter {
     struct run *run;
+    const struct selection *selection;
+    struct timeline_style style;
     struct pftrace_file file;
     struct pftrace_tracks tracks;
     struct map sent[SENT_KINDS];
     id_vec last_sent_on; /* by name: spares the common case a look-up */
-    uint64_t sampled_ns;
+    uint64_t sampled_ns, flow_salt;
+    VEC(struct pftrace_counter) counters;
+    VEC(struct pftrace_frames *) frames;
+    struct map counter_links, frame_links; /* indexes of those two, plus one */
 };
 
 /* What a slice is called. Ids past the run's labels stand for its functions. */
@@ -47,8 +53,6 @@ bool pftrace_is_news(struct pftrace_exporter *exporter, enum pftrace_interned ki
 void pftrace_intern_title(struct pftrace_exporter *exporter, uint32_t sequence,
                           const struct pftrace_title *title);
 size_t pftrace_open_shared_packet(struct pftrace_exporter *exporter, uint64_t time);
-void pftrace_put_value(struct pftrace_exporter *exporter, uint32_t process,
-                       const struct pftrace_counter *counter, uint64_t time, double value);
 
 /* `title` is NULL for an end. */
 static inline __attribute__((always_inline)) struct pftrace_event

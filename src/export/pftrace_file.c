@@ -25,7 +25,9 @@ void pftrace_file_flush(struct pftrace_file *file)
     size_t packet = pb_open(&file->framed, TRACE_PACKET);
     pb_bytes(&file->framed, PACKET_COMPRESSED, room, size);
     pb_close(&file->framed, packet);
-    fwrite(whole->items, 1, whole->count, file->out);
+    if (file->out)
+        fwrite(whole->items, 1, whole->count, file->out);
+    file->size += whole->count;
     file->packets.count = 0;
 }
 

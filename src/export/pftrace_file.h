@@ -10,7 +10,9 @@
 #define PFTRACE_BATCH_SIZE (400 * KIB)
 
 struct pftrace_file {
-    FILE *out;
+    FILE *out; /* NULL if the file is only being measured */
+    uint64_t size;
+    uint32_t first_sequence;
     byte_vec packets, compressed, framed;
     struct libdeflate_compressor *compressor;
 };
@@ -24,7 +26,7 @@ static inline size_t pftrace_packet_open(struct pftrace_file *file, uint32_t seq
 {
     size_t packet = pb_open(&file->packets, TRACE_PACKET);
 
-    pb_number(&file->packets, PACKET_SEQUENCE, sequence);
+    pb_number(&file->packets, PACKET_SEQUENCE, file->first_sequence + sequence);
     return packet;
 }
 

@@ -1,67 +1,97 @@
 #include "export/pftrace_metrics.h"
 
-#include <string.h>
+#include <inttypes.h>
 
-#define BYTES_PER_MB 1e6
+#include "export/rocprof_names.h"
 
-struct metric {
-    const char *name, *unit, *category;
-    double divisor;
-};
-
-static const struct {
-    const char *label;
-    struct metric metric;
-} polled[] = {
-    {"Resident memory", {"CPU Memory Usage (S)", "MB", "process_sampling", BYTES_PER_MB}},
-    {"Virtual memory",
-     {"CPU Virtual Memory Usage (S)", "MB", "process_virtual_memory", BYTES_PER_MB}},
-    {"Context switches", {"CPU Context Switches (S)", "", "process_context_switch", 1}},
-    {"Page faults", {"CPU Page Faults (S)", "", "process_page_fault", 1}},
-    {"CPU frequency", {"CPU Frequency (S)", "MHz", "cpu_frequency", 1}},
-    /* rocprof-sys has none of these. */
-    {"Major page faults", {"CPU Major Page Faults (S)", "", "process_page_fault", 1}},
-    {"CPU use", {"CPU Use (S)", "%", "process_sampling", 1}},
-    {"Bytes read", {"CPU Data Read (S)", "MB", "process_sampling", BYTES_PER_MB}},
-    {"Bytes written", {"CPU Data Written (S)", "MB", "process_sampling", BYTES_PER_MB}},
-};
-
-static const struct metric totals[] = {
-    [USAGE_USER_NS] = {"CPU User Time (S)", "sec", "process_user_cpu_time", NS_PER_S},
-    [USAGE_SYSTEM_NS] = {"CPU Kernel Time (S)", "sec", "process_kernel_cpu_time", NS_PER_S},
-    [USAGE_PEAK_MEMORY] = {"CPU Peak Memory (S)", "MB", "process_memory_hwm", BYTES_PER_MB},
-};
-
-static void put(struct pftrace_exporter *exporter, uint32_t process, const struct metric *metric,
-                const struct instant *value)
+/* Frees the name. */
+static struct pftrace_counter describe(struct pftrace_exporter *exporter, uint32_t process,
+                                       const struct label *label, char *name, bool is_rocprof)
 {
-    struct pftrace_counter counter = {value->label, metric->name, metric->unit, metric->category};
+    struct rocprof_unit unit = is_rocprof ? rocprof_unit(label) : (struct rocprof_unit){label->unit, 1};
+    uint64_t uuid = pftrace_describe_counter(&exporter->tracks, process, name, unit.name,
+                                             is_rocprof ? rocprof_category_of(label) : NULL);
 
-    pftrace_put_value(exporter, process, &counter, value->time, value->value / metric->divisor);
+    free(name);
+    return (struct pftrace_counter){uuid, unit.divisor};
 }
 
-bool pftrace_put_metric(struct pftrace_exporter *exporter, const struct instant *value)
+static void put(struct pftrace_exporter *exporter, struct pftrace_counter counter, uint64_t time,
+                double value)
 {
-    const struct label *label = &exporter->run->labels.items[value->label];
+    byte_vec *out = &exporter->file.packets;
+    struct pftrace_event packet = {pftrace_open_shared_packet(exporter, time), 0};
 
-    for (size_t i = 0; label->category == CATEGORY_PROCESS && i < ARRAY_SIZE(polled); i++) {
-        if (!strcmp(label->name, polled[i].label)) {
-            put(exporter, exporter->run->tracks.items[value->track].process, &polled[i].metric,
-                value);
-            return true;
+    value /= counter.divisor;
+    packet.event = pb_open(out, PACKET_TRACK_EVENT);
+    pb_number(out, TRACK_EVENT_TYPE, TYPE_COUNTER);
+    pb_number(out, TRACK_EVENT_TRACK, counter.uuid);
+    pb_fixed(out, TRACK_EVENT_VALUE, &value);
+    pftrace_close_event(exporter, packet);
+}
+
+void pftrace_put_value(struct pftrace_exporter *exporter, const struct instant *value)
+{
+    uint32_t process = exporter->run->tracks.items[value->track].process;
+    uint32_t link = map_get(&exporter->counter_links, map_pair(process, value->label));
+
+    if (!link) {
+        const struct label *label = &exporter->run->labels.items[value->label];
+        char *name = exporter->style.is_rocprof ? rocprof_metric_name(label) : NULL;
+
+        link = 1 + (uint32_t)vec_push(&exporter->counters,
+                                      describe(exporter, process, label,
+                                               name ? name : must_strdup(label->name), name));
+        map_put(&exporter->counter_links, map_pair(process, value->label), link);
+    }
+    put(exporter, exporter->counters.items[link - 1], value->time, value->value);
+}
+
+/* NULL if the amount has no track. */
+static struct pftrace_thread_counter *thread_counter(struct pftrace_exporter *exporter,
+                                                     uint32_t index, const struct label *label)
+{
+    const struct track *track = &exporter->run->tracks.items[index];
+    struct pftrace_track *known = pftrace_describe_track(&exporter->tracks, index);
+    bool is_rocprof = exporter->style.is_rocprof;
+    const char *what = is_rocprof ? rocprof_thread_counter(label) : label->name;
+    /* Two CPU counters can have one description. */
+    const char *key = label->category == CATEGORY_COUNTER ? label->name : what;
+
+    if (!what)
+        return NULL;
+    vec_each (counter, &known->counters)
+        if (counter->key == key || !strcmp(counter->key, key))
+            return counter;
+
+    char *name = is_rocprof ? must_format("Thread %s [%u] (S)", what, known->number)
+                            : must_format("%s %" PRIu64 " %s", track->name, track->number, what);
+    vec_push(&known->counters,
+             (struct pftrace_thread_counter){
+                 key, describe(exporter, track->process, label, name, is_rocprof),
+                 .is_measure = label->category == CATEGORY_MEASURE,
+                 .is_level = !strcmp(label->name, "peak_memory")});
+    return vec_last(&known->counters);
+}
+
+/* A value is the growth since the last sample. A sample leaves out the measures that stood still. */
+void pftrace_put_amounts(struct pftrace_exporter *exporter, const struct sample *sample)
+{
+    vec_each (amount, &sample->extras->amounts) {
+        struct pftrace_thread_counter *counter =
+            thread_counter(exporter, sample->track, &exporter->run->labels.items[amount->label]);
+
+        if (counter) {
+            counter->value += counter->is_level ? (double)amount->level : (double)amount->total;
+            counter->is_due = true;
         }
     }
-    return false;
-}
 
-void pftrace_put_usage(struct pftrace_exporter *exporter, uint32_t process)
-{
-    const struct run_process *known = &exporter->run->processes.items[process];
-
-    for (uint32_t i = 0; i < ARRAY_SIZE(totals); i++)
-        if (known->usage[i])
-            put(exporter, process, &totals[i],
-                &(struct instant){.label = (uint32_t)exporter->run->labels.count + i,
-                                  .time = known->end,
-                                  .value = (double)(known->usage[i] - 1)});
+    struct pftrace_track *known = pftrace_describe_track(&exporter->tracks, sample->track);
+    vec_each (counter, &known->counters) {
+        if (counter->is_due)
+            put(exporter, counter->track, sample->time, counter->value);
+        counter->is_due = counter->is_measure && !counter->is_level && counter->value != 0;
+        counter->value = 0;
+    }
 }

@@ -1,10 +1,8 @@
-/* A process's metrics as the counters of rocprof-sys, with its names and units. */
+/* Counter tracks: metrics, the program's counters, and the amounts that a thread's samples carry. */
 #pragma once
 
 #include "analysis/replay.h"
 #include "export/pftrace_events.h"
 
-/* False, with nothing written, if the value is not of a metric that is known here. */
-bool pftrace_put_metric(struct pftrace_exporter *exporter, const struct instant *value);
-/* What is recorded only once, at the end of a process. */
-void pftrace_put_usage(struct pftrace_exporter *exporter, uint32_t process);
+void pftrace_put_value(struct pftrace_exporter *exporter, const struct instant *value);
+void pftrace_put_amounts(struct pftrace_exporter *exporter, const struct sample *sample);

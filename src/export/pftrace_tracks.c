@@ -11,8 +11,7 @@ struct descriptor {
     size_t packet, track;
 };
 
-/* Ids repeat across nodes and over time, and Perfetto would merge their owners. */
-static int unique_id(struct pftrace_tracks *tracks, uint64_t wanted)
+int pftrace_take_id(struct pftrace_tracks *tracks, uint64_t wanted)
 {
     if (!wanted || wanted >= FIRST_MADE_UP_ID || map_get(&tracks->taken_ids, wanted))
         return FIRST_MADE_UP_ID + ++tracks->last_made_up_id;
@@ -43,7 +42,7 @@ static const struct pftrace_process *describe_process(struct pftrace_tracks *tra
 
     if (known->pid)
         return known;
-    known->pid = unique_id(tracks, (uint64_t)process->pid);
+    known->pid = pftrace_take_id(tracks, (uint64_t)process->pid);
 
     const char *program = process->command.count ? basename(process->command.items[0]) : "process";
     char *name = process->rank < 0 ? must_strdup(program)
@@ -76,7 +75,9 @@ struct pftrace_track *pftrace_describe_track(struct pftrace_tracks *tracks, uint
     bool is_first = track->number == (uint64_t)tracks->run->processes.items[track->process].pid;
     known->tid = is_first && track->number
                      ? pid
-                     : unique_id(tracks, track->kind == TRACK_THREAD ? track->number : 0);
+                     : pftrace_take_id(tracks, track->kind == TRACK_THREAD ? track->number : 0);
+    if (track->kind == TRACK_THREAD && !is_first)
+        known->number = ++tracks->processes.items[track->process].later_threads;
 
     struct descriptor descriptor = open_descriptor(tracks, &known->regions.uuid);
     size_t details = pb_open(out, DESCRIPTOR_THREAD);
@@ -148,6 +149,12 @@ void pftrace_start_row(struct pftrace_tracks *tracks, uint32_t process, char *na
     start_sequence(tracks, row);
 }
 
+static char *name_stream(const struct pftrace_tracks *tracks, const struct track *track)
+{
+    return tracks->is_rocprof ? must_format("HIP Activity Stream %" PRIu64, track->number)
+                              : must_format("GPU %u stream %" PRIu64, track->device, track->number);
+}
+
 struct pftrace_row *pftrace_lane(struct pftrace_tracks *tracks, uint32_t index, uint64_t start)
 {
     struct pftrace_track *known = vec_at(&tracks->tracks, index);
@@ -159,38 +166,40 @@ struct pftrace_row *pftrace_lane(struct pftrace_tracks *tracks, uint32_t index, 
 
     struct pftrace_row *lane = vec_at(&known->lanes, known->lanes.count);
     char *name = track->kind == TRACK_GPU_STREAM
-                     ? tracks->names->of_stream(track)
+                     ? name_stream(tracks, track)
                      : must_format("%s %" PRIu64 " waits", track->name, track->number);
     pftrace_start_row(tracks, track->process, name, lane);
     return lane;
 }
 
-uint64_t pftrace_counter(struct pftrace_tracks *tracks, uint32_t process,
-                         const struct pftrace_counter *counter)
+uint64_t pftrace_describe_counter(struct pftrace_tracks *tracks, uint32_t process, const char *name,
+                                  const char *unit, const char *category)
 {
-    uint64_t uuid = map_get(&tracks->counters, map_pair(process, counter->id));
+    static const char *const built_in[] = {[UNIT_NS] = "ns", [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes"};
+    byte_vec *out = &tracks->file->packets;
+    uint64_t uuid;
+    struct descriptor descriptor = open_child(tracks, process, name, &uuid);
+    size_t details = pb_open(out, DESCRIPTOR_COUNTER);
 
-    if (uuid)
-        return uuid;
-
-    struct descriptor descriptor = open_child(tracks, process, counter->name, &uuid);
-    size_t details = pb_open(&tracks->file->packets, DESCRIPTOR_COUNTER);
-    if (counter->category)
-        pftrace_text(&tracks->file->packets, COUNTER_CATEGORY, counter->category);
-    if (*counter->unit)
-        pftrace_text(&tracks->file->packets, COUNTER_UNIT_NAME, counter->unit);
-    pb_close(&tracks->file->packets, details);
+    if (category)
+        pftrace_text(out, COUNTER_CATEGORY, category);
+    for (unsigned known = UNIT_NS; known < ARRAY_SIZE(built_in); known++)
+        if (!strcmp(unit, built_in[known]))
+            pb_number(out, COUNTER_UNIT, known);
+    if (*unit)
+        pftrace_text(out, COUNTER_UNIT_NAME, unit);
+    pb_close(out, details);
     close_descriptor(tracks, descriptor);
-    map_put(&tracks->counters, map_pair(process, counter->id), (uint32_t)uuid);
     return uuid;
 }
 
 void pftrace_tracks_free(struct pftrace_tracks *tracks)
 {
-    vec_each (track, &tracks->tracks)
+    vec_each (track, &tracks->tracks) {
         vec_free(&track->lanes);
+        vec_free(&track->counters);
+    }
     vec_free(&tracks->tracks);
     vec_free(&tracks->processes);
     map_free(&tracks->taken_ids);
-    map_free(&tracks->counters);
 }

@@ -8,32 +8,116 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "export/rocpd_gpu.h"
+#include "export/timeline.h"
 
-typedef VEC(uint64_t) stack_id_vec;
+struct open_region {
+    uint64_t stack_id;
+    int64_t event; /* 0 until something refers to it */
+    int64_t arguments;
+};
+
+typedef VEC(struct open_region) region_vec;
+
+enum sample_kind { ON_CPU, WAITING, OVERFLOWING, SAMPLE_KINDS };
 
 struct exporter {
     struct rocpd_ids ids;
-    VEC(stack_id_vec) open_regions; /* by track */
+    VEC(region_vec) open_regions; /* by track */
     uint64_t last_stack_id;
     struct map tracks, counters;
-    VEC(int64_t) sample_events; /* two for each stack: on the CPU, and waiting */
+    VEC(int64_t) sample_events; /* one for each stack and kind */
     struct health health;
 };
+
+static void add_argument(struct rocpd_file *file, int64_t event, int64_t position,
+                         const struct argument *argument)
+{
+    static const char *const types[] = {
+        [ARGUMENT_SIGNED] = "int64_t", [ARGUMENT_UNSIGNED] = "uint64_t", [ARGUMENT_REAL] = "double",
+        [ARGUMENT_POINTER] = "void*",  [ARGUMENT_TEXT] = "string",
+    };
+    char number[32];
+
+    if (argument->type == ARGUMENT_SIGNED)
+        snprintf(number, sizeof(number), "%" PRId64, argument->whole);
+    else if (argument->type != ARGUMENT_REAL)
+        snprintf(number, sizeof(number),
+                 argument->type == ARGUMENT_POINTER ? "0x%" PRIx64 : "%" PRIu64, argument->bits);
+    /* As few digits as give the number back. */
+    else if (snprintf(number, sizeof(number), "%.15g", argument->real) > 0 &&
+             strtod(number, NULL) != argument->real)
+        snprintf(number, sizeof(number), "%.17g", argument->real);
+    ROCPD_ADD(file, ROCPD_ARG, cell_number(event), cell_number(position),
+              cell_constant(types[argument->type]), cell_text(argument->name),
+              cell_text(argument->type == ARGUMENT_TEXT ? argument->text : number));
+}
+
+/* A value is a reading, or with `is_growth` the change over a region or since the last sample. */
+static void add_value(struct exporter *exporter, uint32_t track, uint32_t index, int64_t event,
+                      double value, bool is_growth)
+{
+    struct rocpd_ids *ids = &exporter->ids;
+    uint32_t process = ids->run->tracks.items[track].process;
+    uint32_t counter = map_get(&exporter->counters, map_pair(process, index));
+
+    if (!counter) {
+        const struct label *label = &ids->run->labels.items[index];
+        struct rocpd_owner owner = rocpd_owner(ids, process);
+        uint32_t category = rocpd_label(ids, index).category;
+
+        counter = (uint32_t)ROCPD_ADD(
+            &ids->file, ROCPD_PMC, cell_number(owner.node), cell_number(owner.process),
+            cell_number(rocpd_agent(ids, process, ROCPD_HOST)), cell_constant("CPU"),
+            cell_text(label->name), cell_text(label->name),
+            label->description && *label->description ? cell_text(label->description) : cell_null(),
+            cell_constant(strset_text(&ids->strings, category - 1)), cell_text(label->unit),
+            cell_constant(is_growth ? "RELATIVE" : "ABS"));
+        map_put(&exporter->counters, map_pair(process, index), counter);
+    }
+    ROCPD_ADD(&ids->file, ROCPD_PMC_EVENT, cell_number(event), cell_number(counter),
+              cell_real(value));
+}
+
+/* Of the innermost region that is open. */
+static int64_t event_of(struct exporter *exporter, const struct region *region)
+{
+    const region_vec *open = &exporter->open_regions.items[region->track];
+    struct open_region *own = vec_last(open);
+
+    if (!own->event)
+        own->event = rocpd_event(&exporter->ids, rocpd_label(&exporter->ids, region->label).category,
+                                 own->stack_id, open->count > 1 ? own[-1].stack_id : 0, region->flow);
+    return own->event;
+}
+
+static void add_region_extras(struct exporter *exporter, const struct region *region)
+{
+    struct open_region *own = vec_last(&exporter->open_regions.items[region->track]);
+    int64_t event = event_of(exporter, region);
+
+    vec_each (argument, &region->extras->arguments)
+        add_argument(&exporter->ids.file, event, own->arguments++, argument);
+    vec_each (amount, &region->extras->amounts)
+        add_value(exporter, region->track, amount->label, event, (double)amount->total, true);
+}
 
 static void on_begin(void *context, const struct region *region)
 {
     struct exporter *exporter = context;
-    stack_id_vec *open = vec_at(&exporter->open_regions, region->track);
+    region_vec *open = vec_at(&exporter->open_regions, region->track);
 
     /* A launch shares its stack id with its work. Flows are far above the counted ids. */
-    vec_push(open, region->flow ? region->flow : ++exporter->last_stack_id);
+    vec_push(open, (struct open_region){.stack_id = region->flow ? region->flow
+                                                                 : ++exporter->last_stack_id});
+    if (unlikely(region->extras))
+        add_region_extras(exporter, region);
 }
 
 static uint64_t innermost_region(struct exporter *exporter, uint32_t track)
 {
-    const stack_id_vec *open = vec_at(&exporter->open_regions, track);
+    const region_vec *open = vec_at(&exporter->open_regions, track);
 
-    return open->count ? *vec_last(open) : 0;
+    return open->count ? vec_last(open)->stack_id : 0;
 }
 
 static void on_end(void *context, const struct region *region)
@@ -41,20 +125,21 @@ static void on_end(void *context, const struct region *region)
     struct exporter *exporter = context;
     struct rocpd_ids *ids = &exporter->ids;
     struct rocpd_owner owner = rocpd_owner(ids, ids->run->tracks.items[region->track].process);
-    struct rocpd_label label = rocpd_label(ids, region->label);
-    uint64_t stack_id = innermost_region(exporter, region->track);
+    region_vec *open = &exporter->open_regions.items[region->track];
+    int64_t event = event_of(exporter, region);
 
-    exporter->open_regions.items[region->track].count--;
-
-    int64_t event = rocpd_event(ids, label.category, stack_id,
-                                innermost_region(exporter, region->track), region->flow);
     ROCPD_ADD(&ids->file, ROCPD_REGION, cell_number(owner.node), cell_number(owner.process),
               cell_number(rocpd_thread(ids, region->track)), rocpd_time(ids, region->start),
-              rocpd_time(ids, region->end), cell_number(label.name), cell_number(event));
+              rocpd_time(ids, region->end), cell_number(rocpd_label(ids, region->label).name),
+              cell_number(event));
+    if (unlikely(region->extras))
+        add_region_extras(exporter, region);
     if (unlikely(region->how != REGION_CLOSED))
-        ROCPD_ADD(&ids->file, ROCPD_ARG, cell_number(event), cell_number(0), cell_constant("bool"),
+        ROCPD_ADD(&ids->file, ROCPD_ARG, cell_number(event), cell_number(vec_last(open)->arguments),
+                  cell_constant("bool"),
                   cell_constant(region->how == REGION_CUT ? "cut" : "left_open"),
                   cell_constant("true"));
+    open->count--;
     exporter->health.regions_cut += region->how == REGION_CUT;
 }
 
@@ -90,30 +175,19 @@ static int64_t add_instant(struct exporter *exporter, const struct instant *inst
 
 static void on_mark(void *context, const struct instant *mark)
 {
-    add_instant(context, mark);
+    struct exporter *exporter = context;
+    int64_t event = add_instant(exporter, mark);
+
+    if (mark->extras)
+        vec_each (argument, &mark->extras->arguments)
+            add_argument(&exporter->ids.file, event, argument - mark->extras->arguments.items,
+                         argument);
 }
 
 static void on_value(void *context, const struct instant *value)
 {
-    struct exporter *exporter = context;
-    struct rocpd_ids *ids = &exporter->ids;
-    uint32_t process = ids->run->tracks.items[value->track].process;
-    uint32_t counter = map_get(&exporter->counters, map_pair(process, value->label));
-
-    if (!counter) {
-        const struct label *label = &ids->run->labels.items[value->label];
-        struct rocpd_owner owner = rocpd_owner(ids, process);
-
-        counter = (uint32_t)ROCPD_ADD(
-            &ids->file, ROCPD_PMC, cell_number(owner.node), cell_number(owner.process),
-            cell_number(rocpd_agent(ids, process, ROCPD_HOST)), cell_constant("CPU"),
-            cell_text(label->name), cell_text(label->name),
-            cell_constant(category_name(label->category)), cell_text(label->unit),
-            cell_constant("ABS"));
-        map_put(&exporter->counters, map_pair(process, value->label), counter);
-    }
-    ROCPD_ADD(&ids->file, ROCPD_PMC_EVENT, cell_number(add_instant(exporter, value)),
-              cell_number(counter), cell_real(value->value));
+    add_value(context, value->track, value->label, add_instant(context, value), value->value,
+              false);
 }
 
 /* An empty text is an unknown, and is left out. */
@@ -166,34 +240,53 @@ static int64_t add_stack_event(struct rocpd_ids *ids, const struct stack *stack,
 }
 
 /* Samples with the same stack share an event, since a stack's text can take kilobytes. */
+static int64_t event_of_stack(struct exporter *exporter, uint32_t stack, enum sample_kind kind)
+{
+    static const char *const categories[] = {
+        [ON_CPU] = "timer_sampling", [WAITING] = "wait", [OVERFLOWING] = "overflow_sampling"};
+    struct rocpd_ids *ids = &exporter->ids;
+    int64_t *event = vec_at(&exporter->sample_events, SAMPLE_KINDS * (size_t)stack + kind);
+
+    if (!*event)
+        *event = add_stack_event(ids, &ids->run->stacks.items[stack], categories[kind]);
+    return *event;
+}
+
 static void on_sample(void *context, const struct sample *sample)
 {
     struct exporter *exporter = context;
-    struct rocpd_ids *ids = &exporter->ids;
     bool is_wait = sample->flags & SAMPLE_WAITING;
-    int64_t *event = vec_at(&exporter->sample_events, 2 * (size_t)sample->stack + is_wait);
     char extra[64];
 
-    if (!*event)
-        *event = add_stack_event(ids, &ids->run->stacks.items[sample->stack],
-                                 is_wait ? "wait" : "timer_sampling");
     snprintf(extra, sizeof(extra), "{\"weight_ns\":%" PRIu64 "}", sample->weight_ns);
-    add_sample(exporter, sample->track, rocpd_string(ids, is_wait ? "Waits" : "CPU samples"),
-               sample->time, *event, cell_text(extra));
+    add_sample(exporter, sample->track,
+               rocpd_string(&exporter->ids, is_wait ? "Waits" : "CPU samples"), sample->time,
+               event_of_stack(exporter, sample->stack, is_wait ? WAITING : ON_CPU),
+               cell_text(extra));
+    if (!sample->extras)
+        return;
+    vec_each (amount, &sample->extras->amounts)
+        add_value(exporter, sample->track, amount->label,
+                  add_instant(exporter, &(struct instant){sample->track, amount->label,
+                                                          .time = sample->time}),
+                  (double)amount->total, true);
 }
 
-/* The same for the same part of the same run, and otherwise different, so that files can be merged.
- */
+static void on_overflow(void *context, const struct overflow *overflow)
+{
+    struct exporter *exporter = context;
+    char extra[64];
+
+    snprintf(extra, sizeof(extra), "{\"count\":%" PRIu64 "}", overflow->count);
+    add_sample(exporter, overflow->track, rocpd_label(&exporter->ids, overflow->label).name,
+               overflow->time, event_of_stack(exporter, overflow->stack, OVERFLOWING),
+               cell_text(extra));
+}
+
 static char *guid_of(const struct run *run, const struct selection *selection)
 {
-    uint64_t facts[] = {run->start_realtime_ns, run->start_monotonic_ns, selection->from,
-                        selection->to};
-    uint64_t high = hash_bytes(facts, sizeof(facts), 0);
+    uint64_t high = timeline_identity(run, selection), low = hash_word(high);
 
-    vec_each (range, &selection->ranks)
-        high = hash_bytes(range, sizeof(*range), high);
-
-    uint64_t low = hash_bytes(facts, sizeof(facts), high);
     /* The eights mark a UUID whose bits are its maker's choice. */
     return must_format("%08" PRIx64 "-%04" PRIx64 "-8%03" PRIx64 "-8%03" PRIx64 "-%012" PRIx64,
                        high >> 32, high >> 16 & 0xffff, high & 0xfff, low >> 52,
@@ -227,7 +320,7 @@ static void add_metadata(struct exporter *exporter, const char *guid)
 static void write_run(struct exporter *exporter, const struct selection *selection)
 {
     static const struct visitor visitor = {on_begin,  on_end,          NULL,
-                                           on_sample, .mark = on_mark, .value = on_value};
+                                           on_sample, .mark = on_mark, .value = on_value, .overflow = on_overflow};
     struct rocpd_ids *ids = &exporter->ids;
     struct run *run = ids->run;
     bool has_gpu_work = false;
@@ -250,9 +343,10 @@ static void write_run(struct exporter *exporter, const struct selection *selecti
     health_assess(&exporter->health, run, 0, 0);
 }
 
-int export_rocpd(struct run *run, const struct selection *selection, const char *path)
+int timeline_write_rocpd(struct run *run, const struct selection *selection,
+                         struct timeline_style style, const char *path)
 {
-    struct exporter exporter = {.ids.run = run};
+    struct exporter exporter = {.ids = {.run = run, .is_rocprof = style.is_rocprof}};
     char *guid = guid_of(run, selection);
     int status = rocpd_file_open(&exporter.ids.file, path, guid);
 
@@ -270,4 +364,9 @@ int export_rocpd(struct run *run, const struct selection *selection, const char 
     map_free(&exporter.counters);
     free(guid);
     return status;
+}
+
+int export_rocpd(struct run *run, const struct selection *selection, const char *path)
+{
+    return timeline_write_rocpd(run, selection, (struct timeline_style){0}, path);
 }

@@ -4,6 +4,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "export/rocprof_names.h"
 
 uint32_t rocpd_string(struct rocpd_ids *ids, const char *text)
 {
@@ -22,8 +23,11 @@ struct rocpd_label rocpd_label(struct rocpd_ids *ids, uint32_t label)
     struct rocpd_label *known = vec_at(&ids->labels, label);
 
     if (unlikely(!known->name)) {
-        known->name = rocpd_string(ids, ids->run->labels.items[label].name);
-        known->category = rocpd_string(ids, category_name(ids->run->labels.items[label].category));
+        const struct label *named = &ids->run->labels.items[label];
+
+        known->name = rocpd_string(ids, named->name);
+        known->category = rocpd_string(ids, ids->is_rocprof ? rocprof_category_of(named)
+                                                            : category_name(named->category));
     }
     return *known;
 }

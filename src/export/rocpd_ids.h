@@ -18,6 +18,7 @@ struct rocpd_label {
 
 struct rocpd_ids {
     struct run *run;
+    bool is_rocprof;
     struct rocpd_file file;
     struct strset strings;
     VEC(struct rocpd_owner) owners;

@@ -26,6 +26,7 @@
     " LEFT JOIN rocpd_info_queue q ON q.id = x.queue_id" \
     " LEFT JOIN rocpd_info_stream s ON s.id = x.stream_id"
 
+#define GPU_CALLS "regions WHERE category IN ('gpu_api', 'rocm_hip_api')"
 #define ALL_TIMED(name) \
     "(SELECT " name " AS name, duration FROM kernels UNION ALL SELECT " name \
     ", duration FROM memory_copies UNION ALL SELECT " name ", duration FROM regions)"
@@ -52,7 +53,8 @@ static const struct {
      " FROM rocpd_region x JOIN rocpd_arg g USING (event_id)" WITH_PROCESS},
     {"samples",
      "SELECT x.id, x.guid, " CATEGORY ", " STRING("r.name_id") " AS name, r.nid, p.pid, t.tid, "
-     "x.timestamp, " DETAILS ", " EXTRA("weight_ns", "weight_ns")
+     "x.timestamp, " DETAILS ", " EXTRA("weight_ns", "weight_ns") ", "
+     EXTRA("count", "event_count")
      " FROM rocpd_sample x" WITH_EVENT " JOIN rocpd_track r ON r.id = x.track_id"
      " JOIN rocpd_info_process p ON p.id = r.pid LEFT JOIN rocpd_info_thread t ON t.id = r.tid"},
     {"sample_regions",
@@ -120,12 +122,16 @@ static const struct {
      "SELECT x.id, x.guid, x.nid, p.pid, a.absolute_index AS agent_abs_index, x.is_constant, "
      "x.is_derived, x.name, x.description, x.block, x.expression, x.units"
      " FROM rocpd_info_pmc x" WITH_PROCESS WITH_AGENT},
-    /* A counter's value belongs to a moment or to a kernel. */
+    /* A counter's value belongs to a moment, to a region or to a kernel. */
     {"pmc_events",
      "SELECT v.id, v.guid, v.pmc_id, x.event_id, " CATEGORY ", c.name, c.nid, c.pid, "
      "NULL AS dispatch_id, x.timestamp AS start, x.timestamp AS \"end\", 0 AS duration, "
      "c.name AS counter_name, v.value AS counter_value"
      " FROM rocpd_sample x JOIN rocpd_pmc_event v USING (event_id)" WITH_EVENT
+     " JOIN pmc_info c ON c.id = v.pmc_id"
+     " UNION ALL SELECT v.id, v.guid, v.pmc_id, x.event_id, " CATEGORY ", " STRING("x.name_id")
+     ", c.nid, c.pid, NULL, " SPAN ", c.name, v.value"
+     " FROM rocpd_region x JOIN rocpd_pmc_event v USING (event_id)" WITH_EVENT
      " JOIN pmc_info c ON c.id = v.pmc_id"
      " UNION ALL SELECT v.id, v.guid, v.pmc_id, x.event_id, " CATEGORY ", k.display_name, c.nid, "
      "c.pid, x.dispatch_id, " SPAN ", c.name, v.value"
@@ -165,8 +171,8 @@ static const struct {
     {"scratch_memory_summary", "operation", "scratch_memory"},
     {"region_summary", "name", "regions"},
     {"marker_summary", "name", "regions WHERE category = 'user'"},
-    {"hip_api_summary", "name", "regions WHERE category = 'gpu_api' AND name GLOB 'hip*'"},
-    {"hsa_api_summary", "name", "regions WHERE category = 'gpu_api' AND name GLOB 'hsa_*'"},
+    {"hip_api_summary", "name", GPU_CALLS " AND name GLOB 'hip*'"},
+    {"hsa_api_summary", "name", GPU_CALLS " AND name GLOB 'hsa_*'"},
     {"domain_summary", "name", ALL_TIMED("category")},
 };
 

@@ -1,0 +1,99 @@
+#include "export/timeline.h"
+
+#include <signal.h>
+
+#include "analysis/cap.h"
+#include "base/files.h"
+#include "base/hash.h"
+#include "export/pftrace.h"
+
+/* Generous sizes, after compression. */
+#define BYTES_FOR_AN_EVENT 24
+#define BYTES_FOR_A_DEFINITION 256
+
+struct trial {
+    struct run *run;
+    struct timeline_style style;
+};
+
+static uint64_t write_trace(struct run *run, const struct selection *selection,
+                            struct timeline_style style, FILE *out)
+{
+    return (style.is_rocprof ? pftrace_write_rocprof : pftrace_write)(run, selection, style, out);
+}
+
+int timeline_write_trace(struct run *run, const struct selection *selection,
+                         struct timeline_style style, const char *path)
+{
+    struct output output;
+    int status = output_open(&output, path);
+
+    if (status)
+        return status;
+    /* A limit on file size should give an error, not end us. */
+    signal(SIGXFSZ, SIG_IGN);
+    write_trace(run, selection, style, output.stream);
+    return output_close(&output, 0);
+}
+
+static uint64_t size_of_trace(void *context, const struct selection *window)
+{
+    const struct trial *trial = context;
+
+    return write_trace(trial->run, window, trial->style, NULL);
+}
+
+static uint64_t deepest_path(const struct run *run)
+{
+    uint32_t *depths = must_calloc(run->paths.count, sizeof(*depths)), deepest = 0;
+
+    /* A caller comes before what it calls. */
+    for (size_t path = 1; path < run->paths.count; path++) {
+        depths[path] = depths[run->paths.items[path].caller] + 1;
+        deepest = MAX(deepest, depths[path]);
+    }
+    free(depths);
+    return deepest;
+}
+
+/* Each thread repeats the names that it uses, and each sample may replace all its frames. */
+static double generous_size(const struct profile *profile)
+{
+    const struct run *run = profile->run;
+    double events = 0, text = 0;
+
+    vec_each (part, &run->parts)
+        events += (double)part->reader.next_event;
+    vec_each (string, &run->strings.texts)
+        text += (double)strlen(*string);
+
+    /* Whatever is not of a region may be a sample. */
+    double samples = events;
+    vec_each (region, &profile->regions)
+        samples -= (double)region->calls * (region->label->category == CATEGORY_USER ? 2 : 1);
+    return (events + MAX(samples, 0) * (double)deepest_path(run)) * BYTES_FOR_AN_EVENT +
+           (text + BYTES_FOR_A_DEFINITION) * (double)(run->tracks.count + 1);
+}
+
+uint64_t timeline_fit_trace(const struct profile *profile, struct timeline_style style,
+                            uint64_t most_bytes, bool keeps_end, struct selection *window)
+{
+    struct trial trial = {profile->run, style};
+
+    if (generous_size(profile) <= (double)most_bytes)
+        return 0;
+    return cap_to_size(profile->run,
+                       &(struct cap){most_bytes, profile->wall_ns, keeps_end, size_of_trace, &trial},
+                       window);
+}
+
+uint64_t timeline_identity(const struct run *run, const struct selection *selection)
+{
+    uint64_t facts[] = {run->start_realtime_ns, run->start_monotonic_ns, selection->from,
+                        selection->to};
+    uint64_t identity = hash_bytes(facts, sizeof(facts), 0);
+
+    vec_each (range, &selection->ranks)
+        identity = hash_bytes(range, sizeof(*range), identity);
+    return identity;
+}
