@@ -32,17 +32,17 @@ void progress_update(uint64_t done, uint64_t total)
     progress.next_draw_ns = now + 100 * NS_PER_MS;
     progress.drawn = true;
     if (total)
-        fprintf(stderr, "\rsonde: %s, %.0f%%\033[K", progress.activity,
+        dprintf(STDERR_FILENO, "\rsonde: %s, %.0f%%\033[K", progress.activity,
                 100.0 * (double)done / (double)total);
     else
-        fprintf(stderr, "\rsonde: %s, %.0f s\033[K", progress.activity,
+        dprintf(STDERR_FILENO, "\rsonde: %s, %.0f s\033[K", progress.activity,
                 seconds_of_ns(now - progress.began_ns));
 }
 
 void progress_end(void)
 {
     if (progress.drawn)
-        fputs("\r\033[K", stderr);
+        dprintf(STDERR_FILENO, "\r\033[K");
     progress.activity = NULL;
     progress.drawn = false;
 }

@@ -189,6 +189,15 @@ void text_put_line(FILE *out, size_t columns, const char *format, va_list args)
     free(line);
 }
 
+void text_print_line(FILE *out, const char *format, ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    text_put_line(out, SIZE_MAX, format, args);
+    va_end(args);
+}
+
 bool text_starts_with(const char *text, const char *start)
 {
     return !strncmp(text, start, strlen(start));

@@ -24,6 +24,8 @@ char *text_join(const text_vec *parts, const char *separator);
 bool text_has_word(const char *words, const char *word);
 /* Writes one line, of at most `columns`, in which no text can do harm. */
 PRINTF_LIKE(3, 0) void text_put_line(FILE *out, size_t columns, const char *format, va_list args);
+/* The same, of any length. */
+PRINTF_LIKE(2, 3) void text_print_line(FILE *out, const char *format, ...);
 bool text_starts_with(const char *text, const char *start);
 bool text_ends_with(const char *text, const char *end);
 /* The whole text as a finite number. */

@@ -5,11 +5,16 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/log_file.h"
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/run_help.h"
+#include "cli/run_launcher.h"
+#include "cli/run_notes.h"
 #include "cli/run_outputs.h"
+#include "recorder/job.h"
 #include "recorder/launch.h"
+#include "recorder/network.h"
 #include "settings/resolve.h"
 
 /* The signals that were meant for the program have been dealt with; a new one may interrupt us. */
@@ -65,7 +70,7 @@ static int start(struct settings *settings, const struct preset *preset, char **
     }
     if (setting_number(settings, SETTING_VERBOSE) < 0)
         progress_silence();
-    run_help_announce(settings, preset);
+    run_notes_print(settings, preset);
     return record(settings, program, obstacle);
 }
 
@@ -78,6 +83,28 @@ static int answer_question(const struct run_request *request, const struct setti
     if (request->wants_list)
         return run_help_list_presets(settings->is_rocprof);
     return run_help_explain(request->explain, settings->is_rocprof);
+}
+
+/* What is known of the program before it starts. The facts borrow `command`. */
+static struct path_facts facts_of(const struct settings *settings, char **program,
+                                  text_vec *command)
+{
+    struct job job;
+
+    *command = (text_vec){.items = program};
+    while (program[command->count])
+        command->count++;
+    job_identify(&job, settings);
+    return (struct path_facts){command, getpid(), job.rank, time(NULL)};
+}
+
+static int open_log(const struct settings *settings, const struct path_facts *facts)
+{
+    char *path = path_keys_expand(setting_text(settings, SETTING_LOG_FILE), settings, facts);
+    int status = *path ? log_file_start(path) : 0;
+
+    free(path);
+    return status;
 }
 
 static int run_or_sample(char **words, bool is_sample)
@@ -93,7 +120,10 @@ static int run_or_sample(char **words, bool is_sample)
         return complain();
     if (request.wants_help || request.wants_version || request.wants_list || request.explain)
         return answer_question(&request, &settings) ? complain() : 0;
-    if (settings_gather(&settings, request.preset, &preset))
+
+    text_vec command;
+    const struct path_facts facts = facts_of(&settings, request.program, &command);
+    if (settings_gather_for(&settings, &facts, request.preset, &preset))
         return complain();
     if (request.wants_export)
         return run_help_export(&settings, &preset, request.export_path) ? complain() : 0;
@@ -104,6 +134,10 @@ static int run_or_sample(char **words, bool is_sample)
         error_describe("no program to run; name it after --, as in %s -- ./app", request.command);
         return complain();
     }
+    if (request.launcher && *request.launcher)
+        return run_launcher_exec(&request, words);
+    if (open_log(&settings, &facts) || network_check(&settings))
+        return complain();
     return start(&settings, &preset, request.program);
 }
 

@@ -22,18 +22,20 @@
     "rw-locks=TRACE_THREAD_RW_LOCKS spin-locks=TRACE_THREAD_SPIN_LOCKS all=" ALL_RUNTIMES \
     "+USE_AMD_SMI+USE_ROCM+TRACE_THREAD_LOCKS+TRACE_THREAD_RW_LOCKS+TRACE_THREAD_SPIN_LOCKS"
 
-enum action { SET, PRESET, LIST, EXPLAIN, EXPORT_CONFIG, VERSION, ENVIRONMENT, NOTHING };
+enum action { SET, PRESET, LIST, EXPLAIN, EXPORT_CONFIG, VERSION, ENVIRONMENT, LAUNCHER, NOTHING };
 
 /* In these texts, a plus joins settings that are set alike. */
 static const struct shortcut {
     const char *topic;
     struct option option;
-    const char *turns_on;  /* a switch sets these to its value */
-    const char *targets;   /* the settings for its values, in order; the last takes the rest */
-    const char *bare;      /* its value if it is given none */
-    const char *words;     /* each WORD=SETTING that its values can turn on */
-    const char *first_off; /* turned off before that */
+    const char *turns_on;   /* a switch sets these to its value */
+    const char *targets;    /* the settings for its values, in order; the last takes the rest */
+    const char *bare;       /* its value if it is given none */
+    const char *words;      /* each WORD=SETTING that its values can turn on */
+    const char *first_off;  /* turned off before that */
+    const char *depends_on; /* turned on with it, and never off */
     enum action action;
+    bool yields; /* to the flags of its own settings, in any order */
     bool words_turn_off;
 } shortcuts[] = {
     {"preset",
@@ -52,10 +54,12 @@ static const struct shortcut {
     {"general", {"-c --config", "FILE", "config files", .extra = MANY}, .targets = "CONFIG_FILE"},
     {"general",
      {"-w --wait", "SECONDS", .help = "record nothing for this long"},
-     .targets = "TRACE_DELAY+SAMPLING_DELAY"},
+     .targets = "TRACE_DELAY+SAMPLING_DELAY",
+     .yields = true},
     {"general",
      {"-d --duration", "SECONDS", .help = "then record for this long"},
-     .targets = "TRACE_DURATION+SAMPLING_DURATION"},
+     .targets = "TRACE_DURATION+SAMPLING_DURATION",
+     .yields = true},
     {"general", {"--version", .help = "print the version"}, .action = VERSION},
     {"profiling",
      {"-F --flat-profile", .help = "write profiles with one row for each name"},
@@ -63,11 +67,13 @@ static const struct shortcut {
     {"profiling",
      {"--profile-format", "FORMAT", "text, json or console", .extra = 2},
      .words = "text=TEXT_OUTPUT txt=TEXT_OUTPUT json=JSON_OUTPUT+TREE_OUTPUT console=COUT_OUTPUT",
-     .first_off = "TEXT_OUTPUT+JSON_OUTPUT+TREE_OUTPUT+COUT_OUTPUT"},
+     .first_off = "TEXT_OUTPUT+JSON_OUTPUT+TREE_OUTPUT+COUT_OUTPUT",
+     .depends_on = "PROFILE"},
     {"profiling",
      {"--profile-diff", "DIR", "compare with this run, and then its prefix", .extra = 1},
      .turns_on = "DIFF_OUTPUT",
-     .targets = "INPUT_PATH INPUT_PREFIX"},
+     .targets = "INPUT_PATH INPUT_PREFIX",
+     .depends_on = "PROFILE"},
     {"sampling",
      {"--cpu", "HZ", "sample call stacks, by default at 100 Hz", .is_optional = true},
      .turns_on = "USE_SAMPLING",
@@ -92,12 +98,17 @@ static const struct shortcut {
      .targets = "SAMPLING_OVERFLOW_EVENT SAMPLING_OVERFLOW_FREQ SAMPLING_OVERFLOW_TIDS"},
     {"process",
      {"-H --host", .help = "record each process's metrics"},
-     .turns_on = "CPU_FREQ_ENABLED"},
-    {"process", {"-D --device", .help = "record GPU metrics"}, .turns_on = "USE_AMD_SMI"},
+     .turns_on = "CPU_FREQ_ENABLED",
+     .depends_on = "USE_PROCESS_SAMPLING"},
+    {"process",
+     {"-D --device", .help = "record GPU metrics"},
+     .turns_on = "USE_AMD_SMI",
+     .depends_on = "USE_PROCESS_SAMPLING"},
     {"gpu",
      {"--gpu", "METRICS", "record GPU metrics: temp, power, busy, mem_usage", .is_optional = true},
      .turns_on = "USE_AMD_SMI",
-     .targets = "AMD_SMI_METRICS"},
+     .targets = "AMD_SMI_METRICS",
+     .depends_on = "USE_PROCESS_SAMPLING"},
     {"rocm",
      {"--rocm --cuda", "DOMAINS", "trace GPU work: hip, kernel, memory, marker, hsa, rccl",
       .is_optional = true},
@@ -122,8 +133,8 @@ static const struct shortcut {
      .words_turn_off = true},
     {"misc",
      {"-l --launcher", "REGEX",
-      .help = "the program's name after mpirun; every child is followed anyway"},
-     .action = NOTHING},
+      .help = "the command is a launcher such as srun; profile from the word that matches"},
+     .action = LAUNCHER},
     {"misc",
      {"--fork", .help = "run the program as a child, which is always done"},
      .action = NOTHING},
@@ -172,6 +183,23 @@ static int set_each(struct settings *settings, const char *names, const char *te
     return status;
 }
 
+/* Sets those of `names` that no other flag has set. */
+static int set_unclaimed(struct settings *settings, const char *names, const char *text,
+                         const struct parser *parser)
+{
+    text_vec list = text_split(names, "+");
+    int status = 0;
+
+    vec_each (name, &list) {
+        const struct setting_value *value = &settings->values[settings_find(*name)];
+
+        if (!status && (value->source != FROM_FLAG || !strcmp(value->origin, parser->flag)))
+            status = set_each(settings, *name, text, parser);
+    }
+    text_vec_free(&list);
+    return status;
+}
+
 static int set_word(struct settings *settings, const struct shortcut *shortcut, const char *word,
                     const struct parser *parser)
 {
@@ -206,7 +234,8 @@ static int set_values(struct settings *settings, const struct shortcut *shortcut
         char *text = text_join(
             &(text_vec){values->items + i, i + 1 < targets.count ? 1 : values->count - i, 0}, ",");
 
-        status = set_each(settings, targets.items[i], text, parser);
+        status =
+            (shortcut->yields ? set_unclaimed : set_each)(settings, targets.items[i], text, parser);
         free(text);
     }
     vec_each (word, &words)
@@ -225,8 +254,11 @@ static int apply_shortcut(struct settings *settings, const struct shortcut *shor
     double number;
     bool is_on;
 
-    if (!shortcut->option.value_name)
+    if (!shortcut->option.value_name) {
+        if (value_parse_boolean(parser->value, &is_on) && is_on)
+            set_each(settings, shortcut->depends_on, "true", parser);
         return set_each(settings, shortcut->turns_on, parser->value, parser);
+    }
     /* --sample=off and --sample-realtime=false are switches too; a rate of 0 is a mistake. */
     if (shortcut->option.is_optional && parser->value &&
         value_parse_boolean(parser->value, &is_on) &&
@@ -242,21 +274,35 @@ static int apply_shortcut(struct settings *settings, const struct shortcut *shor
         values = (text_vec){&bare, bare != NULL, 0};
     }
     set_each(settings, shortcut->turns_on, "true", parser);
+    set_each(settings, shortcut->depends_on, "true", parser);
     set_each(settings, shortcut->first_off, "false", parser);
     return set_values(settings, shortcut, &values, parser);
+}
+
+static int take_setting(const struct parser *parser, struct settings *settings, enum setting_id id)
+{
+    bool is_timer = id == SETTING_SAMPLING_CPUTIME || id == SETTING_SAMPLING_REALTIME;
+    char *text = text_join(&parser->values, ",");
+    int status = set_each(settings, settings_table[id].name, text, parser);
+    double rate;
+
+    /* rocprof-sys's release notes write --sampling-realtime 100 for --sample-realtime 100. */
+    if (!status && is_timer && text_to_number(text, &rate) && rate > 1) {
+        set_each(settings, "USE_SAMPLING", "true", parser);
+        status = set_each(settings,
+                          id == SETTING_SAMPLING_CPUTIME ? "SAMPLING_CPUTIME_FREQ"
+                                                         : "SAMPLING_REALTIME_FREQ",
+                          text, parser);
+    }
+    free(text);
+    return status;
 }
 
 static int take_option(struct parser *parser, struct settings *settings,
                        struct run_request *request)
 {
-    if (parser->index >= ARRAY_SIZE(shortcuts)) {
-        char *text = text_join(&parser->values, ",");
-        int status = set_each(settings, settings_table[parser->index - ARRAY_SIZE(shortcuts)].name,
-                              text, parser);
-
-        free(text);
-        return status;
-    }
+    if (parser->index >= ARRAY_SIZE(shortcuts))
+        return take_setting(parser, settings, parser->index - ARRAY_SIZE(shortcuts));
 
     const struct shortcut *shortcut = &shortcuts[parser->index];
     const char *preset = shortcut->option.value_name ? parser->value : parser->words[-1] + 2;
@@ -270,6 +316,9 @@ static int take_option(struct parser *parser, struct settings *settings,
     case EXPORT_CONFIG:
         request->export_path = parser->value;
         request->wants_export = true;
+        return 0;
+    case LAUNCHER:
+        request->launcher = parser->value;
         return 0;
     case ENVIRONMENT:
         if (!text_has_word("0 1", parser->value))

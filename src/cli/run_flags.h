@@ -8,7 +8,7 @@
 struct run_request {
     const char *command; /* as the user called it */
     char **program;      /* empty if there is none */
-    const char *preset, *explain, *export_path, *help_topic;
+    const char *preset, *explain, *export_path, *help_topic, *launcher;
     bool wants_help, wants_version, wants_list, wants_export;
 };
 

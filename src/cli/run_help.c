@@ -5,22 +5,14 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "settings/vocabulary.h"
 
 #define TOPICS \
     "preset general tracing profiling sampling process counters backend debug misc gpu cpu rocm " \
-    "parallel causal"
+    "parallel causal " FILTER_TOPIC
 #define ESSENTIALS \
     "--preset --list-presets --explain --export-config -o -c --output-format --cpu " \
     "--sample-realtime --gpu --rocm --parallel -T -P -v"
-
-static PRINTF_LIKE(2, 3) void put_line(FILE *out, const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    text_put_line(out, SIZE_MAX, format, args);
-    va_end(args);
-}
 
 static void print_flag(const struct run_flag *flag, const struct settings *settings)
 {
@@ -63,9 +55,17 @@ static void print_essentials(const struct settings *settings)
     puts("\nMore: --help=all, or --help=TOPIC, where TOPIC is one of\n  " TOPICS);
 }
 
+/* Later releases of rocprof-sys have two more. */
+static const char *usual_topic(const char *topic)
+{
+    if (topic && !strcasecmp(topic, "output"))
+        return "general";
+    return topic && !strcasecmp(topic, "execution") ? "misc" : topic;
+}
+
 int run_help_print(const struct run_request *request, const struct settings *settings)
 {
-    const char *asked = request->help_topic;
+    const char *asked = usual_topic(request->help_topic);
     bool is_all = asked && !strcasecmp(asked, "all");
 
     if (asked && !is_all && !text_has_word(TOPICS, asked))
@@ -113,7 +113,7 @@ int run_help_list_presets(bool is_rocprof)
 
         settings_init(&scratch, is_rocprof);
         if (preset_load(&scratch, *path, &preset)) {
-            put_line(stderr, "sonde: %s", error_message());
+            text_print_line(stderr, "sonde: %s", error_message());
             preset_free(&preset);
         } else {
             vec_push(&presets, preset);
@@ -128,10 +128,10 @@ int run_help_list_presets(bool is_rocprof)
 
         if (!i || strcmp(preset->category, preset[-1].category) != 0) {
             putchar('\n');
-            put_line(stdout, "%s:", *preset->category ? preset->category : "other");
+            text_print_line(stdout, "%s:", *preset->category ? preset->category : "other");
         }
-        put_line(stdout, "  %.*s - %s", (int)(strlen(name) - strlen(".json")), name,
-                 preset->description);
+        text_print_line(stdout, "  %.*s - %s", (int)(strlen(name) - strlen(".json")), name,
+                        preset->description);
     }
     vec_each (preset, &presets)
         preset_free(preset);
@@ -149,17 +149,17 @@ int run_help_explain(const char *name, bool is_rocprof)
 
     int status = preset_load(&settings, name, &preset);
     if (!status) {
-        put_line(stdout, "Preset: %s", *preset.name ? preset.name : name);
-        put_line(stdout, "Description: %s", preset.description);
-        put_line(stdout, "Use case: %s", preset.use_case);
-        put_line(stdout, "Category: %s", preset.category);
+        text_print_line(stdout, "Preset: %s", *preset.name ? preset.name : name);
+        text_print_line(stdout, "Description: %s", preset.description);
+        text_print_line(stdout, "Use case: %s", preset.use_case);
+        text_print_line(stdout, "Category: %s", preset.category);
         puts("Environment Variables:");
     }
     for (enum setting_id id = 0; !status && id < SETTING_COUNT; id++)
         if (setting_was_given(&settings, id))
-            put_line(stdout, "  ROCPROFSYS_%s = %s%s", settings_table[id].name,
-                     setting_text(&settings, id),
-                     setting_is_unmet(&settings, id) ? "  (unavailable)" : "");
+            text_print_line(stdout, "  ROCPROFSYS_%s = %s%s", settings_table[id].name,
+                            setting_text(&settings, id),
+                            setting_is_unmet(&settings, id) ? "  (unavailable)" : "");
     preset_free(&preset);
     settings_free(&settings);
     return status;
@@ -179,58 +179,6 @@ int run_help_export(const struct settings *settings, const struct preset *preset
     json_decref(root);
     status = output_close(&output, 0);
     if (!status && path && *path)
-        put_line(stderr, "Configuration exported to: %s", path);
+        text_print_line(stderr, "Configuration exported to: %s", path);
     return status;
-}
-
-/* One line for each thing that Sonde lacks, with the settings that ask for it. */
-static void warn_of_unmet(const struct settings *settings)
-{
-    bool was_named[SETTING_COUNT] = {false};
-
-    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
-        text_vec names = {0};
-
-        if (was_named[id] || !setting_is_unmet(settings, id))
-            continue;
-        for (enum setting_id other = id; other < SETTING_COUNT; other++) {
-            if (setting_is_unmet(settings, other) &&
-                !strcmp(settings_table[other].needs, settings_table[id].needs)) {
-                vec_push(&names, (char *)settings_table[other].name);
-                was_named[other] = true;
-            }
-        }
-
-        char *list = text_join(&names, ", ");
-        put_line(stderr, "sonde: warning: not supported, so left out: %s (%s)",
-                 settings_table[id].needs, list);
-        free(list);
-        vec_free(&names);
-    }
-}
-
-void run_help_announce(const struct settings *settings, const struct preset *preset)
-{
-    static const struct {
-        const char *label;
-        enum setting_id id;
-    } headlines[] = {{"Tracing", SETTING_TRACE},
-                     {"Profiling", SETTING_PROFILE},
-                     {"CPU Sampling", SETTING_USE_SAMPLING}};
-    double verbosity = setting_number(settings, SETTING_VERBOSE);
-
-    if (verbosity >= 1 && preset->path) {
-        put_line(stderr, "Preset: %s", *preset->name ? preset->name : preset->path);
-        put_line(stderr, "  %s", preset->description);
-        for (size_t i = 0; i < ARRAY_SIZE(headlines); i++)
-            put_line(stderr, "  %s: %s", headlines[i].label,
-                     setting_is_on(settings, headlines[i].id) ? "ON" : "OFF");
-    }
-    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-        if (verbosity >= 2 || (verbosity >= 1 && setting_was_given(settings, id)))
-            put_line(stderr, "%s_%s=%s (%s)", settings->is_rocprof ? "ROCPROFSYS" : "SONDE",
-                     settings_table[id].name, setting_text(settings, id),
-                     settings->values[id].origin);
-    if (verbosity >= 0)
-        warn_of_unmet(settings);
 }

@@ -4,6 +4,8 @@
 
 #include "base/text.h"
 
+#define NARROWEST 12
+
 static void print_csv_cell(const char *text, const char *separator, FILE *out)
 {
     double number;
@@ -25,35 +27,106 @@ static void print_rule(const size_t *widths, size_t columns, FILE *out)
     fputs("|\n", out);
 }
 
-void table_print(const struct table *table, const char *separator, bool as_markdown, size_t widest,
-                 FILE *out)
+static void print_markdown_cell(const char *text, FILE *out)
+{
+    fputs("| ", out);
+    for (; *text; text++)
+        fprintf(out, *text == '|' ? "\\|" : "%c", *text);
+    fputc(' ', out);
+}
+
+/* Takes from the widest column but the first, which holds the names that people search for. */
+static void fit_widths(size_t *widths, size_t columns, size_t widest_line)
+{
+    while (widest_line && columns > 1) {
+        size_t total = 1, *widest = &widths[1];
+
+        for (size_t column = 0; column < columns; column++) {
+            total += widths[column] + 3;
+            widest = column && widths[column] > *widest ? &widths[column] : widest;
+        }
+        if (total <= widest_line || *widest <= NARROWEST)
+            return;
+        --*widest;
+    }
+}
+
+/* How many bytes of the text go on a line: whole words if it can, and whole characters. */
+static size_t line_size(const char *text, size_t width)
+{
+    size_t size = width;
+
+    if (strlen(text) <= width)
+        return strlen(text);
+    while (size && text[size] != ' ' && text[size - 1] != ',')
+        size--;
+    for (size = size ? size : width; (text[size] & 0xc0) == 0x80;)
+        size--;
+    return size;
+}
+
+static void print_wrapped_row(char **cells, const size_t *widths, size_t columns, FILE *out)
+{
+    size_t *done = must_calloc(columns, sizeof(*done));
+
+    for (bool has_more = true; has_more;) {
+        has_more = false;
+        for (size_t column = 0; column < columns; column++) {
+            const char *rest = cells[column] + done[column];
+            size_t size = line_size(rest, widths[column]);
+
+            fprintf(out, "| %-*.*s ", (int)widths[column], (int)size, rest);
+            done[column] += size + strspn(rest + size, " ");
+            has_more |= cells[column][done[column]] != '\0';
+        }
+        fputs("|\n", out);
+    }
+    free(done);
+}
+
+static void print_with_borders(const struct table *table, size_t widest_line, FILE *out)
 {
     size_t *widths = must_calloc(table->columns, sizeof(*widths));
-    bool has_borders = !separator && !as_markdown;
-    text_vec shown = {0};
 
-    for (size_t i = 0; i < table->cells.count; i++) {
-        char *text = text_for_terminal(table->cells.items[i]);
-
-        if (widest)
-            text_shorten(text, widest);
-        widths[i % table->columns] =
-            has_borders ? MAX(widths[i % table->columns], strlen(text)) : 0;
-        vec_push(&shown, text);
+    for (size_t i = 0; i < table->cells.count; i++)
+        widths[i % table->columns] = MAX(widths[i % table->columns], strlen(table->cells.items[i]));
+    fit_widths(widths, table->columns, widest_line);
+    for (size_t i = 0; i < table->cells.count; i += table->columns) {
+        if (i <= table->columns)
+            print_rule(widths, table->columns, out);
+        print_wrapped_row(table->cells.items + i, widths, table->columns, out);
     }
-    if (has_borders)
-        print_rule(widths, table->columns, out);
-    for (size_t i = 0; i < shown.count; i++) {
+    print_rule(widths, table->columns, out);
+    free(widths);
+}
+
+static void print_plain(const struct table *table, const char *separator, FILE *out)
+{
+    for (size_t i = 0; i < table->cells.count; i++) {
         bool is_last = (i + 1) % table->columns == 0;
 
         if (separator)
-            print_csv_cell(shown.items[i], separator, out);
+            print_csv_cell(table->cells.items[i], separator, out);
         else
-            fprintf(out, "| %-*s ", (int)widths[i % table->columns], shown.items[i]);
+            print_markdown_cell(table->cells.items[i], out);
         fputs(separator ? (is_last ? "\n" : separator) : is_last ? "|\n" : "", out);
-        if (!separator && (i + 1 == table->columns || (has_borders && i + 1 == shown.count)))
-            print_rule(widths, table->columns, out);
+        for (size_t column = 0; !separator && i + 1 == table->columns && column <= i; column++)
+            fputs(column == i ? "|--|\n" : "|--", out);
     }
-    text_vec_free(&shown);
-    free(widths);
+}
+
+void table_print(const struct table *table, const struct table_style *style, FILE *out)
+{
+    struct table shown = {.columns = table->columns};
+
+    vec_each (cell, &table->cells) {
+        vec_push(&shown.cells, text_for_terminal(*cell));
+        if (style->widest_cell)
+            text_shorten(*vec_last(&shown.cells), style->widest_cell);
+    }
+    if (style->separator || style->is_markdown)
+        print_plain(&shown, style->separator, out);
+    else
+        print_with_borders(&shown, style->widest_line, out);
+    text_vec_free(&shown.cells);
 }

@@ -11,6 +11,11 @@ struct table {
     text_vec cells;
 };
 
-/* With a `separator`, CSV. A cell is cut to `widest` characters, unless that is 0. */
-void table_print(const struct table *table, const char *separator, bool as_markdown, size_t widest,
-                 FILE *out);
+struct table_style {
+    const char *separator; /* with one, CSV */
+    bool is_markdown;
+    /* In characters; 0 is no limit. Cells are cut to the first, and wrapped to fit the second. */
+    size_t widest_cell, widest_line;
+};
+
+void table_print(const struct table *table, const struct table_style *style, FILE *out);

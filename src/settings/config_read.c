@@ -15,6 +15,7 @@
 
 struct reading {
     struct settings *settings;
+    const struct path_facts *facts;
     int depth;
     text_vec variables; /* a text file's own: each name, then its value */
 };
@@ -25,14 +26,23 @@ static int read_file(struct reading *reading, const char *path);
  * SONDE_HOME. */
 static bool asks_for_nothing(const char *name)
 {
-    /* What rocprof-sys's installation and its other programs leave in the environment. */
+    /* What rocprof-sys's installation, its other programs and its own tests and debugging use. */
     static const char plumbing[] =
-        "*_@(ROOT|DIR|PATH|LIBRARY|PRELOAD|INIT_TOOLING|COMMAND_LINE|ROOT_PROCESS|"
-        "RECYCLE_TIDS|CI_*|DEBUG_*|LOG_COUNT|REGEX_*|VERBOSE_INSTRUMENT|"
-        "MIN_INSTRUCTIONS|DYNINST_*|SPEEDUP_DIVISIONS)";
+        "ROCPROFSYS_@(ROOT|ROOT_PROCESS|*_DIR|?(SCRIPT_|ROCM_)PATH|?(DL_|USER_)LIBRARY|PRELOAD|"
+        "INIT_TOOLING|COMMAND_LINE|LAUNCHER|RECYCLE_TIDS|NUM_THREADS|KILL_DELAY|PRINT_ENV|CI_*|"
+        "DEBUG_*|@(DL|CAUSAL)_DEBUG|CAUSAL_VERBOSE|VERBOSE_@(INSTRUMENT|AVAIL)|LOG_COUNT|REGEX_*|"
+        "INSTRUMENT_MODE|DEFAULT_M*|*_DYNINST_*|CAUSAL_SPEEDUP_DIVISIONS|SETTINGS_DESC*|MPI_*)";
 
-    return !settings_is_misspelling(name) &&
-           (text_starts_with(name, "SONDE_") || !fnmatch(plumbing, name, FNM_EXTMATCH));
+    if (text_starts_with(name, "SONDE_"))
+        return !settings_is_misspelling(name);
+    return !fnmatch(plumbing, name, FNM_EXTMATCH);
+}
+
+/* What comes of it is decided last, since any file may turn STRICT_CONFIG off. */
+static void keep_unknown(struct settings *settings, const char *name, const char *place)
+{
+    settings_refuse_name(name, place);
+    vec_push(&settings->unknown, must_strdup(error_message()));
 }
 
 static int read_list_of_files(struct reading *reading, const char *list)
@@ -40,10 +50,26 @@ static int read_list_of_files(struct reading *reading, const char *list)
     text_vec paths = text_split(list, ":;,");
     int status = 0;
 
-    vec_each (path, &paths)
-        status = status ? status : read_file(reading, *path);
+    vec_each (pattern, &paths) {
+        char *path = path_keys_expand(*pattern, reading->settings, reading->facts);
+
+        status = status ? status : read_file(reading, path);
+        free(path);
+    }
     text_vec_free(&paths);
     return status;
+}
+
+static void assign_unknown(struct reading *reading, const char *name, const char *text,
+                           const char *place)
+{
+    /* rocprof-sys generates these, empty, for whatever domains its ROCm has. */
+    if (strcasestr(name, "_OPERATIONS") && (!text || !*text))
+        return;
+    keep_unknown(reading->settings, name, place);
+    /* As with rocprof-sys, a file can hand such a variable to the program. */
+    if (text && text_starts_with(name, "ROCPROFSYS_"))
+        setenv(name, text, 0);
 }
 
 /* Takes a text, or else a JSON value. */
@@ -51,13 +77,12 @@ static int assign(struct reading *reading, const char *name, const char *text, j
                   const char *place)
 {
     int id = settings_find(name);
-    /* rocprof-sys generates these, empty, for each of its GPU domains. */
-    bool is_empty_filter =
-        strcasestr(name, "_OPERATIONS") &&
-        (text ? !*text : !json_string_length(source_json_member(value, "value")));
 
-    if (id < 0 && !is_empty_filter && setting_is_on(reading->settings, SETTING_STRICT_CONFIG))
-        return settings_refuse_name(name, place);
+    if (id < 0) {
+        json_t *bare = json_is_object(value) ? source_json_member(value, "value") : value;
+
+        assign_unknown(reading, name, text ? text : json_string_value(bare), place);
+    }
     if (id < 0 || (id == SETTING_CONFIG_FILE && !text))
         return 0;
     if (id == SETTING_CONFIG_FILE)
@@ -296,12 +321,12 @@ static int read_file(struct reading *reading, const char *path)
     return status;
 }
 
-int config_read_files(struct settings *settings)
+int config_read_files(struct settings *settings, const struct path_facts *facts)
 {
     static const char *const defaults[] = {".rocprofiler-systems.cfg", ".rocprofiler-systems.json",
                                            ".rocprof-sys.cfg", ".rocprof-sys.json", ".sonde.cfg"};
     const char *named = setting_text(settings, SETTING_CONFIG_FILE), *home = getenv("HOME");
-    struct reading reading = {.settings = settings};
+    struct reading reading = {.settings = settings, .facts = facts};
 
     if (setting_is_on(settings, SETTING_SUPPRESS_CONFIG))
         return 0;
@@ -332,7 +357,7 @@ static int read_variables(struct settings *settings, const char *prefix)
                 status =
                     settings_set(settings, id, value + 1, (struct origin){FROM_ENVIRONMENT, name});
             else if (!asks_for_nothing(name))
-                status = settings_refuse_name(name, "the environment");
+                keep_unknown(settings, name, "the environment");
         }
         free(name);
     }

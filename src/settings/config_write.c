@@ -3,20 +3,16 @@
 #include "base/text.h"
 #include "settings/config.h"
 #include "settings/source_file.h"
+#include "settings/vocabulary.h"
 
-static bool is_written(enum setting_id id)
-{
-    return id != SETTING_CONFIG_FILE;
-}
-
-json_t *config_as_json(const struct settings *settings)
+static json_t *json_of(const struct settings *settings, const bool chosen[SETTING_COUNT])
 {
     json_t *all = json_object();
 
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         char *name = must_format("ROCPROFSYS_%s", settings_table[id].name);
 
-        if (is_written(id))
+        if (chosen[id])
             json_object_set_new(all, name,
                                 json_pack("{s:o, s:s, s:s, s:b}", "value",
                                           source_json_value(settings, id), "description",
@@ -27,16 +23,30 @@ json_t *config_as_json(const struct settings *settings)
     return all;
 }
 
+bool config_holds(const struct settings *settings, enum setting_id id)
+{
+    return id != SETTING_CONFIG_FILE &&
+           (setting_was_given(settings, id) || strcmp(settings_table[id].topic, FILTER_TOPIC) != 0);
+}
+
+json_t *config_as_json(const struct settings *settings)
+{
+    bool chosen[SETTING_COUNT];
+
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        chosen[id] = config_holds(settings, id);
+    return json_of(settings, chosen);
+}
+
 static void write_text(const struct settings *settings, enum setting_id id, bool with_help,
                        FILE *out)
 {
-    const char *value = setting_text(settings, id);
+    const char *value = setting_text(settings, id), *choices = settings_table[id].choices;
     const char *quote = !strpbrk(value, "#$;\"' \t") ? "" : strchr(value, '\'') ? "\"" : "'";
 
-    if (!id || strcmp(settings_table[id].topic, settings_table[id - 1].topic) != 0)
-        fprintf(out, "\n## %s\n", settings_table[id].topic);
     if (with_help)
-        fprintf(out, "# %s\n", settings_table[id].help);
+        fprintf(out, "# %s%s%s\n", settings_table[id].help, choices ? "; from " : "",
+                choices ? choices : "");
     fprintf(out, "ROCPROFSYS_%-33s =%s%s%s%s\n", settings_table[id].name, *value ? " " : "", quote,
             value, quote);
 }
@@ -52,13 +62,15 @@ static void write_xml(const struct settings *settings, enum setting_id id, FILE 
     free(value);
 }
 
-void config_write(const struct settings *settings, const char *format, bool with_help, FILE *out)
+void config_write(const struct settings *settings, const bool chosen[SETTING_COUNT],
+                  const char *format, bool with_help, FILE *out)
 {
     bool is_xml = !strcmp(format, "xml");
+    const char *topic = "";
 
     if (!strcmp(format, "json")) {
         json_t *root =
-            json_pack("{s:{s:o}}", "rocprofiler-systems", "settings", config_as_json(settings));
+            json_pack("{s:{s:o}}", "rocprofiler-systems", "settings", json_of(settings, chosen));
 
         json_dumpf(root, out, JSON_INDENT(4) | JSON_REAL_PRECISION(15));
         fputc('\n', out);
@@ -71,9 +83,13 @@ void config_write(const struct settings *settings, const char *format, bool with
                    "override them.\n",
           out);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
-        if (is_written(id) && is_xml)
+        if (!chosen[id])
+            continue;
+        if (!is_xml && strcmp(topic, settings_table[id].topic) != 0)
+            fprintf(out, "\n## %s\n", topic = settings_table[id].topic);
+        if (is_xml)
             write_xml(settings, id, out);
-        else if (is_written(id))
+        else
             write_text(settings, id, with_help, out);
     }
     if (is_xml)

@@ -1,54 +1,128 @@
 #include "settings/path_keys.h"
 
-#include <inttypes.h>
+#include <ctype.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/bytes.h"
-#include "base/hash.h"
+#include "base/files.h"
 #include "base/secrets.h"
 #include "base/text.h"
+
+#define MD5_SIZE 16
+
+/* In libiberty, whose md5.h Debian does not install. */
+void *md5_buffer(const char *buffer, size_t size, void *digest);
+
+const struct path_key path_keys[] = {
+    {"%tag%", "the program's name"},
+    {"%argv%", "the whole command"},
+    {"%argt%", "the program's name and its arguments"},
+    {"%args%", "its arguments"},
+    {"%arg0%", "one word of the command, by number"},
+    {"%tag_hash%", "the MD5 sum of the name"},
+    {"%argv_hash%", "that of the command"},
+    {"%argt_hash%", "that of the name and arguments"},
+    {"%args_hash%", "that of the arguments"},
+    {"%arg0_hash%", "that of one word"},
+    {"%pid%", "the process id; in OUTPUT_PATH, the launcher's"},
+    {"%ppid%", "the id of the launcher's parent"},
+    {"%pgid%", "its process group"},
+    {"%psid%", "its session"},
+    {"%psize%", "how many children its parent has"},
+    {"%rank%", "the rank, or 0"},
+    {"%size%", "how many ranks the job has, or 1"},
+    {"%nid%", "the rank, or else the process id"},
+    {"%job%", "Slurm's job id, or 0"},
+    {"%launch_time%", "the start, in TIME_FORMAT"},
+    {"%env{NAME}%", "a variable of the environment"},
+    {"%cfg{NAME}%", "a setting"},
+    {"%m", "the hash of the name and arguments"},
+    {"%p", "the process id"},
+    {"%j", "the job id"},
+    {"%r", "the rank"},
+    {"%s", "the job's size"},
+    {NULL, NULL},
+};
 
 struct expansion {
     const struct settings *settings;
     const struct path_facts *facts;
 };
 
+static char *md5_text(const char *text)
+{
+    unsigned char digest[MD5_SIZE];
+    char *hex = must_calloc(2 * MD5_SIZE + 1, 1);
+
+    md5_buffer(text, strlen(text), digest);
+    for (size_t i = 0; i < MD5_SIZE; i++)
+        snprintf(hex + 2 * i, 3, "%02x", digest[i]);
+    return hex;
+}
+
 /* `count` words from `first`, as one part of a path. */
-static char *words_key(const text_vec *command, size_t first, size_t count, bool short_program)
+static char *words_key(const text_vec *command, size_t first, size_t count)
 {
     text_vec words = {0};
 
     for (size_t i = first; i < command->count && i - first < count; i++)
-        vec_push(&words, must_strdup(i == 0 && short_program ? basename(command->items[0])
-                                                             : command->items[i]));
+        vec_push(&words, command->items[i] + strspn(command->items[i], "./_"));
 
-    char *joined = text_join(&words, "_"), *key = must_strdup(joined + strspn(joined, "_/"));
+    char *key = text_join(&words, "_");
     for (char *at = key; (at = strchr(at, '/'));)
         *at = '_';
-    text_vec_free(&words);
-    free(joined);
+    vec_free(&words);
     return key;
+}
+
+static char *tag_of(const text_vec *command)
+{
+    char *name = command->count ? basename(command->items[0]) : "";
+    char *tag = words_key(&(text_vec){&name, 1, 0}, 0, 1);
+
+    if (text_ends_with(tag, ".py") || text_ends_with(tag, ".exe"))
+        *strrchr(tag, '.') = '\0';
+    return tag;
 }
 
 static char *command_key(const text_vec *command, const char *key)
 {
     char *end;
 
-    if (!strcmp(key, "tag")) {
-        char *tag = words_key(command, 0, 1, true);
+    if (!strcmp(key, "tag"))
+        return tag_of(command);
+    if (!strcmp(key, "argt")) {
+        /* rocprof-sys puts nothing between the two, and its hashes depend on that. */
+        char *tag = tag_of(command), *rest = words_key(command, 1, SIZE_MAX);
+        char *both = must_format("%s%s", tag, rest);
 
-        if (text_ends_with(tag, ".py") || text_ends_with(tag, ".exe"))
-            *strrchr(tag, '.') = '\0';
-        return tag;
+        free(tag);
+        free(rest);
+        return both;
     }
-    if (text_has_word("argv argt args", key))
-        return words_key(command, key[3] == 's', SIZE_MAX, key[3] == 't');
-    if (!text_starts_with(key, "arg") || !key[3])
+    if (!strcmp(key, "argv") || !strcmp(key, "args"))
+        return words_key(command, key[3] == 's', SIZE_MAX);
+    if (!text_starts_with(key, "arg") || !isdigit((unsigned char)key[3]))
         return NULL;
 
     size_t index = strtoul(key + 3, &end, 10);
-    return *end ? NULL : words_key(command, index, 1, false);
+    return *end ? NULL : words_key(command, index, 1);
+}
+
+/* Our parent's children, of which we are one. */
+static char *count_siblings(void)
+{
+    static char pids[64 * KIB];
+    size_t count = 0;
+
+    if (file_read_text(pids, sizeof(pids), "/proc/%d/task/%d/children", getppid(), getppid())) {
+        text_vec list = text_split(pids, " \n");
+
+        count = list.count;
+        text_vec_free(&list);
+    }
+    return must_format("%zu", MAX(count, 1U));
 }
 
 static char *first_variable_of(const char *names, const char *fallback)
@@ -77,6 +151,8 @@ static char *job_key(const struct path_facts *facts, const char *key)
     for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
         if (text_has_word(numbers[i].keys, key))
             return must_format("%d", numbers[i].value);
+    if (!strcmp(key, "psize"))
+        return count_siblings();
     if (text_has_word("size s", key))
         return first_variable_of("OMPI_COMM_WORLD_SIZE PMI_SIZE WORLD_SIZE SLURM_NTASKS", "1");
     return text_has_word("job j", key) ? first_variable_of("SLURM_JOB_ID", "0") : NULL;
@@ -92,17 +168,18 @@ static char *value_of(const struct expansion *expansion, const char *key)
         char *plain_key = key[1] ? must_memdup(key, strlen(key) - 5) : must_strdup("argt");
         char *plain = command_key(facts->command, plain_key);
 
+        /* A word that is absent has no hash either. */
         if (plain)
-            value = must_format("%016" PRIx64 "%016" PRIx64, hash_bytes(plain, strlen(plain), 0),
-                                hash_bytes(plain, strlen(plain), 1));
+            value =
+                *plain || !isdigit((unsigned char)plain_key[3]) ? md5_text(plain) : must_strdup("");
         free(plain_key);
         free(plain);
-    } else if ((text_starts_with(key, "env{") || text_starts_with(key, "cfg{")) &&
+    } else if ((!strncasecmp(key, "env{", 4) || !strncasecmp(key, "cfg{", 4)) &&
                text_ends_with(key, "}")) {
         char *name = must_memdup(key + 4, strlen(key) - 5);
         int id = settings_find(name);
 
-        if (*key == 'e')
+        if (tolower(*key) == 'e')
             value = secret_is_named(name) ? must_strdup("masked") : first_variable_of(name, "");
         else if (id >= 0)
             value = must_strdup(setting_text(expansion->settings, id));
@@ -132,8 +209,14 @@ char *path_keys_expand(const char *text, const struct settings *settings,
                        const struct path_facts *facts)
 {
     const struct expansion expansion = {settings, facts};
+    const char *home = getenv("HOME");
     byte_vec out = {0};
 
+    /* A shell leaves this alone in a file, and after an equals sign. */
+    if (text_starts_with(text, "~/") && home) {
+        bytes_add(&out, home, strlen(home));
+        text++;
+    }
     while (*text) {
         const char *closing = strchr(text + 1, *text == '$' ? '}' : '%');
         char *value = NULL;

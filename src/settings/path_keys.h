@@ -15,6 +15,7 @@ struct path_facts {
 char *path_keys_expand(const char *text, const struct settings *settings,
                        const struct path_facts *facts);
 
-#define PATH_KEYS \
-    "%tag% %argv% %argt% %args% %arg0% %tag_hash% %argv_hash% %argt_hash% %args_hash% %pid% " \
-    "%ppid% %pgid% %psid% %rank% %size% %nid% %job% %launch_time% %env{NAME}% %cfg{NAME}%"
+/* Every key, and what it stands for. Ends with a NULL name. */
+extern const struct path_key {
+    const char *name, *help;
+} path_keys[];

@@ -1,19 +1,31 @@
 #include "settings/resolve.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/error.h"
 #include "base/text.h"
 #include "settings/config.h"
 
-int settings_gather(struct settings *settings, const char *preset_name, struct preset *preset)
+int settings_gather_for(struct settings *settings, const struct path_facts *facts,
+                        const char *preset_name, struct preset *preset)
 {
     int status = config_read_environment(settings);
 
     *preset = (struct preset){0};
     if (!status && preset_name && *preset_name)
         status = preset_load(settings, preset_name, preset);
-    return status ? status : config_read_files(settings);
+    status = status ? status : config_read_files(settings, facts);
+    if (settings->unknown.count && setting_is_on(settings, SETTING_STRICT_CONFIG))
+        return error_set(ENOENT, "%s", settings->unknown.items[0]);
+    return status;
+}
+
+int settings_gather(struct settings *settings, const char *preset_name, struct preset *preset)
+{
+    const struct path_facts facts = {&(text_vec){0}, getpid(), -1, time(NULL)};
+
+    return settings_gather_for(settings, &facts, preset_name, preset);
 }
 
 /* `id` takes the value with the strength of `cause`, so that a stronger source still wins. */
@@ -48,6 +60,10 @@ static int resolve_outputs(struct settings *settings)
         imply_switch(settings, format, SETTING_TREE_OUTPUT, json);
         imply_switch(settings, format, SETTING_TEXT_OUTPUT, text);
     }
+    /* A preset that traces GPU calls wants to see them, unless it says otherwise. */
+    if (settings->values[SETTING_USE_ROCM].source == FROM_PRESET &&
+        setting_is_on(settings, SETTING_USE_ROCM) && !setting_was_given(settings, SETTING_TRACE))
+        imply_switch(settings, SETTING_USE_ROCM, SETTING_TRACE, true);
     /* For rocprof-sys, either of the two that is not given is the opposite of the other. */
     if (settings->is_rocprof && !setting_was_given(settings, SETTING_TRACE) &&
         settings->values[SETTING_PROFILE].source != FROM_FLAG)
@@ -56,6 +72,28 @@ static int resolve_outputs(struct settings *settings)
     if (settings->is_rocprof && !setting_was_given(settings, SETTING_PROFILE))
         settings_derive(settings, SETTING_PROFILE,
                         setting_is_on(settings, SETTING_TRACE) ? "false" : "true");
+    return 0;
+}
+
+static int resolve_timeline(struct settings *settings)
+{
+    static const enum setting_id users[] = {SETTING_TRACE, SETTING_USE_ROCPD,
+                                            SETTING_TIMELINE_PROFILE};
+    const enum setting_id keep = SETTING_KEEP_TIMELINE;
+    /* With no output chosen, any may be exported later. */
+    bool is_needed = setting_lists(settings, SETTING_OUTPUT_FORMAT, "none");
+
+    for (size_t i = 0; i < ARRAY_SIZE(users); i++) {
+        if (setting_is_on(settings, users[i]) && setting_lists(settings, keep, "false"))
+            return error_set(
+                EINVAL,
+                "%s turns KEEP_TIMELINE off, but %s (%s) needs every event; turn %s off too",
+                settings->values[keep].origin, settings_table[users[i]].name,
+                settings->values[users[i]].origin, settings_table[users[i]].name);
+        is_needed |= setting_is_on(settings, users[i]);
+    }
+    if (setting_lists(settings, keep, "auto"))
+        settings_derive(settings, keep, is_needed ? "true" : "false");
     return 0;
 }
 
@@ -102,6 +140,21 @@ static void resolve_metrics(struct settings *settings)
                         setting_text(settings, SETTING_SAMPLING_DURATION));
 }
 
+/* A general setting fills in for the particular ones that are still at their defaults. */
+static void resolve_numbers(struct settings *settings)
+{
+    static const enum setting_id pairs[][2] = {
+        {SETTING_PRECISION, SETTING_TIMING_PRECISION},
+        {SETTING_PRECISION, SETTING_MEMORY_PRECISION},
+        {SETTING_SCIENTIFIC, SETTING_TIMING_SCIENTIFIC},
+        {SETTING_SCIENTIFIC, SETTING_MEMORY_SCIENTIFIC},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(pairs); i++)
+        if (setting_is_changed(settings, pairs[i][0]) && !setting_is_changed(settings, pairs[i][1]))
+            imply(settings, pairs[i][0], pairs[i][1], setting_text(settings, pairs[i][0]));
+}
+
 static void resolve_messages(struct settings *settings)
 {
     const char *level = setting_text(settings, SETTING_LOG_LEVEL);
@@ -122,6 +175,9 @@ int settings_resolve(struct settings *settings, bool samples_by_default)
                          settings->values[SETTING_DISABLE_CATEGORIES].origin);
     resolve_sampling(settings, samples_by_default);
     resolve_metrics(settings);
+    resolve_numbers(settings);
     resolve_messages(settings);
-    return resolve_outputs(settings);
+
+    int status = resolve_outputs(settings);
+    return status ? status : resolve_timeline(settings);
 }

@@ -58,6 +58,7 @@ void settings_free(struct settings *settings)
         free(settings->values[id].text);
         free(settings->values[id].origin);
     }
+    text_vec_free(&settings->unknown);
 }
 
 static const char *without_prefix(const char *name)
@@ -110,6 +111,11 @@ int settings_refuse_name(const char *name, const char *where)
                      where, name, (int)(bare - name), name, nearest_name(bare));
 }
 
+bool setting_is_changed(const struct settings *settings, enum setting_id id)
+{
+    return strcmp(setting_text(settings, id), setting_default(settings, id)) != 0;
+}
+
 bool setting_lists(const struct settings *settings, enum setting_id id, const char *choice)
 {
     return text_has_word(setting_text(settings, id), choice);
@@ -119,7 +125,7 @@ bool setting_is_unmet(const struct settings *settings, enum setting_id id)
 {
     const struct setting *setting = &settings_table[id];
     const struct setting_value *value = &settings->values[id];
-    bool is_default = !strcmp(value->text, setting_default(settings, id));
+    bool is_default = !setting_is_changed(settings, id);
 
     if (!setting->needs || value->source == FROM_DEFAULT)
         return false;
@@ -128,7 +134,7 @@ bool setting_is_unmet(const struct settings *settings, enum setting_id id)
         return value->number != 0 && (!is_default || value->source != FROM_CONFIG);
 
     text_vec words = text_split(value->text, ",");
-    bool all_work = setting->working_choices;
+    bool all_work = true;
     vec_each (word, &words)
         all_work &= text_has_word(setting->working_choices, *word) || !strcmp(*word, "none");
     text_vec_free(&words);

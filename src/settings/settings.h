@@ -58,6 +58,7 @@ struct settings {
         enum strength source;
         char *origin;
     } values[SETTING_COUNT];
+    text_vec unknown; /* a message for each name that is no setting */
 };
 
 void settings_init(struct settings *settings, bool is_rocprof);
@@ -102,6 +103,8 @@ static inline const char *setting_default(const struct settings *settings, enum 
                                                             : setting->fallback;
 }
 
+/* Whether its value is not the default. */
+bool setting_is_changed(const struct settings *settings, enum setting_id id);
 bool setting_lists(const struct settings *settings, enum setting_id id, const char *choice);
 /* Whether it asks for something that Sonde lacks. */
 bool setting_is_unmet(const struct settings *settings, enum setting_id id);

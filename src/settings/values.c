@@ -51,6 +51,14 @@ bool value_is_in_ranges(const ranges *list, long number)
     return false;
 }
 
+static bool is_clock(const char *name)
+{
+    return text_has_word(
+        "realtime realtime_coarse monotonic monotonic_raw monotonic_coarse boottime "
+        "cputime process_cputime_id",
+        name + (strncasecmp(name, "clock_", 6) ? 0 : 6));
+}
+
 bool value_parse_periods(const char *text, periods *list)
 {
     text_vec items = text_split(text, LIST_SEPARATORS);
@@ -60,8 +68,10 @@ bool value_parse_periods(const char *text, periods *list)
         text_vec parts = text_split(*item, ":");
         double numbers[3] = {0, 0, 1};
 
-        is_good &= parts.count >= 2 &&
-                   (parts.count <= 3 || (parts.count == 4 && !strcasestr(parts.items[3], "cpu")));
+        is_good &= parts.count >= 2 && parts.count <= 4;
+        is_good &= parts.count != 4 || is_clock(parts.items[3]);
+        /* All windows run on one clock. */
+        is_good &= !strcasestr(*item, "cpu") == !strcasestr(text, "cpu");
         for (size_t i = 0; i < MIN(parts.count, ARRAY_SIZE(numbers)); i++)
             is_good &=
                 text_to_number(parts.items[i], &numbers[i]) && numbers[i] >= 0 && numbers[i] <= 1e9;
@@ -113,8 +123,8 @@ static int parse_words(const struct setting *setting, const char *text, char **u
     if (setting->type == TYPE_RANGES && !value_parse_ranges(text, &numbers))
         status = error_set(EINVAL, "all, none, or a list such as 0,2,4-7");
     if (setting->type == TYPE_PERIODS && !value_parse_periods(text, &windows))
-        status =
-            error_set(EINVAL, "DELAY:DURATION[:REPEATS] in seconds of real time, such as 1:0.5:3");
+        status = error_set(EINVAL, "DELAY:DURATION[:REPEATS[:CLOCK]] in seconds, such as 1:0.5:3, "
+                                   "with cputime on all or on none");
     vec_each (word, &words)
         if (!status && setting->choices)
             status = parse_choice(setting, word);

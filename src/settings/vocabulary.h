@@ -8,12 +8,20 @@
 /* What a setting would need. */
 #define CAUSAL_OR_COVERAGE "causal profiling and coverage"
 #define GPU_COUNTERS "GPU hardware counters"
+#define GPU_FILTERS "filters on GPU operations"
 #define GPU_METRICS "GPU metrics"
 #define HIPFILE "hipFile tracing"
+#define MORE_CATEGORIES "the sources of some categories"
 #define MORE_DOMAINS "AMD GPUs, and domains other than launches, kernels and copies"
 #define PARALLEL "tracing of MPI, OpenMP, Kokkos, collectives and locks"
+#define ROCDECODE "rocDecode tracing"
+#define ROCJPEG "rocJPEG tracing"
 #define SYSTEM_BACKEND "Perfetto's system back end"
 #define UNIFIED_MEMORY "unified-memory reports"
+#define VAAPI "VA-API tracing"
+
+/* Settings that differ only in their domain, and are too many for a first look. */
+#define FILTER_TOPIC "operations"
 
 #define CLOCK_NAMES \
     "0=realtime clock_realtime=realtime realtime_coarse=realtime clock_realtime_coarse=realtime " \
@@ -21,17 +29,20 @@
     "monotonic_coarse=monotonic clock_monotonic_coarse=monotonic boottime=monotonic " \
     "clock_boottime=monotonic 2=cputime clock_process_cputime_id=cputime"
 
+#define WORKING_CATEGORIES \
+    "user process gpu_api gpu_kernel gpu_copy progress host causal sampling timer_sampling " \
+    "overflow_sampling process_sampling rocm rocm_hip_api rocm_kernel_dispatch rocm_memory_copy " \
+    "cpu_frequency process_page_fault process_virtual_memory process_memory_hwm " \
+    "process_context_switch process_user_cpu_time process_kernel_cpu_time thread_wall_time " \
+    "thread_cpu_time thread_page_fault thread_peak_memory thread_context_switch " \
+    "thread_hardware_counter"
 #define CATEGORIES \
-    "user process gpu_api gpu_kernel gpu_copy progress host python pthread mpi ompt kokkos numa " \
-    "vaapi causal sampling timer_sampling overflow_sampling comm_data process_sampling rocm rccl " \
-    "amd_smi kernel_hardware_counter rocm_hip_api rocm_hsa_api rocm_kernel_dispatch " \
-    "rocm_memory_copy rocm_hip_stream rocm_scratch_memory rocm_page_migration " \
+    WORKING_CATEGORIES \
+    " python pthread mpi ompt kokkos numa vaapi comm_data rccl amd_smi kernel_hardware_counter " \
+    "rocm_hsa_api rocm_hip_stream rocm_scratch_memory rocm_page_migration " \
     "rocm_counter_collection rocm_marker_api rocm_rccl_api rocm_rocdecode_api rocm_rocjpeg_api " \
     "device_busy_gfx device_busy_umc device_busy_mm device_temp device_power device_memory_usage " \
-    "device_vcn_activity device_jpeg_activity cpu_frequency process_page_fault " \
-    "process_virtual_memory process_memory_hwm process_context_switch process_user_cpu_time " \
-    "process_kernel_cpu_time thread_wall_time thread_cpu_time thread_page_fault " \
-    "thread_peak_memory thread_context_switch thread_hardware_counter"
+    "device_vcn_activity device_jpeg_activity"
 
 #define COMPONENTS \
     "wall_clock trip_count cpu_clock cpu_util user_clock system_clock thread_cpu_clock " \
@@ -54,7 +65,7 @@
     "none hip_runtime_api marker_api kernel_dispatch memory_copy scratch_memory hip_api " \
     "hip_compiler_api hsa_api hsa_core_api hsa_amd_ext_api hsa_image_ext_api " \
     "hsa_finalize_ext_api rccl_api rocdecode_api rocjpeg_api page_migration kfd_events " \
-    "hipfile_api rocshmem_api"
+    "hipfile_api rocshmem_api memory_allocation ompt"
 #define DOMAIN_SHORTCUTS \
     "hip=hip_runtime_api hip_runtime=hip_runtime_api hip_compiler=hip_compiler_api hsa=hsa_api " \
     "kernel=kernel_dispatch kernels=kernel_dispatch memory=memory_copy mem=memory_copy " \

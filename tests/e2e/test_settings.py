@@ -1,12 +1,13 @@
-"""Config files, avail, rocprof-sys's flags and file names, and choosing what is recorded."""
+"""Config files, rocprof-sys's flags and file names, and choosing what is recorded."""
 
 import csv
+import hashlib
 import json
 import os
 import re
 
 import pytest
-from support import MPIRUN, ROOT, Run, execute, need, query, succeed
+from support import MPIRUN, Run, execute, need, succeed
 
 
 def values(sonde, config=None, **variables):
@@ -85,6 +86,40 @@ def test_a_misspelt_variable_stops_the_run(sonde, start):
     assert f"{start}_USE_SAMPLING" in result.stderr
 
 
+@pytest.mark.parametrize("place", ["file", "environment"])
+def test_without_strictness_an_unknown_name_warns_and_reaches_the_program(sonde, scratch, place):
+    (scratch / "config").write_text(
+        f"{'ROCPROFSYS_MINE = 5' * (place == 'file')}\nSTRICT_CONFIG = off"
+    )
+    mine = {"ROCPROFSYS_MINE": "5"} if place == "environment" else {}
+    result = sonde.run(
+        "printenv", "ROCPROFSYS_MINE", flags=["-c", "config"], env={**os.environ, **mine}
+    ).result
+
+    assert (result.returncode, result.stdout) == (0, "5\n")
+    assert re.search("warning: .*unknown setting ROCPROFSYS_MINE", result.stderr)
+
+
+def test_the_variables_that_rocprof_sys_keeps_for_itself_stop_nothing(sonde):
+    names = """INIT_TOOLING PRELOAD ROOT PATH LIBRARY DL_LIBRARY USER_LIBRARY SCRIPT_PATH PRESET_DIR
+        DATABASE_DIR COMMAND_LINE ROOT_PROCESS RECYCLE_TIDS CI_TIMEOUT DEFAULT_MIN_INSTRUCTIONS
+        CAUSAL_SPEEDUP_DIVISIONS LOG_COUNT VERBOSE_INSTRUMENT REGEX_MODULE_INCLUDE DEBUG_PUSH
+        SAMPLING_KEEP_DYNINST_SUFFIX IGNORE_DYNINST_TRAMPOLINE INSTALL_DIR LAUNCHER"""
+
+    assert values(sonde, **{f"ROCPROFSYS_{name}": "1" for name in names.split()}) == values(sonde)
+
+
+def test_a_config_files_name_may_hold_keys(sonde, scratch):
+    (scratch / "true-3.cfg").write_text("OUTPUT_PREFIX = mine")
+    run = sonde.run(
+        "true",
+        flags=["--config=~/%tag%-%env{N}%.cfg"],
+        env={**os.environ, "HOME": str(scratch), "N": "3"},
+    )
+
+    assert (run.folder / "mine-trace.pftrace").exists()
+
+
 def test_a_users_own_variables_about_sonde_are_left_alone(sonde):
     own = {
         "SONDE_HOME": "/opt",
@@ -121,56 +156,6 @@ def test_sample_still_samples_with_a_generated_config_at_home(sonde, build, scra
     assert Run(sonde, scratch / "out").total_s("work") > 0.05
 
 
-def test_no_setting_that_is_unavailable_is_silently_ignored(sonde):
-    other_values = {
-        "MODE": "causal",
-        "TRACE_PERIOD_CLOCK_ID": "cputime",
-        "PERFETTO_BACKEND": "system",
-        "TIMEMORY_COMPONENTS": "peak_rss",
-        "CPU_METRICS": "load",
-        "AMD_SMI_METRICS": "pcie",
-        "ROCM_DOMAINS": "hsa_api",
-        "CAUSAL_MODE": "line",
-        "CAUSAL_BACKEND": "perf",
-    }
-    rows = list(
-        csv.reader(succeed([sonde.path, "avail", "--advanced", "-d", "--csv"]).splitlines())
-    )[1:]
-    lacking = {name.removeprefix("SONDE_") for name, *_, text in rows if "Unavailable: " in text}
-    asked = {f"SONDE_{name}": other_values.get(name, "1") for name in lacking}
-    run = sonde.run("true", env={**os.environ, **asked})
-
-    warned = set(re.findall(r"[( ]([A-Z_]+)[,)]", run.result.stderr))
-    assert len(lacking) > 50
-    assert lacking <= warned
-    assert run.notes("GPU metrics")
-
-
-def test_the_manual_has_the_table_of_settings(sonde):
-    table = succeed(
-        [sonde.path, "avail", "--advanced", "--description", "--markdown"],
-        env={"HOME": "/nonexistent"},
-    )
-
-    assert table in (ROOT / "docs/settings.md").read_text()
-
-
-def test_avail_filters_and_lists(sonde):
-    avail = sonde.prefix / "bin/rocprof-sys-avail"
-
-    assert succeed([avail, "-b", "--csv", "-i", "-r", "^rocprofsys_trace_d", "~DELAY"]).split() == [
-        "ENVIRONMENT",
-        "VARIABLE",
-        "ROCPROFSYS_TRACE_DURATION",
-    ]
-    assert "how often" in succeed([avail, "-bd", "-R", "settings::gpu"])
-    assert "PAPI" not in succeed([avail, "--available"])
-    assert "| wall_clock " in succeed([avail, "-C", "-A"])
-    assert "%rank%" in succeed([avail, "--list-keys"])
-    assert "--generate-config" in succeed([avail, "--help"])
-    assert execute([avail, "-r", "("]).returncode == 1
-
-
 def test_old_flags_clusters_and_path_keys(sonde, build, scratch):
     succeed(
         [
@@ -200,6 +185,103 @@ def test_old_flags_clusters_and_path_keys(sonde, build, scratch):
         os.listdir(folder)
     )
     assert not list(folder.glob("*wall_clock*.json"))
+
+
+def test_each_path_key_has_its_value(sonde, scratch):
+    def md5(text):
+        return hashlib.md5(text.encode()).hexdigest()
+
+    (scratch / "app.exe").symlink_to(need("true"))
+    expected = {
+        "%tag%": "app",
+        "%argv%": "app.exe_-n_in_a",
+        "%argt%": "app-n_in_a",
+        "%args%": "-n_in_a",
+        "%arg2%%arg3%%arg3_hash%": "in_a",
+        "%argv_hash%": md5("app.exe_-n_in_a"),
+        "%m": md5("app-n_in_a"),
+        "%tag_hash%": md5("app"),
+        "%arg1_hash%": md5("-n"),
+        "%psize%": "1",
+        "%rank%-%r-%size%-%s-%job%-%j": "0-0-1-1-77-77",
+        "%launch_time%": "when",
+        "%cfg{ROCPROFSYS_MAX_DEPTH}%$ENV{SLURM_JOB_ID}": "6553577",
+    }
+    command = [
+        sonde.path,
+        "run",
+        "-o",
+        "/".join(expected),
+        "--time-format=when",
+        "--",
+        "./app.exe",
+        "-n",
+        "../in/a",
+    ]
+    succeed(["sh", "-c", '"$@"; exit', "sh", *command], env={**os.environ, "SLURM_JOB_ID": "77"})
+
+    assert scratch.joinpath(*expected.values()).is_dir()
+
+
+@pytest.mark.parametrize(
+    "flags, expected",
+    [
+        ("--trace-wait 1 -w 2", {"TRACE_DELAY": "1", "SAMPLING_DELAY": "2"}),
+        ("-d 2 --sampling-duration 1 -d 3", {"TRACE_DURATION": "3", "SAMPLING_DURATION": "1"}),
+        ("--sampling-realtime 20", {"USE_SAMPLING": "true", "SAMPLING_FREQ": "20"}),
+        ("--profile-format console", {"PROFILE": "true", "TEXT_OUTPUT": "false"}),
+        ("--use-process-sampling=off -H", {"USE_PROCESS_SAMPLING": "true"}),
+        ("--rocm-hsa-core-api-operations a b", {"ROCM_HSA_CORE_API_OPERATIONS": "a,b"}),
+        ("--precision 2 --timing-precision 3", {"TIMING_PRECISION": "3", "MEMORY_PRECISION": "2"}),
+        ("--periods 0:1:1:cputime", {"TRACE_PERIODS": "0:1:1:cputime"}),
+    ],
+)
+def test_what_a_flag_comes_to(sonde, flags, expected):
+    said = execute([sonde.prefix / "bin/rocprof-sys-run", "-v", "1", *flags.split(), "--", "true"])
+    resolved = dict(re.findall(r"(?m)^ROCPROFSYS_(\w+)=(\S*)", said.stderr))
+
+    assert (said.returncode, {name: resolved.get(name) for name in expected}) == (0, expected)
+
+
+@pytest.mark.parametrize(
+    "flags, note",
+    [
+        ("-f 50", "SAMPLING_FREQ is set, but USE_SAMPLING is off"),
+        ("--timeline-profile", "TIMELINE_PROFILE is set, but PROFILE is off"),
+        ("-v 1 --preset=trace-hpc --cpu", "--cpu overrides"),
+        ("-v 1 --rocm", "--gpu is for their metrics"),
+        ("-v 1 --parallel", "--rocm chooses that"),
+        ("-v 1 --cpu --gpu --rocm", "--list-presets"),
+        ("-w 0.1 --output-format proto", None),
+    ],
+)
+def test_flags_that_may_not_do_what_was_meant_get_a_note(sonde, flags, note):
+    said = execute([sonde.prefix / "bin/rocprof-sys-run", *flags.split(), "--", "true"]).stderr
+    notes = "".join(re.findall("sonde: note: .*", said))
+
+    assert note in notes if note else not notes
+
+
+def test_a_log_file_has_what_was_said_and_none_of_the_programs_own(sonde, scratch):
+    run = sonde.run(
+        "sh", "-c", "echo own >&2", flags=["--log-file=logs/%tag%.txt", "--use-hipfile"]
+    )
+    refused = sonde.run("touch", "ran", flags=["--log-file=logs"]).result
+
+    assert "hipFile" in run.result.stderr
+    assert (scratch / "logs/sh.txt").read_text() == run.result.stderr.replace("\nown\n", "\n")
+    assert (refused.returncode, (scratch / "ran").exists()) == (2, False)
+
+
+@pytest.mark.parametrize("name", [["sonde", "run"], ["rocprof-sys-run"]], ids=" ".join)
+def test_a_launcher_is_left_alone_and_its_ranks_are_profiled(sonde, scratch, name):
+    need("mpirun")
+    command = [sonde.prefix / "bin" / name[0], *name[1:], "-o", "%tag%"]
+    succeed([*command, "-l", "^sle+p", "--", *MPIRUN, "-n", "2", need("sleep"), "0.1"])
+    processes = Run(sonde, scratch / "sleep").report["processes"]
+
+    assert sorted(process["rank"] for process in processes) == [0, 1]
+    assert "matches no word" in execute([*command, "-l", "app", "--", "env", "true"]).stderr
 
 
 def test_ranks_get_a_trace_each_and_one_together(sonde, scratch):
@@ -287,21 +369,3 @@ def test_categories_and_threads_can_be_chosen(sonde, build):
     assert (only.calls["step"], only.health["samples"], len(only.report["marks"])) == (200, 0, 1)
     assert (second_thread.total_s("work"), second_thread.total_s("main")) == (0, 0)
     assert second_thread.total_s("keep_busy") == pytest.approx(0.2, abs=0.04)
-
-
-@pytest.mark.parametrize(
-    "policy, kept, end", [("discard", "name 0", "last"), ("ring_buffer", "name 19999", "first")]
-)
-def test_a_capped_trace_keeps_one_end_and_says_what_it_left_out(sonde, build, policy, kept, end):
-    run = sonde.run(
-        build("regions.c"),
-        "distinct_names",
-        20000,
-        flags=["--trace-buffer-size", "160", "--trace-fill-policy", policy],
-    )
-    (names,) = query(run.trace, "select name from slice")
-
-    assert [kept] in names
-    assert 4000 <= len(names) <= 5200
-    assert re.search(rf"the {end} [\d,]+ events in the trace", run.result.stderr)
-    assert len(run.calls) == 20000

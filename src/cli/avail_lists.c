@@ -1,0 +1,348 @@
+/* The tables and lists that sonde avail prints. */
+#include <regex.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "cli/avail.h"
+#include "cli/table.h"
+#include "settings/path_keys.h"
+#include "settings/preset.h"
+#include "settings/vocabulary.h"
+
+#define MOST_COLUMNS 7
+
+/* A table in the making. The first row is the heading, and a NULL in it hides its column. */
+struct listing {
+    const struct avail_request *request;
+    VEC(struct row { char *cells[MOST_COLUMNS]; }) rows;
+};
+
+/* Each topic is a category, and stands for these of rocprof-sys too. */
+static const char *const topic_categories[][2] = {
+    {"general", "core io"},
+    {"tracing", "trace perfetto"},
+    {"profiling", "profile timemory"},
+    {"process", "process_sampling"},
+    {"counters", "hardware_counters"},
+    {"gpu", "amd_smi"},
+    {"parallel", "backend"},
+    {"debug", "core debugging"},
+    {FILTER_TOPIC, "rocprofiler-sdk"},
+};
+
+/* Whether one of the texts matches a pattern, and none matches a negated one. */
+static bool passes(const struct avail_request *request, enum avail_option option,
+                   const text_vec *texts)
+{
+    bool is_wanted = false, wants_any = false;
+
+    vec_each (pattern, &request->values[option]) {
+        bool negates = **pattern == '~', matches = false;
+        regex_t regex;
+
+        if (regcomp(&regex, *pattern + negates,
+                    REG_EXTENDED | REG_NOSUB |
+                        (request->has[IGNORE_CASE] || option != FILTER ? REG_ICASE : 0)))
+            return false;
+        vec_each (text, texts)
+            matches |= !regexec(&regex, *text, 0, NULL, 0);
+        regfree(&regex);
+        if (negates && matches)
+            return false;
+        wants_any |= !negates;
+        is_wanted |= matches;
+    }
+    return is_wanted || !wants_any;
+}
+
+/* `categories` are words, each of which gets the kind before it. `description` may be NULL. */
+static bool is_kept(const struct avail_request *request, const char *name, const char *description,
+                    const char *kind, const char *categories)
+{
+    text_vec texts = {(char *[]){(char *)name, (char *)description}, description ? 2 : 1, 0};
+    text_vec words = text_split(categories, " "), full = {0};
+
+    vec_each (word, &words)
+        vec_push(&full, must_format("%s::%s", kind, *word));
+
+    bool kept = passes(request, FILTER, &texts) && passes(request, CATEGORY_FILTER, &full) &&
+                passes(request, CATEGORY_COLUMN, &full);
+    text_vec_free(&words);
+    text_vec_free(&full);
+    return kept;
+}
+
+static void add_row(struct listing *listing, const char *const cells[MOST_COLUMNS])
+{
+    struct row row;
+
+    for (size_t i = 0; i < MOST_COLUMNS; i++)
+        row.cells[i] = cells[i] ? must_strdup(cells[i]) : NULL;
+    vec_push(&listing->rows, row);
+}
+
+#define ADD_ROW(listing, ...) add_row(listing, (const char *const[MOST_COLUMNS]){__VA_ARGS__})
+
+static const char *if_asked(const struct avail_request *request, enum avail_option option,
+                            const char *text)
+{
+    return request->has[option] || request->has[ALL] ? text : NULL;
+}
+
+static const char *unless_brief(const struct avail_request *request, const char *text)
+{
+    return request->has[BRIEF] ? NULL : text;
+}
+
+static int compare_rows(const void *a, const void *b)
+{
+    return strcmp(((const struct row *)a)->cells[0], ((const struct row *)b)->cells[0]);
+}
+
+static struct table_style style_of(const struct avail_request *request)
+{
+    struct winsize window = {0};
+
+    ioctl(fileno(request->out), TIOCGWINSZ, &window);
+    return (struct table_style){
+        request->has[CSV] ? avail_value(request, CSV_SEPARATOR, ",") : NULL, request->has[MARKDOWN],
+        strtoul(avail_value(request, COLUMN_WIDTH, "0"), NULL, 10),
+        request->has[TOTAL_WIDTH] ? strtoul(avail_value(request, TOTAL_WIDTH, "0"), NULL, 10)
+                                  : window.ws_col};
+}
+
+static void print_and_free(struct listing *listing)
+{
+    const struct table_style style = style_of(listing->request);
+    struct row *heading = listing->rows.items;
+    struct table table = {0};
+
+    if (listing->request->has[ALPHABETICAL])
+        qsort(heading + 1, listing->rows.count - 1, sizeof(*heading), compare_rows);
+    vec_each (row, &listing->rows) {
+        for (size_t i = 0; i < MOST_COLUMNS; i++)
+            if (heading->cells[i])
+                vec_push(&table.cells, row->cells[i]);
+        table.columns = row == heading ? table.cells.count : table.columns;
+    }
+    table_print(&table, &style, listing->request->out);
+    vec_free(&table.cells);
+    vec_each (row, &listing->rows)
+        for (size_t i = 0; i < MOST_COLUMNS; i++)
+            free(row->cells[i]);
+    vec_free(&listing->rows);
+}
+
+static char *expand_if_asked(const struct avail_request *request, const char *text)
+{
+    char *tag = (char *)avail_value(request, TAG, program_invocation_short_name);
+    const struct path_facts facts = {&(text_vec){&tag, 1, 0}, getpid(), -1, time(NULL)};
+
+    return request->has[EXPAND_KEYS] ? path_keys_expand(text, &request->settings, &facts)
+                                     : must_strdup(text);
+}
+
+static char *name_of(const struct avail_request *request, enum setting_id id)
+{
+    return must_format("%s_%s", request->settings.is_rocprof ? "ROCPROFSYS" : "SONDE",
+                       settings_table[id].name);
+}
+
+static char *description_of(const struct setting *setting)
+{
+    const char *choices = setting->choices ? setting->choices : "";
+    char *start = must_format("%s%s%s", setting->help, *choices ? "; from " : "", choices), *whole;
+
+    if (setting->no_need)
+        whole = must_format("%s. Not needed: %s", start, setting->no_need);
+    else if (setting->working_choices)
+        whole = must_format("%s. These work: %s. Unavailable: %s", setting->help,
+                            setting->working_choices, setting->needs);
+    else
+        whole = must_format(setting->needs ? "%s. Unavailable: %s" : "%s", start, setting->needs);
+    free(start);
+    return whole;
+}
+
+static bool is_advanced(const struct setting *setting)
+{
+    return setting->no_need || !strcmp(setting->topic, FILTER_TOPIC);
+}
+
+static char *categories_of(const struct setting *setting)
+{
+    const char *others = "";
+
+    for (size_t i = 0; i < ARRAY_SIZE(topic_categories); i++)
+        others = strcmp(topic_categories[i][0], setting->topic) ? others : topic_categories[i][1];
+    return must_format("%s %s%srocprofsys%s", setting->topic, others, *others ? " " : "",
+                       is_advanced(setting) ? " advanced" : "");
+}
+
+bool avail_keeps_setting(const struct avail_request *request, enum setting_id id)
+{
+    const struct setting *setting = &settings_table[id];
+    char *name = name_of(request, id), *description = description_of(setting),
+         *categories = categories_of(setting);
+    bool kept =
+        (!request->has[AVAILABLE] || !setting->needs || setting->working_choices) &&
+        is_kept(request, name, if_asked(request, DESCRIPTION, description), "settings", categories);
+
+    free(name);
+    free(description);
+    free(categories);
+    return kept;
+}
+
+static void print_settings(const struct avail_request *request)
+{
+    static const char *const types[] = {"bool",   "integer", "number", "string",
+                                        "choice", "list",    "ranges", "periods"};
+    struct listing listing = {.request = request};
+    /* A filter is a search, and should find them. */
+    bool has_advanced =
+        request->has[ADVANCED] || request->has[ALL] || request->values[FILTER].count;
+
+    ADD_ROW(&listing, "ENVIRONMENT VARIABLE", unless_brief(request, "VALUE"),
+            unless_brief(request, "DATA TYPE"), if_asked(request, DESCRIPTION, "DESCRIPTION"),
+            if_asked(request, CATEGORY_COLUMN, "CATEGORIES"));
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        const struct setting *setting = &settings_table[id];
+        const char *value = setting_text(&request->settings, id);
+
+        if ((is_advanced(setting) && !has_advanced) || !avail_keeps_setting(request, id))
+            continue;
+
+        char *texts[] = {name_of(request, id),
+                         id == SETTING_TIME_FORMAT ? must_strdup(value)
+                                                   : expand_if_asked(request, value),
+                         description_of(setting), categories_of(setting)};
+        ADD_ROW(&listing, texts[0], texts[1], types[setting->type], texts[2], texts[3]);
+        for (size_t i = 0; i < ARRAY_SIZE(texts); i++)
+            free(texts[i]);
+    }
+    print_and_free(&listing);
+}
+
+static void print_components(const struct avail_request *request)
+{
+    struct listing listing = {.request = request};
+
+    ADD_ROW(&listing, "COMPONENT", unless_brief(request, "AVAILABLE"),
+            if_asked(request, TYPE_COLUMN, "VALUE_TYPE"),
+            if_asked(request, ID_COLUMN, "STRING_IDS"), if_asked(request, FILE_COLUMN, "FILENAME"),
+            if_asked(request, DESCRIPTION, "DESCRIPTION"),
+            if_asked(request, CATEGORY_COLUMN, "CATEGORY"));
+    text_vec names = text_split(COMPONENTS, " ");
+
+    vec_each (name, &names)
+        if (is_kept(request, *name, NULL, "component", "regions"))
+            ADD_ROW(&listing, *name, "true", "double", *name, *name, "for each region", "regions");
+    text_vec_free(&names);
+    print_and_free(&listing);
+}
+
+static void print_keys(const struct avail_request *request)
+{
+    struct listing listing = {.request = request};
+
+    if (!request->has[CSV] && !request->has[MARKDOWN])
+        fputs("Output Keys:\n", request->out);
+    ADD_ROW(&listing, "KEY", request->has[EXPAND_KEYS] ? "VALUE" : NULL, "DESCRIPTION");
+    for (const struct path_key *key = path_keys; key->name; key++) {
+        char *value = expand_if_asked(request, key->name);
+
+        ADD_ROW(&listing, key->name, value, key->help);
+        free(value);
+    }
+    print_and_free(&listing);
+}
+
+static void print_categories(FILE *out)
+{
+    text_vec seen = {0};
+
+    fputs("component::regions\ncomponent::sampling\nhw_counters::CPU\nhw_counters::GPU\n", out);
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
+        char *categories = categories_of(&settings_table[id]);
+        text_vec words = text_split(categories, " ");
+
+        vec_each (word, &words) {
+            bool is_new = true;
+
+            vec_each (known, &seen)
+                is_new &= strcmp(*known, *word) != 0;
+            if (is_new) {
+                fprintf(out, "settings::%s\n", *word);
+                vec_push(&seen, must_strdup(*word));
+            }
+        }
+        text_vec_free(&words);
+        free(categories);
+    }
+    text_vec_free(&seen);
+}
+
+static void print_domains(const struct avail_request *request)
+{
+    text_vec domains = text_split(strchr(DOMAINS, ' '), " ");
+
+    vec_each (domain, &domains)
+        if (!request->has[AVAILABLE] ||
+            text_has_word(settings_table[SETTING_ROCM_DOMAINS].working_choices, *domain))
+            fprintf(request->out, "%s\n", *domain);
+    text_vec_free(&domains);
+}
+
+/* The names would come from the GPU's own libraries, with the filters that use them. */
+static int refuse_operations(const char *domain)
+{
+    if (!text_has_word(DOMAINS, domain))
+        return error_set(EINVAL, "unknown domain %.80s%s; --list-domains shows them", domain,
+                         text_suggest(domain, DOMAINS));
+    fputs("sonde: warning: not supported, so no operation is listed: " GPU_FILTERS "\n", stderr);
+    return 0;
+}
+
+static void print_schema(FILE *out)
+{
+    json_t *schema = preset_schema();
+
+    json_dumpf(schema, out, JSON_INDENT(2) | JSON_REAL_PRECISION(15));
+    fputc('\n', out);
+    json_decref(schema);
+}
+
+static void print_tables(const struct avail_request *request)
+{
+    const bool *has = request->has;
+
+    if (has[SETTINGS] || has[ALL] || !(has[COMPONENT_LIST] || has[COUNTER_LIST]))
+        print_settings(request);
+    if (has[COMPONENT_LIST] || has[ALL])
+        print_components(request);
+    if (has[COUNTER_LIST] || has[ALL])
+        fputs("sonde: hardware counters are not supported, so none is listed\n", stderr);
+}
+
+int avail_print_lists(const struct avail_request *request)
+{
+    const bool *has = request->has;
+
+    if (has[OPERATION_LIST])
+        return refuse_operations(avail_value(request, OPERATION_LIST, ""));
+    if (has[SCHEMA])
+        print_schema(request->out);
+    else if (has[KEYS])
+        print_keys(request);
+    else if (has[DOMAIN_LIST])
+        print_domains(request);
+    else if (has[CATEGORY_LIST])
+        print_categories(request->out);
+    else
+        print_tables(request);
+    return 0;
+}

@@ -1,0 +1,109 @@
+#include "cli/run_notes.h"
+
+#include <string.h>
+
+#include "base/text.h"
+#include "recorder/install.h"
+#include "settings/gaps.h"
+
+static void print_preset(const struct settings *settings, const struct preset *preset)
+{
+    static const struct {
+        const char *label;
+        enum setting_id id;
+    } headlines[] = {{"Tracing", SETTING_TRACE},
+                     {"Profiling", SETTING_PROFILE},
+                     {"CPU Sampling", SETTING_USE_SAMPLING}};
+
+    text_print_line(stderr, "Preset: %s", *preset->name ? preset->name : preset->path);
+    text_print_line(stderr, "  %s", preset->description);
+    for (size_t i = 0; i < ARRAY_SIZE(headlines); i++)
+        text_print_line(stderr, "  %s: %s", headlines[i].label,
+                        setting_is_on(settings, headlines[i].id) ? "ON" : "OFF");
+}
+
+static void warn_of_gaps(const struct settings *settings)
+{
+    gap_vec gaps = gaps_find(settings);
+
+    vec_each (gap, &gaps) {
+        char *list = text_join(&gap->askers, ", ");
+
+        text_print_line(stderr, "sonde: warning: not supported, so left out: %s (%s)", gap->what,
+                        list);
+        free(list);
+    }
+    gaps_free(&gaps);
+}
+
+static bool is_set_by(const struct settings *settings, enum setting_id id, const char *flags)
+{
+    return text_has_word(flags, settings->values[id].origin);
+}
+
+/* Files and presets tune what is off for the day that it is on; a flag or a variable is for now. */
+static bool tunes_this_run(const struct settings *settings, enum setting_id id)
+{
+    return settings->values[id].source >= FROM_ENVIRONMENT && setting_is_changed(settings, id) &&
+           (settings_table[id].type != TYPE_BOOLEAN || setting_is_on(settings, id)) &&
+           !settings_table[id].no_need && !is_set_by(settings, id, "-w --wait -d --duration");
+}
+
+/* Names a setting of the topic that can do nothing while its switch is off. */
+static void note_idle(const struct settings *settings, const char *topic, enum setting_id master,
+                      const char *flag)
+{
+    for (enum setting_id id = 0; id < SETTING_COUNT && !setting_is_on(settings, master); id++) {
+        if (!strcmp(settings_table[id].topic, topic) && tunes_this_run(settings, id)) {
+            text_print_line(stderr, "sonde: note: %s is set, but %s is off; %s turns it on",
+                            settings_table[id].name, settings_table[master].name, flag);
+            return;
+        }
+    }
+}
+
+static void advise_on_domain_flags(const struct settings *settings, const struct preset *preset)
+{
+    bool cpu = is_set_by(settings, SETTING_USE_SAMPLING, "--cpu"),
+         gpu = is_set_by(settings, SETTING_USE_AMD_SMI, "--gpu"),
+         rocm = is_set_by(settings, SETTING_USE_ROCM, "--rocm --cuda"),
+         parallel = is_set_by(settings, SETTING_USE_MPIP, "--parallel");
+
+    if (cpu && preset->path)
+        fputs("sonde: note: --cpu overrides what the preset says about sampling\n", stderr);
+    if (rocm && !gpu)
+        fputs("sonde: note: --rocm chooses what is traced on GPUs; --gpu is for their metrics\n",
+              stderr);
+    if (parallel && !rocm)
+        fputs("sonde: note: --parallel leaves GPU tracing as it is; --rocm chooses that\n", stderr);
+    if (cpu + gpu + rocm + parallel >= 3 && !preset->path)
+        fputs("sonde: note: one preset may do for these domain flags; see --list-presets\n",
+              stderr);
+}
+
+void run_notes_print(const struct settings *settings, const struct preset *preset)
+{
+    double verbosity = setting_number(settings, SETTING_VERBOSE);
+
+    if (verbosity < 0)
+        return;
+    if (verbosity >= 1 && preset->path)
+        print_preset(settings, preset);
+    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
+        if (verbosity >= 2 || (verbosity >= 1 && setting_was_given(settings, id)))
+            text_print_line(stderr, "%s_%s=%s (%s)", settings->is_rocprof ? "ROCPROFSYS" : "SONDE",
+                            settings_table[id].name, setting_text(settings, id),
+                            settings->values[id].origin);
+    if (verbosity >= 1)
+        advise_on_domain_flags(settings, preset);
+    vec_each (message, &settings->unknown)
+        text_print_line(stderr, "sonde: warning: %s", *message);
+    warn_of_gaps(settings);
+    note_idle(settings, "sampling", SETTING_USE_SAMPLING, "--sample");
+    note_idle(settings, "profiling", SETTING_PROFILE, "--profile");
+    if (settings->values[SETTING_USE_ROCM].source >= FROM_PRESET &&
+        setting_is_on(settings, SETTING_USE_ROCM) && !install_has_nvidia_driver())
+        fputs("sonde: note: no GPU work will be traced: there is no NVIDIA driver, and AMD GPUs "
+              "are not supported\n",
+              stderr);
+}
