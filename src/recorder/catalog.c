@@ -58,8 +58,8 @@ uint32_t catalog_label(struct catalog *catalog, const char *text, size_t size, u
 
 uint32_t catalog_counter_label(struct catalog *catalog, const struct wire_counter *counter)
 {
-    return add_label(catalog, catalog_string(catalog, counter->name), CATEGORY_COUNTER, "count",
-                     counter->description);
+    return add_label(catalog, catalog_string(catalog, counter->name), CATEGORY_COUNTER,
+                     counter->unit, counter->description);
 }
 
 bool catalog_has_label(struct catalog *catalog, const char *text, uint32_t category)

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "recorder/counter_plan.h"
 #include "recorder/readings.h"
 #include "recorder/timebase.h"
 
@@ -130,6 +131,12 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
                          strerror(errno), settings->values[SETTING_CUPTI_LIBRARY].origin);
 
     int status = resolve_selected_regions(settings, wire);
+    if (!status)
+        status = counter_plan(settings, &wire->counters);
+    /* An overflow takes the timers' place, unless one of them was asked for too. */
+    if (wire->counters.overflow_period && !wire->sample_waits &&
+        !setting_is_on(settings, SETTING_SAMPLING_CPUTIME))
+        wire->sample_period_ns = 0;
     readings_choose(settings, wire);
     if (!status)
         status = find_libraries(folder);

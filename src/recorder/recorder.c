@@ -13,6 +13,7 @@
 #include "format/folding.h"
 #include "recorder/census.h"
 #include "recorder/cost.h"
+#include "recorder/counter_plan.h"
 #include "recorder/metrics.h"
 #include "recorder/procfs.h"
 #include "recorder/server.h"
@@ -109,6 +110,11 @@ static int open_recording(struct session *session, const char *folder)
 
 static void note_unmet_settings(struct session *session)
 {
+    size_t count;
+    const struct counter_note *notes = counter_plan_notes(&count);
+
+    for (size_t i = 0; i < count; i++)
+        catalog_note(&session->catalog, false, notes[i].what, notes[i].why, notes[i].fix);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)
         if (setting_is_unmet(session->settings, id))
             catalog_note(&session->catalog, false, settings_table[id].needs,
