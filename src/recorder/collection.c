@@ -84,7 +84,7 @@ void collection_init(struct collection *collection, const struct settings *setti
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
         collection->is_left_out[category] = is_left_out(settings, category_names[category]);
     collection->is_left_out[CATEGORY_PROCESS] = !metrics_are_wanted(settings);
-    collection->is_left_out[CATEGORY_NODE] = false;
+    collection->is_left_out[CATEGORY_NODE] = collection->is_left_out[CATEGORY_PROCESS];
     collection->is_left_out[CATEGORY_GPU_API] |=
         !lists_any(settings, SETTING_ROCM_DOMAINS, "hip_runtime_api hip_api");
     collection->is_left_out[CATEGORY_GPU_KERNEL] |=
@@ -93,8 +93,8 @@ void collection_init(struct collection *collection, const struct settings *setti
         !lists_any(settings, SETTING_ROCM_DOMAINS, "memory_copy");
     collection->filters_events = collection->events.count;
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
-        collection->filters_events |=
-            category != CATEGORY_PROCESS && collection->is_left_out[category];
+        collection->filters_events |= category != CATEGORY_PROCESS && category != CATEGORY_NODE &&
+                                      collection->is_left_out[category];
 }
 
 bool collection_is_open(const periods *windows, double seconds)

@@ -56,9 +56,6 @@ void metrics_start(struct session *session)
 {
     struct polling *polling = &session->polling;
 
-    if (polling->is_started)
-        return;
-    polling->is_started = true;
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         polling->wants_processes |= polling->wants[metric] = is_wanted(session->settings, metric);
     polling->node = node_metrics_start(session);
@@ -261,7 +258,6 @@ void metrics_poll(struct session *session)
     uint64_t now = clock_ns(CLOCK_MONOTONIC);
     bool is_slow_due = now >= polling->slow_due_ns;
 
-    metrics_start(session);
     if (is_slow_due)
         polling->slow_due_ns = now + SLOW_PERIOD_NS;
     if (polling->wants_processes)
@@ -279,7 +275,6 @@ void metrics_finish(struct session *session, struct process *process, uint64_t u
         usage[i] = known[i] = MAX(known[i], process->slot->usage[i]);
     /* Even as of the last poll, this is worth knowing of a process that was killed. */
     usage[USAGE_PEAK_MEMORY] = known[USAGE_PEAK_MEMORY];
-    metrics_start(session);
     if (session->polling.node)
         node_metrics_catch_up(session);
     if (!is_exact)

@@ -22,7 +22,7 @@ struct process_metrics {
 };
 
 struct polling {
-    bool is_started, wants[METRIC_COUNT], wants_processes;
+    bool wants[METRIC_COUNT], wants_processes;
     uint64_t slow_due_ns;      /* for what is costly to read, or changes in coarse steps */
     struct node_metrics *node; /* NULL if none were asked for */
 };
