@@ -20,13 +20,16 @@ void folding_start(struct writer *writer, const char *path, const struct record 
 /* Gives false for a track's first record, which must keep its place among the definitions. */
 static bool keep_renaming(struct folding *folding, const struct record *track)
 {
-    uint32_t *renaming = vec_at(&folding->renamings, track->fields[TRACK_ID]);
+    uint64_t id = track->fields[TRACK_ID];
 
-    if (*renaming > 1)
-        folding->renamed_tracks.items[*renaming - 2] = *track;
-    else
-        *renaming = *renaming ? 2 + (uint32_t)vec_push(&folding->renamed_tracks, *track) : 1;
-    return *renaming > 1;
+    if (id > folding->last_track) {
+        folding->last_track = id;
+        return false;
+    }
+    if (!map_get(&folding->renamings, id))
+        map_put(&folding->renamings, id, 1 + (uint32_t)folding->renamed_tracks.count);
+    *vec_at(&folding->renamed_tracks, map_get(&folding->renamings, id) - 1) = *track;
+    return true;
 }
 
 void folding_keep_record(struct folding *folding, const struct record *record)
@@ -156,6 +159,6 @@ void folding_free(struct folding *folding)
     free((char *)folding->node.text);
     vec_free(&folding->definitions);
     vec_free(&folding->renamed_tracks);
-    vec_free(&folding->renamings);
+    map_free(&folding->renamings);
     free(folding);
 }

@@ -17,8 +17,8 @@ struct folding {
     struct record node, last_anchor, totals;
     byte_vec definitions;
     VEC(struct record) renamed_tracks;
-    id_vec
-        renamings; /* by track: 0 if it is new, 1 if it has its first name, else an index plus 2 */
+    struct map renamings; /* by track: the index in those, plus one */
+    uint64_t last_track;
     off_t size_limit, size_when_tried;
 };
 
