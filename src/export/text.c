@@ -27,6 +27,15 @@ static struct short_text duration(uint64_t ns)
     return ns ? text_of_duration(seconds_of_ns(ns)) : (struct short_text){"-"};
 }
 
+/* Two digits, but never 1e+02. */
+static struct short_text percent(double share)
+{
+    struct short_text text;
+
+    snprintf(text.text, sizeof(text.text), share < 99 ? "%.2g%%" : "%.0f%%", share);
+    return text;
+}
+
 /* Writes one line, in which no name can do harm. */
 static PRINTF_LIKE(3, 4) void put_line(const struct page *page, bool fit, const char *format, ...)
 {
@@ -351,8 +360,9 @@ static char *health_text(const struct health *health)
             : must_strdup(health->is_complete ? "nothing lost" : "INCOMPLETE");
     char *truncated =
         health->stacks_truncated
-            ? must_format(" (%.2g%% with truncated stacks)",
-                          100 * (double)health->stacks_truncated / (double)health->samples)
+            ? must_format(
+                  " (%s with truncated stacks)",
+                  percent(100 * (double)health->stacks_truncated / (double)health->samples).text)
             : must_strdup("");
     char *text = must_format("%s %s%s, %s", text_of_count(health->samples).text,
                              plural(health->samples, "sample", "samples"), truncated, state);
@@ -393,8 +403,8 @@ static void put_health(const struct page *page)
     fputc('\n', page->out);
     put_line(page, false, "  %s", text);
     if (isfinite(health->overhead_percent))
-        put_line(page, false, "  profiling took at least %.2g%% of the CPU time",
-                 health->overhead_percent);
+        put_line(page, false, "  profiling took at least %s of the CPU time",
+                 percent(health->overhead_percent).text);
     vec_each (note, &page->profile->run->notes) {
         put_line(page, false, "  unavailable: %s, because %s", note->what, note->why);
         put_line(page, false, "    fix: %s", note->fix);

@@ -14,6 +14,7 @@ struct sums {
 struct fold_node {
     uint32_t parent, track, label;
     uint32_t last_child; /* the calls that were last begun inside these */
+    uint32_t follower;   /* the calls that last came after these, in the same parent */
     uint8_t kind;        /* of its record; 0 for the root of a track, which has none */
     bool is_open, has_changed;
     uint64_t count, first_tick, last_tick;
@@ -132,14 +133,18 @@ static void take_amounts(struct fold *fold, struct fold_lane *lane, uint32_t own
     lane->amounts.count = 0;
 }
 
-static inline void begin_call(struct fold *fold, struct fold_lane *lane, uint32_t label)
+static inline __attribute__((always_inline)) void begin_call(struct fold *fold,
+                                                             struct fold_lane *lane, uint32_t label)
 {
-    uint32_t id = fold->nodes.items[lane->innermost].last_child;
+    uint32_t last = fold->nodes.items[lane->innermost].last_child;
+    uint32_t id = fold->nodes.items[last].follower;
 
-    if (!id || fold->nodes.items[id].label != label) {
+    /* Loops repeat their calls in order, which saves most look-ups. */
+    if (unlikely(!id || fold->nodes.items[id].label != label)) {
         id = find_node(fold, RECORD_FOLDED_CALLS, lane->innermost, label, 0, lane->last_tick);
-        fold->nodes.items[lane->innermost].last_child = id;
+        fold->nodes.items[last].follower = last ? id : 0;
     }
+    fold->nodes.items[lane->innermost].last_child = id;
 
     struct fold_node *node = change_node(fold, id);
     node->is_open = true;
@@ -149,7 +154,8 @@ static inline void begin_call(struct fold *fold, struct fold_lane *lane, uint32_
     lane->amounts.count = 0;
 }
 
-static inline void close_call(struct fold_node *node, uint64_t tick, uint64_t how)
+static inline __attribute__((always_inline)) void close_call(struct fold_node *node, uint64_t tick,
+                                                             uint64_t how)
 {
     sums_add(&node->total, node->count, (int64_t)(tick - node->start));
     sums_add(&node->self, node->count++, (int64_t)(tick - node->start - node->nested));
@@ -159,7 +165,8 @@ static inline void close_call(struct fold_node *node, uint64_t tick, uint64_t ho
         ++*(how == REGION_LEFT_OPEN ? &node->left_open : &node->cut);
 }
 
-static inline void end_call(struct fold *fold, struct fold_lane *lane, uint64_t how)
+static inline __attribute__((always_inline)) void end_call(struct fold *fold,
+                                                           struct fold_lane *lane, uint64_t how)
 {
     uint32_t id = lane->innermost;
     struct fold_node *node = &fold->nodes.items[id];
@@ -219,12 +226,19 @@ static void add_value(struct fold_node *node, const struct event *event)
     count_one(node, event->tick, event->tick);
 }
 
-static __attribute__((noinline)) void add_rare_event(struct fold *fold, struct fold_lane *lane,
-                                                     const struct event *event)
+static void add_event(struct fold *fold, struct fold_lane *lane, const struct event *event)
 {
     const uint64_t *fields = event->fields;
 
+    if (event->kind != EVENT_SLICE)
+        lane->last_tick = MAX(lane->last_tick, event->tick);
     switch (event->kind) {
+    case EVENT_BEGIN:
+        begin_call(fold, lane, (uint32_t)fields[BEGIN_LABEL]);
+        break;
+    case EVENT_END:
+        end_call(fold, lane, fields[END_HOW]);
+        break;
     case EVENT_MARK:
         count_one(node_by_label(fold, lane, RECORD_FOLDED_MARKS, event), event->tick, event->tick);
         lane->amounts.count = 0;
@@ -261,24 +275,38 @@ static struct fold_lane *lane_of(struct fold *fold, uint32_t track)
     return lane;
 }
 
+/* Nearly all events are plain begins and ends. This takes a run of them, with less to decode. */
+static void take_plain_regions(struct fold *fold, struct fold_lane *lane, struct cursor *events,
+                               uint64_t *last_tick)
+{
+    struct cursor rest = *events;
+    uint64_t tick = *last_tick;
+
+    while (cursor_left(&rest) && (*rest.at == EVENT_END || *rest.at == (1 << 4 | EVENT_BEGIN))) {
+        bool is_end = *rest.at++ == EVENT_END;
+
+        tick += (uint64_t)signed_of_field(cursor_varint(&rest));
+        lane->last_tick = MAX(lane->last_tick, tick);
+        if (is_end)
+            end_call(fold, lane, REGION_CLOSED);
+        else
+            begin_call(fold, lane, (uint32_t)cursor_varint(&rest));
+    }
+    *events = rest;
+    *last_tick = tick;
+}
+
 void fold_events(struct fold *fold, struct cursor events)
 {
     struct fold_lane *lane = lane_of(fold, 0);
     struct event event = {0};
 
     while (reader_next_event(&events, &event)) {
-        if (unlikely(event.kind == EVENT_TRACK)) {
+        if (event.kind == EVENT_TRACK)
             lane = lane_of(fold, (uint32_t)event.fields[SWITCH_TRACK]);
-            continue;
-        }
-        if (likely(event.kind != EVENT_SLICE))
-            lane->last_tick = MAX(lane->last_tick, event.tick);
-        if (event.kind == EVENT_BEGIN)
-            begin_call(fold, lane, (uint32_t)event.fields[BEGIN_LABEL]);
-        else if (event.kind == EVENT_END)
-            end_call(fold, lane, event.fields[END_HOW]);
         else
-            add_rare_event(fold, lane, &event);
+            add_event(fold, lane, &event);
+        take_plain_regions(fold, lane, &events, &event.tick);
     }
 }
 

@@ -51,16 +51,16 @@ static bool append_all(struct writer *writer, enum block_kind kind, const byte_v
     return writer_append_records(writer, kind, records, SMALL_BLOCK_SIZE) == records->count;
 }
 
-/* Those in `ids`, or with NULL all. */
-static bool append_nodes(struct writer *writer, const struct fold *fold, const id_vec *ids,
+static bool append_nodes(struct writer *writer, const struct fold *fold, bool only_changed,
                          uint64_t tick)
 {
-    size_t count = ids ? ids->count : fold->nodes.count;
+    size_t count = only_changed ? fold->changed.count : fold->nodes.count;
     byte_vec encoded = {0};
     bool is_written = true;
 
     for (size_t i = 0; i < count && is_written; i++) {
-        struct record record = fold_record(fold, ids ? ids->items[i] : (uint32_t)i, tick);
+        struct record record =
+            fold_record(fold, only_changed ? fold->changed.items[i] : (uint32_t)i, tick);
 
         if (record.kind)
             writer_encode_record(&encoded, &record);
@@ -83,7 +83,7 @@ static int fill_copy(struct writer *copy, const struct folding *folding, uint64_
     if (folding->last_anchor.kind)
         writer_add_record(copy, &folding->last_anchor);
     writer_flush(copy);
-    if (append_nodes(copy, &folding->fold, NULL, tick) && folding->totals.kind)
+    if (append_nodes(copy, &folding->fold, false, tick) && folding->totals.kind)
         writer_add_record(copy, &folding->totals);
     writer_flush(copy);
     if (copy->failure)
@@ -130,8 +130,7 @@ int folding_save(struct writer *writer, uint64_t tick)
 
     writer_flush(writer);
 
-    bool is_saved = !writer->records.count &&
-                    append_nodes(writer, &folding->fold, &folding->fold.changed, tick);
+    bool is_saved = !writer->records.count && append_nodes(writer, &folding->fold, true, tick);
     /* Totals make up for all that a full disk refused earlier. */
     if (is_saved && writer->failure) {
         writer->failure = 0;
