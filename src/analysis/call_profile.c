@@ -4,6 +4,8 @@
 
 /* The first node of each tree of regions. */
 #define ROOT 1
+/* The row for what a thread other than the first counted while no region was open. */
+#define OUTSIDE_OF_REGIONS "[outside of regions]"
 
 struct life {
     uint64_t start, end;
@@ -20,9 +22,11 @@ struct lane {
 /* Samples are added up by path first, so that each costs the same however deep its stack is. */
 struct sampled_path {
     uint32_t track, path;
+    uint32_t overflowed; /* a counter's label, or 0 for the samples of a clock */
     bool is_wait;
     uint64_t first_time;
-    struct tally tally;
+    struct tally weights;
+    folded_amount_vec amounts;
 };
 
 struct builder {
@@ -33,6 +37,7 @@ struct builder {
     VEC(struct lane) lanes;
     VEC(struct sampled_path) paths;
     struct map path_ids;
+    id_vec folded_nodes; /* by the id of folded calls */
 };
 
 static inline void extend_life(struct life *life, uint64_t time)
@@ -47,9 +52,10 @@ static struct process_calls *process_at(struct builder *builder, uint32_t index)
     struct process_calls *process = vec_at(&builder->processes, index);
 
     if (unlikely(!process->threads)) {
+        const char *name = run_executable_of(&builder->run->processes.items[index]);
+
         process->threads = 1;
-        call_tree_add(&process->trees[TREE_REGIONS], 0, 0,
-                      run_executable_of(&builder->run->processes.items[index]), 0);
+        call_tree_add(&process->trees[TREE_REGIONS], 0, 0, run_keep_text(builder->run, name), 0);
     }
     return process;
 }
@@ -93,36 +99,70 @@ static inline struct life *seen_alive(struct builder *builder, uint32_t track, u
     return life;
 }
 
-static inline uint32_t node_for_call(struct builder *builder, const struct lane *lane,
-                                     uint32_t parent, const struct region *region)
+static inline uint32_t node_named(struct builder *builder, const struct lane *lane, uint32_t parent,
+                                  const char *name, uint64_t time)
 {
-    struct process_calls *process = &builder->processes.items[lane->process];
-    struct call_tree *tree = &process->trees[TREE_REGIONS];
-    const char *name = builder->run->labels.items[region->label].name;
+    struct call_tree *tree = &builder->processes.items[lane->process].trees[TREE_REGIONS];
 
-    process->has_regions = true;
     if (builder->shape.flat)
         parent = 0;
     else if (!parent || tree->nodes.items[parent].depth >= builder->shape.max_depth)
         return 0;
-    return builder->shape.timeline
-               ? call_tree_add(tree, parent, lane->thread, name, region->start)
-               : call_tree_child(tree, parent, lane->thread, name, region->start);
+    return builder->shape.timeline ? call_tree_add(tree, parent, lane->thread, name, time)
+                                   : call_tree_child(tree, parent, lane->thread, name, time);
+}
+
+static inline uint32_t node_for_call(struct builder *builder, const struct lane *lane,
+                                     uint32_t parent, uint32_t label, uint64_t time)
+{
+    builder->processes.items[lane->process].has_regions = true;
+    return node_named(builder, lane, parent, builder->run->labels.items[label].name, time);
+}
+
+static inline struct tally tally_of(int64_t value)
+{
+    return (struct tally){1, value, value, value, 0};
+}
+
+/* Adds calls to a node: their times if the label is 0, or else their amounts of that label. */
+static inline void add_calls(const struct call_shape *shape, struct call_node *node,
+                             const struct folded_amount *calls, bool is_recursive)
+{
+    bool shows_nested = shape->flat || node->depth < shape->max_depth;
+    bool is_counted_already = is_recursive && shape->flat && !shape->timeline;
+
+    call_totals_merge(calls->label ? call_node_amount(node, calls->label) : &node->time,
+                      &(struct call_totals){calls->total, shows_nested ? calls->self : calls->total,
+                                            is_counted_already ? 0 : calls->total.sum,
+                                            calls->highest_level});
+}
+
+/* Label 0 stands for one that was lost, and tells nothing of what was measured. */
+static inline void add_amount(const struct call_shape *shape, struct call_node *node,
+                              const struct amount *amount, bool is_recursive)
+{
+    if (amount->label)
+        add_calls(shape, node,
+                  &(struct folded_amount){amount->label, tally_of(amount->total),
+                                          tally_of(amount->self), amount->level},
+                  is_recursive);
 }
 
 static inline void add_call(struct builder *builder, struct call_tree *tree, uint32_t id,
                             const struct region *region)
 {
-    const struct call_shape *shape = &builder->shape;
     struct call_node *node = &tree->nodes.items[id];
     uint64_t ns = region->end - region->start;
-    bool shows_nested = shape->flat || node->depth < shape->max_depth;
 
     if (!id)
         return;
-    tally_add(&node->inclusive, ns);
-    tally_add(&node->exclusive, shows_nested ? ns - MIN(region->nested_ns, ns) : ns);
-    node->total_ns += region->is_recursive && shape->flat && !shape->timeline ? 0 : ns;
+    add_calls(&builder->shape, node,
+              &(struct folded_amount){.total = tally_of((int64_t)ns),
+                                      .self = tally_of((int64_t)(ns - MIN(region->nested_ns, ns)))},
+              region->is_recursive);
+    if (region->extras)
+        vec_each (amount, &region->extras->amounts)
+            add_amount(&builder->shape, node, amount, region->is_recursive);
 }
 
 static inline struct call_tree *regions_of(struct builder *builder, const struct lane *lane)
@@ -136,7 +176,7 @@ static void on_begin(void *context, const struct region *region)
     uint32_t parent = lane->open.count ? *vec_last(&lane->open) : ROOT;
 
     seen_alive(context, region->track, region->start);
-    vec_push(&lane->open, node_for_call(context, lane, parent, region));
+    vec_push(&lane->open, node_for_call(context, lane, parent, region->label, region->start));
 }
 
 static void on_end(void *context, const struct region *region)
@@ -155,31 +195,136 @@ static void on_slice(void *context, const struct slice *slice)
     struct region region = {.label = slice->label, .start = slice->start, .end = slice->end};
 
     seen_alive(context, slice->track, slice->end);
-    add_call(context, regions_of(context, lane), node_for_call(context, lane, ROOT, &region),
-             &region);
+    add_call(context, regions_of(context, lane),
+             node_for_call(context, lane, ROOT, slice->label, slice->start), &region);
+}
+
+static void on_folded_calls(void *context, const struct folded_calls *calls)
+{
+    struct builder *builder = context;
+    const struct lane *lane = lane_of(builder, calls->track);
+    uint32_t parent = calls->parent ? *vec_at(&builder->folded_nodes, calls->parent) : ROOT;
+    struct call_tree *tree = regions_of(builder, lane);
+    /* A damaged recording may name a parent in another process. */
+    uint32_t id = node_for_call(builder, lane, parent < tree->nodes.count ? parent : ROOT,
+                                calls->label, calls->first_time);
+    struct call_node *node = &tree->nodes.items[id];
+
+    *vec_at(&builder->folded_nodes, calls->id) = id;
+    seen_alive(builder, calls->track, calls->first_time);
+
+    struct life *life = seen_alive(builder, calls->track, calls->last_time);
+    if (lane->is_main && !calls->parent && !calls->is_slice)
+        life->nested_ns += (uint64_t)calls->total.sum;
+    if (!id)
+        return;
+    add_calls(&builder->shape, node,
+              &(struct folded_amount){.total = calls->total,
+                                      .self = calls->is_slice ? calls->total : calls->self},
+              calls->is_recursive);
+    vec_each (amount, &calls->amounts)
+        if (amount->label)
+            add_calls(&builder->shape, node, amount, calls->is_recursive);
+}
+
+/* Also adds the weights. */
+static struct sampled_path *path_of(struct builder *builder, const struct folded_samples *samples)
+{
+    uint32_t path = builder->run->stacks.items[samples->stack].path;
+    bool is_wait = samples->flags & SAMPLE_WAITING;
+    uint64_t key = hash_word(map_pair(samples->track, path)) + map_pair(samples->label, is_wait);
+    uint32_t link = map_get(&builder->path_ids, key);
+
+    if (!link) {
+        link = 1 + (uint32_t)vec_push(&builder->paths,
+                                      (struct sampled_path){samples->track, path, samples->label,
+                                                            is_wait, .first_time = UINT64_MAX});
+        map_put(&builder->path_ids, key, link);
+    }
+
+    struct sampled_path *found = vec_at(&builder->paths, link - 1);
+    found->first_time = MIN(found->first_time, samples->first_time);
+    tally_merge(&found->weights, &samples->weights);
+    seen_alive(builder, samples->track, samples->first_time);
+    seen_alive(builder, samples->track, samples->last_time)->has_samples = true;
+    return found;
+}
+
+/* Of the amounts of samples, only the counters' make a profile. */
+static void add_counted(const struct run *run, struct sampled_path *path, uint32_t label,
+                        const struct tally *counted)
+{
+    if (run->labels.items[label].category != CATEGORY_COUNTER)
+        return;
+    vec_each (amount, &path->amounts)
+        if (amount->label == label) {
+            tally_merge(&amount->total, counted);
+            return;
+        }
+    vec_push(&path->amounts, (struct folded_amount){label, .total = *counted});
+}
+
+static void on_folded_samples(void *context, const struct folded_samples *samples)
+{
+    struct builder *builder = context;
+    struct sampled_path *path = path_of(builder, samples);
+
+    vec_each (amount, &samples->amounts)
+        add_counted(builder->run, path, amount->label, &amount->total);
 }
 
 static void on_sample(void *context, const struct sample *sample)
 {
     struct builder *builder = context;
-    uint32_t path = builder->run->stacks.items[sample->stack].path;
-    bool is_wait = sample->flags & SAMPLE_WAITING;
-    uint64_t key = hash_word(map_pair(sample->track, path)) + is_wait;
-    uint32_t link = map_get(&builder->path_ids, key);
+    struct sampled_path *path =
+        path_of(builder, &(struct folded_samples){sample->track, sample->stack, sample->flags, 0,
+                                                  sample->time, sample->time,
+                                                  .weights = tally_of((int64_t)sample->weight_ns)});
 
-    if (!link) {
-        link = 1 + (uint32_t)vec_push(&builder->paths,
-                                      (struct sampled_path){sample->track, path, is_wait,
-                                                            .first_time = sample->time});
-        map_put(&builder->path_ids, key, link);
+    if (!sample->extras)
+        return;
+    vec_each (amount, &sample->extras->amounts) {
+        struct tally counted = tally_of(amount->total);
+
+        add_counted(builder->run, path, amount->label, &counted);
     }
-    tally_add(&vec_at(&builder->paths, link - 1)->tally, sample->weight_ns);
-    seen_alive(builder, sample->track, sample->time)->has_samples = true;
+}
+
+static void on_overflow(void *context, const struct overflow *overflow)
+{
+    if (overflow->label)
+        path_of(context, &(struct folded_samples){overflow->track, overflow->stack, overflow->flags,
+                                                  overflow->label, overflow->time, overflow->time,
+                                                  .weights = tally_of((int64_t)overflow->count)});
 }
 
 static void on_instant(void *context, const struct instant *instant)
 {
     seen_alive(context, instant->track, instant->time);
+}
+
+static void on_folded_instants(void *context, const struct folded_instants *instants)
+{
+    seen_alive(context, instants->track, instants->last_time);
+}
+
+static void add_weights(struct call_totals *totals, const struct tally *weights, bool is_self)
+{
+    call_totals_merge(totals,
+                      &(struct call_totals){.inclusive = is_self ? (struct tally){0} : *weights,
+                                            .exclusive = is_self ? *weights : (struct tally){0},
+                                            .total = is_self ? 0 : weights->sum});
+}
+
+/* To its inclusive totals, or to its exclusive ones. */
+static void add_to_node(struct call_node *node, const struct sampled_path *samples,
+                        enum tree_kind kind, bool is_self)
+{
+    add_weights(samples->overflowed ? call_node_amount(node, samples->overflowed) : &node->time,
+                &samples->weights, is_self);
+    if (kind == TREE_ALL_SAMPLES)
+        vec_each (amount, &samples->amounts)
+            add_weights(call_node_amount(node, amount->label), &amount->total, is_self);
 }
 
 /* `chain` holds the path's functions, the innermost first. */
@@ -203,11 +348,10 @@ static void add_samples(struct builder *builder, const struct sampled_path *samp
             continue;
         if (is_flat)
             map_put(&counted, id, 1);
-        tally_merge(&tree->nodes.items[id].inclusive, &samples->tally);
-        tree->nodes.items[id].total_ns += samples->tally.sum;
+        add_to_node(&tree->nodes.items[id], samples, kind, false);
     }
     if (id)
-        tally_merge(&tree->nodes.items[id].exclusive, &samples->tally);
+        add_to_node(&tree->nodes.items[id], samples, kind, true);
     map_free(&counted);
 }
 
@@ -220,12 +364,54 @@ static void build_sample_trees(struct builder *builder)
         chain.count = 0;
         for (uint32_t at = samples->path; at; at = paths[at].caller)
             vec_push(&chain, paths[at].function);
+        if (samples->overflowed) {
+            add_samples(builder, samples, &chain, TREE_OVERFLOWS);
+            continue;
+        }
         if (!samples->is_wait)
             add_samples(builder, samples, &chain, TREE_CPU_SAMPLES);
         add_samples(builder, samples, &chain, TREE_ALL_SAMPLES);
         add_samples(builder, samples, &chain, TREE_FLAT_SAMPLES);
     }
     vec_free(&chain);
+}
+
+/* The root is one call, even if exec gave the first thread a second track. */
+static void add_to_root(struct call_totals *totals, const struct amount *amount, bool shows_nested)
+{
+    uint64_t total = (uint64_t)totals->total + (uint64_t)amount->total;
+    uint64_t self =
+        (uint64_t)totals->exclusive.sum + (uint64_t)(shows_nested ? amount->self : amount->total);
+
+    *totals = (struct call_totals){tally_of((int64_t)total), tally_of((int64_t)self),
+                                   (int64_t)total, MAX(totals->highest_level, amount->level)};
+}
+
+static void add_amounts_of_threads(struct builder *builder)
+{
+    const struct call_shape *shape = &builder->shape;
+
+    for (uint32_t track = 0; track < builder->run->tracks.count; track++) {
+        const amount_vec *amounts = &builder->run->tracks.items[track].amounts;
+
+        if (!amounts->count)
+            continue;
+
+        const struct lane *lane = lane_of(builder, track);
+        uint32_t id =
+            lane->is_main ? ROOT : node_named(builder, lane, ROOT, OUTSIDE_OF_REGIONS, UINT64_MAX);
+        struct call_node *node = &regions_of(builder, lane)->nodes.items[id];
+
+        vec_each (amount, amounts)
+            if (id == ROOT)
+                add_to_root(call_node_amount(node, amount->label), amount,
+                            shape->flat || shape->max_depth);
+            else if (id)
+                add_amount(
+                    shape, node,
+                    &(struct amount){amount->label, amount->self, amount->self, amount->level},
+                    false);
+    }
 }
 
 static void finish_process(struct builder *builder, const struct selection *selection,
@@ -249,21 +435,30 @@ static void finish_process(struct builder *builder, const struct selection *sele
         add_call(builder, &process->trees[TREE_REGIONS], ROOT, &root);
     else
         call_tree_free(&process->trees[TREE_REGIONS]);
-    for (size_t kind = 0; kind < TREE_COUNT; kind++)
-        call_tree_order(&process->trees[kind]);
 }
 
 call_profile call_profile_build(struct run *run, const struct selection *selection,
                                 struct call_shape shape)
 {
-    static const struct visitor visitor = {
-        on_begin, on_end, on_slice, on_sample, .mark = on_instant, .value = on_instant};
+    static const struct visitor visitor = {on_begin,
+                                           on_end,
+                                           on_slice,
+                                           on_sample,
+                                           .mark = on_instant,
+                                           .value = on_instant,
+                                           .overflow = on_overflow,
+                                           .folded_calls = on_folded_calls,
+                                           .folded_samples = on_folded_samples,
+                                           .folded_instants = on_folded_instants};
     struct builder builder = {.run = run, .shape = shape};
 
     number_lanes(&builder, TRACK_THREAD);
     number_lanes(&builder, TRACK_GPU_STREAM);
     replay(run, selection, &visitor, &builder, "building the call trees");
     build_sample_trees(&builder);
+    /* What a thread counted in part of its life is not known. */
+    if (!selection->from && selection->to == UINT64_MAX)
+        add_amounts_of_threads(&builder);
     for (uint32_t index = 0; index < run->processes.count; index++)
         finish_process(&builder, selection, index);
 
@@ -271,7 +466,10 @@ call_profile call_profile_build(struct run *run, const struct selection *selecti
         vec_free(&lane->open);
     vec_free(&builder.lanes);
     vec_free(&builder.lives);
+    vec_each (path, &builder.paths)
+        vec_free(&path->amounts);
     vec_free(&builder.paths);
+    vec_free(&builder.folded_nodes);
     map_free(&builder.path_ids);
     return builder.processes;
 }
@@ -282,4 +480,14 @@ void call_profile_free(call_profile *profile)
         for (size_t kind = 0; kind < TREE_COUNT; kind++)
             call_tree_free(&process->trees[kind]);
     vec_free(profile);
+}
+
+void process_calls_merge(struct process_calls *calls, const struct process_calls *more,
+                         struct call_shape shape)
+{
+    for (size_t kind = 0; kind < TREE_COUNT; kind++)
+        call_tree_merge(&calls->trees[kind], &more->trees[kind],
+                        shape.timeline && kind == TREE_REGIONS);
+    calls->threads = MAX(calls->threads, more->threads);
+    calls->has_regions |= more->has_regions;
 }

@@ -28,6 +28,41 @@ uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, uint32_t threa
     return id;
 }
 
+const struct call_totals *call_node_find(const struct call_node *node, uint32_t label)
+{
+    vec_each (amount, &node->amounts)
+        if (amount->label == label)
+            return &amount->totals;
+    return NULL;
+}
+
+struct call_totals *call_node_amount(struct call_node *node, uint32_t label)
+{
+    vec_each (amount, &node->amounts)
+        if (amount->label == label)
+            return &amount->totals;
+    vec_push(&node->amounts, (struct call_amount){.label = label});
+    return &vec_last(&node->amounts)->totals;
+}
+
+void call_tree_merge(struct call_tree *tree, const struct call_tree *more, bool keeps_calls)
+{
+    uint32_t *ids = must_calloc(more->nodes.count + 1, sizeof(*ids));
+
+    for (size_t at = 1; at < more->nodes.count; at++) {
+        const struct call_node *from = &more->nodes.items[at];
+
+        ids[at] = (keeps_calls && at > 1 ? call_tree_add : call_tree_child)(
+            tree, ids[from->parent], from->thread, from->name, from->first_time);
+
+        struct call_node *node = &tree->nodes.items[ids[at]];
+        call_totals_merge(&node->time, &from->time);
+        vec_each (amount, &from->amounts)
+            call_totals_merge(call_node_amount(node, amount->label), &amount->totals);
+    }
+    free(ids);
+}
+
 static int compare_siblings(const void *left, const void *right, void *nodes)
 {
     const struct call_node *a = (struct call_node *)nodes + *(const uint32_t *)left;
@@ -68,6 +103,8 @@ void call_tree_order(struct call_tree *tree)
 
 void call_tree_free(struct call_tree *tree)
 {
+    vec_each (node, &tree->nodes)
+        vec_free(&node->amounts);
     vec_free(&tree->nodes);
     map_free(&tree->ids);
     vec_free(&tree->rows);

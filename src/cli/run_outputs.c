@@ -9,19 +9,31 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/outputs.h"
+#include "cli/profile_choice.h"
+#include "cli/run_ranks.h"
 #include "export/export.h"
 #include "export/metadata.h"
-#include "export/timemory.h"
+#include "recorder/job.h"
 #include "settings/path_keys.h"
 
 #define BYTES_FOR_AN_EVENT 16
+
+/* Stands for a rank, in a file that is the whole job's. */
+#define ALL_RANKS INT_MIN
+
+struct file {
+    char *path;
+    int rank;
+};
 
 struct writing {
     const struct settings *settings;
     struct run run;
     struct profile profile;
-    char *folder; /* of the outputs */
-    text_vec files;
+    rank_vec ranks;
+    bool wants_files, prints; /* whether any rank does */
+    char *folder;             /* of the outputs */
+    VEC(struct file) files;
     int status;
 };
 
@@ -33,15 +45,20 @@ static const char *from_here(const char *path)
     return size > 1 && !strncmp(path, here, size) && path[size] == '/' ? path + size + 1 : path;
 }
 
-static char *expand(const struct writing *writing, const struct run_process *process,
-                    const char *text)
+static struct path_facts facts_of(const struct writing *writing, const struct run_process *process)
 {
     const struct launch *launch = writing->profile.outcome;
-    const struct path_facts facts = {launch ? &launch->command : &process->command, process->pid,
-                                     process->rank,
-                                     (time_t)(writing->run.start_realtime_ns / NS_PER_S)};
 
-    return path_keys_expand(text, writing->settings, &facts);
+    return (struct path_facts){launch ? &launch->command : &process->command, process->pid,
+                               process->rank, (time_t)(writing->run.start_realtime_ns / NS_PER_S)};
+}
+
+/* From the last dot, or from the one before it in the name of a difference. */
+static const char *extension_of(const char *name)
+{
+    const char *base = basename(name), *difference = strstr(base, ".diff.");
+
+    return difference ? difference : strrchr(base, '.') ? strrchr(base, '.') : "";
 }
 
 /* FOLDER/PREFIX-NAME-ID.EXTENSION. A name with a folder in it keeps that. The folders are created.
@@ -49,9 +66,12 @@ static char *expand(const struct writing *writing, const struct run_process *pro
 static char *path_for(const struct writing *writing, const struct run_process *process,
                       const char *file, bool has_id)
 {
-    char *prefix = expand(writing, process, setting_text(writing->settings, SETTING_OUTPUT_PREFIX));
-    char *name = expand(writing, process, file), id[16] = "";
-    const char *extension = strrchr(basename(name), '.') ? strrchr(name, '.') : "";
+    const struct settings *settings = writing->settings;
+    const struct path_facts facts = facts_of(writing, process);
+    char *prefix =
+        path_keys_expand(setting_text(settings, SETTING_OUTPUT_PREFIX), settings, &facts);
+    char *name = path_keys_expand(file, settings, &facts), id[16] = "";
+    const char *extension = extension_of(name);
     int stem = (int)(strlen(name) - strlen(extension));
 
     if (has_id)
@@ -71,23 +91,47 @@ static char *path_for(const struct writing *writing, const struct run_process *p
     return path;
 }
 
-static void write_one(struct writing *writing, const char *format,
-                      const struct selection *selection, char *path)
+/* The files of the whole job are named after it. */
+static const struct run_process *first_process(const struct writing *writing)
 {
-    int status = outputs_write(&writing->run, &writing->profile, selection, format, path);
-
-    if (status)
-        free(path);
-    else
-        vec_push(&writing->files, path);
-    writing->status = status ? status : writing->status;
+    return &writing->ranks.items[0].process;
 }
 
-static const struct run_process *first_process(const struct run *run)
+/* The process is NULL for a file of the whole job. Scripts for rocprof-sys look for these lines. */
+static void add_file(void *context, const struct run_process *process, const char *kind,
+                     const char *path)
 {
-    static const struct run_process none = {.rank = -1};
+    struct writing *writing = context;
+    const struct rank *rank = process ? ranks_find(&writing->ranks, process->rank) : NULL;
 
-    return run->processes.count ? run->processes.items : &none;
+    vec_push(&writing->files,
+             (struct file){must_strdup(path), process ? process->rank : ALL_RANKS});
+    if (!writing->settings->is_rocprof || setting_number(writing->settings, SETTING_VERBOSE) < 1 ||
+        !(rank ? rank->prints : writing->prints))
+        return;
+
+    char *shown = text_for_terminal(path);
+    fprintf(stderr, "[rocprofiler-systems][%d][%s]> Outputting '%s'\n",
+            (process ? process : first_process(writing))->pid, kind, shown);
+    free(shown);
+}
+
+/* Takes the path. */
+static void finish_file(struct writing *writing, const struct run_process *process,
+                        const char *kind, char *path, int status)
+{
+    if (status)
+        writing->status = status;
+    else
+        add_file(writing, process, kind, path);
+    free(path);
+}
+
+static void write_one(struct writing *writing, const struct run_process *process,
+                      const char *format, const struct selection *selection, char *path)
+{
+    finish_file(writing, process, strcmp(format, OUTPUTS_ROCPROF_TRACE) ? format : "perfetto", path,
+                outputs_write(&writing->run, &writing->profile, selection, format, path));
 }
 
 /* With USE_PID, each rank gets a file, and the whole job one more under `merged`, if that is given.
@@ -95,28 +139,24 @@ static const struct run_process *first_process(const struct run *run)
 static void write_by_rank(struct writing *writing, const char *format, const char *file,
                           const char *merged, struct selection window)
 {
-    const struct run *run = &writing->run;
+    const struct run_process *first = first_process(writing);
     bool has_id = setting_is_on(writing->settings, SETTING_USE_PID);
-    struct map ranks = {0};
 
-    if (!has_id || run->launches.count < 2 || first_process(run)->rank < 0) {
-        write_one(writing, format, &window, path_for(writing, first_process(run), file, has_id));
+    if (!has_id || writing->ranks.count < 2) {
+        write_one(writing, NULL, format, &window, path_for(writing, first, file, has_id));
         return;
     }
     if (merged)
-        write_one(writing, format, &window, path_for(writing, first_process(run), merged, false));
-    for (size_t i = 0; i < run->processes.count; i++) {
-        const struct run_process process = run->processes.items[i];
-        struct rank_range only = {process.rank, process.rank};
+        write_one(writing, NULL, format, &window, path_for(writing, first, merged, false));
+    vec_each (rank, &writing->ranks) {
+        struct rank_range only = {rank->process.rank, rank->process.rank};
 
-        if (map_get(&ranks, (uint32_t)process.rank))
-            continue;
-        map_put(&ranks, (uint32_t)process.rank, 1);
         window.ranks.items = &only;
         window.ranks.count = 1;
-        write_one(writing, format, &window, path_for(writing, &process, file, true));
+        if (rank->wants_files)
+            write_one(writing, &rank->process, format, &window,
+                      path_for(writing, &rank->process, file, true));
     }
-    map_free(&ranks);
 }
 
 static void write_trace(struct writing *writing)
@@ -145,62 +185,85 @@ static void write_trace(struct writing *writing)
     free(merged);
 }
 
+/* Only the first process can do without its id. */
+static bool has_id(const struct writing *writing, const struct run_process *process)
+{
+    return setting_is_on(writing->settings, SETTING_USE_PID) ||
+           process->pid != first_process(writing)->pid || writing->run.launches.count > 1;
+}
+
 static char *path_of_profile(const void *context, const struct run_process *process,
                              const char *name, const char *extension)
 {
     const struct writing *writing = context;
-    const struct run_process *first = first_process(&writing->run);
-    /* Only the first process can do without its id. */
-    bool has_id = setting_is_on(writing->settings, SETTING_USE_PID) || process->pid != first->pid ||
-                  writing->run.launches.count > 1;
-    char *file = must_format("%s.%s", name, extension),
-         *path = path_for(writing, process, file, has_id);
+    const struct rank *rank = process ? ranks_find(&writing->ranks, process->rank) : NULL;
+
+    if (rank && !rank->wants_files)
+        return NULL;
+
+    char *file = must_format("%s.%s", name, extension);
+    char *path = process ? path_for(writing, process, file, has_id(writing, process))
+                         : path_for(writing, first_process(writing), file, false);
 
     free(file);
     return path;
 }
 
-static void write_profiles(struct writing *writing, bool has_files)
+static void write_profiles(struct writing *writing)
 {
-    const struct settings *settings = writing->settings;
-    double precision = setting_number(settings, SETTING_TIMING_PRECISION);
-    const struct timemory_options options = {
-        .path_of = path_of_profile,
-        .context = writing,
-        .flat = setting_is_on(settings, SETTING_FLAT_PROFILE),
-        .timeline = setting_is_on(settings, SETTING_TIMELINE_PROFILE),
-        .collapse_threads = setting_is_on(settings, SETTING_COLLAPSE_THREADS),
-        .text_files = has_files && setting_is_on(settings, SETTING_TEXT_OUTPUT),
-        .flat_json = has_files && setting_is_on(settings, SETTING_JSON_OUTPUT),
-        .tree_json = has_files && setting_is_on(settings, SETTING_TREE_OUTPUT),
-        .to_stdout = setting_is_on(settings, SETTING_COUT_OUTPUT),
-        .max_depth = (unsigned)setting_number(settings, SETTING_MAX_DEPTH),
-        .max_width = (unsigned)setting_number(settings, SETTING_MAX_WIDTH),
-        .precision = precision < 0 ? 6 : (unsigned)precision,
-        .scientific = setting_is_on(settings, SETTING_TIMING_SCIENTIFIC),
-        .units = setting_text(settings, SETTING_TIMING_UNITS),
-    };
-    int status = export_timemory(&writing->run, &SELECT_ALL, &options, &writing->files);
+    const struct path_facts facts = facts_of(writing, first_process(writing));
+    struct profile_choice choice;
 
+    profile_choice_read(&choice, writing->settings, &facts);
+    choice.options.path_of = path_of_profile;
+    choice.options.on_file = add_file;
+    choice.options.context = choice.options.listener = writing;
+
+    int status = export_timemory(&writing->run, &SELECT_ALL, &choice.options, NULL);
     writing->status = status ? status : writing->status;
+    profile_choice_free(&choice);
 }
 
-static void write_metadata(struct writing *writing)
+static void put_functions(struct writing *writing, __attribute__((unused)) const struct rank *rank,
+                          FILE *out)
 {
-    char *path = path_for(writing, first_process(&writing->run), "metadata.json",
-                          setting_is_on(writing->settings, SETTING_USE_PID));
-    struct output output;
-    int status = output_open(&output, path);
+    export_functions(&writing->profile, out);
+}
 
-    if (!status) {
-        export_metadata(&writing->profile, writing->settings, &writing->files, output.stream);
-        status = output_close(&output, 0);
+static void put_metadata(struct writing *writing, const struct rank *rank, FILE *out)
+{
+    json_t *launcher = ranks_metadata(&writing->run, writing->settings, rank->process.rank);
+    text_vec paths = {0};
+
+    vec_each (file, &writing->files)
+        if (file->rank == ALL_RANKS || file->rank == rank->process.rank)
+            vec_push(&paths, file->path);
+    export_metadata(&writing->run, rank->launch, launcher, &paths, out);
+    vec_free(&paths);
+    json_decref(launcher);
+}
+
+static void write_for_each_rank(struct writing *writing, const char *kind,
+                                void (*put)(struct writing *writing, const struct rank *rank,
+                                            FILE *out))
+{
+    char *file = must_format("%s.json", kind);
+
+    vec_each (rank, &writing->ranks) {
+        if (!rank->wants_files)
+            continue;
+
+        char *path = path_for(writing, &rank->process, file, has_id(writing, &rank->process));
+        struct output output;
+        int status = output_open(&output, path);
+
+        if (!status) {
+            put(writing, rank, output.stream);
+            status = output_close(&output, 0);
+        }
+        finish_file(writing, &rank->process, kind, path, status);
     }
-    if (status)
-        free(path);
-    else
-        vec_push(&writing->files, path);
-    writing->status = status ? status : writing->status;
+    free(file);
 }
 
 static void write_files(struct writing *writing)
@@ -214,15 +277,17 @@ static void write_files(struct writing *writing)
         write_trace(writing);
     if (has_files && setting_is_on(settings, SETTING_USE_ROCPD))
         write_by_rank(writing, "rocpd", "rocpd.db", NULL, SELECT_ALL);
-    if (setting_is_on(settings, SETTING_PROFILE))
-        write_profiles(writing, has_files);
+    if (setting_is_on(settings, SETTING_PROFILE) || setting_is_on(settings, SETTING_DIFF_OUTPUT))
+        write_profiles(writing);
     /* To rocprof-sys, json and text mean only the profiles. */
     for (size_t i = 0; has_files && i < (settings->is_rocprof ? 1 : ARRAY_SIZE(reports)); i++)
         if (setting_lists(settings, SETTING_OUTPUT_FORMAT, reports[i][0]))
-            write_one(writing, reports[i][0], &SELECT_ALL,
-                      path_for(writing, first_process(&writing->run), reports[i][1], false));
-    if (has_files && settings->is_rocprof)
-        write_metadata(writing);
+            write_one(writing, NULL, reports[i][0], &SELECT_ALL,
+                      path_for(writing, first_process(writing), reports[i][1], false));
+    if (has_files && settings->is_rocprof) {
+        write_for_each_rank(writing, "functions", put_functions);
+        write_for_each_rank(writing, "metadata", put_metadata);
+    }
 }
 
 static void print_summary(struct writing *writing)
@@ -231,13 +296,34 @@ static void print_summary(struct writing *writing)
     text_vec names = {0};
 
     vec_each (part, &writing->run.parts)
-        vec_push(&writing->files, must_strdup(part->path));
-    vec_each (file, &writing->files)
-        vec_push(&names,
-                 *file + (!strncmp(*file, writing->folder, size) && (*file)[size] == '/' ? size + 1
-                                                                                         : 0));
+        vec_push(&writing->files, (struct file){must_strdup(part->path), ALL_RANKS});
+    vec_each (file, &writing->files) {
+        bool is_inside = !strncmp(file->path, writing->folder, size) && file->path[size] == '/';
+
+        vec_push(&names, file->path + (is_inside ? size + 1 : 0));
+    }
     export_summary(&writing->profile, writing->folder, &names, stderr);
     vec_free(&names);
+}
+
+int run_outputs_check(const struct settings *settings, char *const program[])
+{
+    struct profile_choice choice;
+    text_vec command = {0};
+    struct job job;
+    int status = job_check_filters(settings);
+
+    if (status)
+        return status;
+    job_identify(&job, settings);
+    for (char *const *word = program; *word; word++)
+        vec_push(&command, *word);
+    profile_choice_read(&choice, settings,
+                        &(struct path_facts){&command, getpid(), job.rank, time(NULL)});
+    status = timemory_check(&choice.options, job.rank);
+    profile_choice_free(&choice);
+    vec_free(&command);
+    return status;
 }
 
 int run_outputs_write(const struct settings *settings, const char *folder)
@@ -259,10 +345,19 @@ int run_outputs_write(const struct settings *settings, const char *folder)
                              ? must_memdup(folder, (size_t)(strrchr(folder, '/') - folder))
                              : must_strdup(".");
     profile_build(&writing.profile, &writing.run, &SELECT_ALL);
-    write_files(&writing);
-    if (setting_number(settings, SETTING_VERBOSE) >= 0)
+    writing.ranks = ranks_of(&writing.run, settings);
+    vec_each (rank, &writing.ranks) {
+        writing.wants_files |= rank->wants_files;
+        writing.prints |= rank->prints;
+    }
+    if (writing.wants_files)
+        write_files(&writing);
+    if (writing.prints && setting_number(settings, SETTING_VERBOSE) >= 0)
         print_summary(&writing);
-    text_vec_free(&writing.files);
+    vec_each (file, &writing.files)
+        free(file->path);
+    vec_free(&writing.files);
+    vec_free(&writing.ranks);
     free(writing.folder);
     profile_free(&writing.profile);
     run_close(&writing.run);

@@ -1,35 +1,91 @@
-/* One component of one process, and what its text and its JSON share. */
+/* The figures of one component's file, and what its text and its JSON share. */
 #pragma once
 
 #include <stdio.h>
 
-#include "analysis/call_tree.h"
 #include "export/timemory.h"
+#include "export/timemory_components.h"
 
 /* Labels are indented, and JSON is nested, no deeper: Python parses under 500 levels of nodes. */
 #define TABLE_MOST_LEVELS 400
 
+enum figure {
+    FIGURE_SUM,
+    FIGURE_MEAN,
+    FIGURE_MIN,
+    FIGURE_MAX,
+    FIGURE_VARIANCE,
+    FIGURE_STDDEV,
+    FIGURE_SQUARES,
+    FIGURE_COUNT
+};
+
+/* Their names in JSON's `stats`; NULL for one that is not there. */
+extern const char *const figure_keys[FIGURE_COUNT];
+
+/* In the column's unit. What is not known is NAN. */
+struct figures {
+    int64_t count;
+    double of[FIGURE_COUNT];
+};
+
+struct cell {
+    struct figures inclusive, exclusive;
+};
+
+struct column {
+    struct metric metric;
+    char unit[24];
+    double unit_value; /* in ns, bytes, or bytes for each ns */
+    unsigned precision;
+    bool scientific;
+};
+
+struct row {
+    const char *name;
+    uint32_t thread, depth;
+};
+
+/* The rows of one process, or of several added up, depth first. */
+struct section {
+    int first_rank, last_rank; /* -1 if there is none */
+    int pid;                   /* of the first process */
+    uint32_t threads;
+    VEC(struct row) rows;
+    VEC(struct cell) cells; /* by row, and then by column */
+};
+
 struct table {
     const struct timemory_options *options;
-    const struct run_process *process;
-    const struct call_tree *tree;
-    const char *name, *description, *unit;
-    uint64_t unit_ns;
-    /* If not NULL, values are percentages of these: each thread's sampled time. */
-    const uint64_t *thread_ns;
-    uint32_t threads, ranks;
+    const struct component *component;
+    const char *description;
+    const char *earlier; /* the file that was subtracted; NULL if none was */
+    uint32_t ranks, processes;
+    VEC(struct column) columns;
+    VEC(struct section) sections;
 };
 
-/* A tally in the table's unit. */
-struct figures {
-    double sum, mean, min, max, variance, squares;
+/* What a section is made from. Its trees must be ordered. */
+struct group {
+    struct process_calls *calls;
+    int first_rank, last_rank, pid;
 };
 
-struct figures table_figures(const struct table *table, const struct call_node *node,
-                             const struct tally *tally, uint64_t sum);
+int table_check_units(const struct timemory_options *options);
+/* Leaves out the columns and the branches in which nothing was measured, which may be all. */
+void table_fill(struct table *table, const struct run *run, const struct group groups[],
+                size_t group_count);
+void table_free(struct table *table);
+
+static inline struct cell *table_cells(const struct table *table, const struct section *section,
+                                       const struct row *row)
+{
+    return section->cells.items + (size_t)(row - section->rows.items) * table->columns.count;
+}
+
 /* Allocates a label such as "|0>>>   |_name", with at most `most_blanks` before the branch. */
-char *table_label(const struct table *table, const struct call_node *node, const char *name,
-                  size_t most_blanks);
+char *table_label(const struct table *table, const struct section *section, const struct row *row,
+                  const char *name, size_t most_blanks);
 
 void table_write_text(const struct table *table, FILE *out);
 void table_write_json(const struct table *table, FILE *out);

@@ -6,8 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/error.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "settings/values.h"
 
 /* The innermost kind of launcher comes first: mpirun and torchrun often run inside a Slurm step. */
 static const struct launcher_kind {
@@ -76,6 +78,45 @@ static const struct launcher_kind *find_kind(void)
     return NULL;
 }
 
+static int number_for_filters(const struct settings *settings)
+{
+    return number_in(setting_text(settings, SETTING_RANK_FILTER_ID));
+}
+
+/* The filters' variable may repeat, as a rank on the node does, so a known launcher comes first. */
+static int rank_of(const struct launcher_kind *kind, const struct settings *settings)
+{
+    return kind ? number_in(kind == &kinds[0] ? "RANK" : kind->rank) : number_for_filters(settings);
+}
+
+int job_check_filters(const struct settings *settings)
+{
+    const char *variable = setting_text(settings, SETTING_RANK_FILTER_ID);
+    bool has_filter = *setting_text(settings, SETTING_RANK_FILTER_OUTPUT) ||
+                      *setting_text(settings, SETTING_RANK_FILTER_LOGS);
+
+    if (has_filter && *variable && number_for_filters(settings) < 0)
+        return error_set(EINVAL,
+                         "RANK_FILTER_ID names the variable %s, which %s; name one that holds "
+                         "each process's rank",
+                         variable, getenv(variable) ? "holds no rank" : "is not set");
+    return 0;
+}
+
+bool job_is_filtered_out(const struct settings *settings, enum setting_id filter)
+{
+    int rank = number_for_filters(settings);
+    ranges wanted = {0};
+
+    if (rank < 0)
+        rank = rank_of(find_kind(), settings);
+    value_parse_ranges(setting_text(settings, filter), &wanted);
+
+    bool is_out = rank >= 0 && !value_is_in_ranges(&wanted, rank);
+    vec_free(&wanted);
+    return is_out;
+}
+
 static bool has_a_folder_each(const struct settings *settings)
 {
     const char *path = setting_text(settings, SETTING_OUTPUT_PATH);
@@ -91,12 +132,10 @@ void job_identify(struct job *job, const struct settings *settings)
     struct stat shared_memory = {0};
 
     *job = (struct job){.is_shared = (kind || *name) && !has_a_folder_each(settings),
-                        .rank = -1,
+                        .rank = rank_of(kind, settings),
                         .address.sun_family = AF_UNIX};
-    if (kind) {
-        job->rank = number_in(kind == &kinds[0] ? "RANK" : kind->rank);
+    if (kind)
         job->launchers_on_node = count_on_this_node(kind->count_on_node);
-    }
     if (kind && !*name) {
         for (size_t i = 0; i < ARRAY_SIZE(kind->identity) && kind->identity[i]; i++)
             hash = mix_in(hash, getenv(kind->identity[i]));

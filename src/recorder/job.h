@@ -16,5 +16,10 @@ struct job {
 };
 
 void job_identify(struct job *job, const struct settings *settings);
+/* Fails if a filter is to go by a variable that holds no number. */
+int job_check_filters(const struct settings *settings);
+/* Whether RANK_FILTER_OUTPUT or RANK_FILTER_LOGS leaves out this launcher. Never if it has no rank.
+ */
+bool job_is_filtered_out(const struct settings *settings, enum setting_id filter);
 /* Anyone can reach an abstract socket, so both ends check who is at the other. */
 bool job_peer_is_us(int fd);

@@ -50,8 +50,9 @@ static int record(__attribute__((unused)) void **state)
     options = (struct timemory_options)TIMEMORY_DEFAULTS;
     options.path_of = path_here;
     options.context = recording;
-    options.units = "usec";
-    options.precision = 0;
+    options.components = "wall_clock";
+    options.time.unit = "usec";
+    options.time.precision = 0;
     assert_int_equal(writer_open(&writer, recording, &(struct record){.kind = RECORD_NODE}), 0);
     WRITER_RECORD(&writer, RECORD_ANCHOR, TICK(0), 5, 6, NS_PER_S);
     WRITER_RECORD(&writer, RECORD_LAUNCH, 1, TICK(0));
@@ -257,9 +258,9 @@ TEST(a_window_clips_the_root_too_and_streams_come_last)
 TEST(width_units_and_notation_shape_the_text)
 {
     options.max_width = 13;
-    options.units = "msec";
-    options.precision = 2;
-    options.scientific = true;
+    options.time.unit = "msec";
+    options.time.precision = 2;
+    options.time.scientific = true;
     options.flat_json = options.tree_json = false;
     export_all();
     assert_int_equal(written.count, 1);
@@ -293,7 +294,7 @@ TEST(a_table_can_go_to_standard_output_and_a_layout_be_left_out)
 
 TEST(an_unknown_unit_is_refused)
 {
-    options.units = "days";
+    options.time.unit = "days";
     assert_int_equal(export_part(SELECT_ALL), -EINVAL);
     assert_true(strstr(error_message(), "days") && !written.count);
 }

@@ -1,0 +1,148 @@
+#include "export/timemory_components.h"
+
+#include <string.h>
+
+#define NAMED(name) name, name, name
+#define OF(measure) .first_measure = MEASURE_##measure, .last_measure = MEASURE_##measure
+
+const struct component components[] = {
+    {NAMED("wall_clock"), 78, FORM_TIME, .description = "Real-clock timer (i.e. wall-clock timer)"},
+    {NAMED("monotonic_clock"), 35, FORM_TIME, .description = "Wall-clock timer"},
+    {NAMED("monotonic_raw_clock"), 36, FORM_TIME, .description = "Wall-clock timer"},
+    {NAMED("trip_count"), 61, FORM_CALLS, .description = "Counts number of invocations"},
+    {NAMED("cpu_clock"), 4, FORM_AMOUNT, "Total CPU time spent in both user- and kernel-mode",
+     OF(PROCESS_BUSY)},
+    {NAMED("cpu_util"), 8, FORM_UTILIZATION,
+     "Percentage of CPU-clock time divided by wall-clock time", OF(PROCESS_BUSY)},
+    {NAMED("user_clock"), 62, FORM_AMOUNT, "CPU time spent in user-mode", OF(PROCESS_USER)},
+    {"system_clock", "system_clock", "sys_clock", 56, FORM_AMOUNT, "CPU time spent in kernel-mode",
+     OF(PROCESS_SYSTEM)},
+    {NAMED("thread_cpu_clock"), 58, FORM_AMOUNT, "CPU-clock timer for the calling thread",
+     OF(THREAD_CPU)},
+    {NAMED("thread_cpu_util"), 59, FORM_UTILIZATION,
+     "Percentage of CPU-clock time divided by wall-clock time for calling thread", OF(THREAD_CPU)},
+    {NAMED("process_cpu_clock"), 51, FORM_AMOUNT,
+     "CPU-clock timer for the calling process (all threads)", OF(PROCESS_CPU)},
+    {NAMED("process_cpu_util"), 52, FORM_UTILIZATION,
+     "Percentage of CPU-clock time divided by wall-clock time for calling process (all threads)",
+     OF(PROCESS_CPU)},
+    {NAMED("user_mode_time"), 63, FORM_AMOUNT, "CPU time spent executing in user mode (via rusage)",
+     OF(THREAD_USER)},
+    {NAMED("kernel_mode_time"), 30, FORM_AMOUNT,
+     "CPU time spent executing in kernel mode (via rusage)", OF(THREAD_SYSTEM)},
+    {NAMED("peak_rss"), 47, FORM_AMOUNT,
+     "Changes in the high-water mark of memory allocated in RAM", OF(PEAK_MEMORY)},
+    {NAMED("current_peak_rss"), 19, FORM_LEVEL,
+     "Absolute value of high-water mark of memory allocation in RAM", OF(PEAK_MEMORY)},
+    {NAMED("page_rss"), 44, FORM_AMOUNT, "Amount of memory allocated in pages of memory",
+     OF(RESIDENT_MEMORY)},
+    {NAMED("virtual_memory"), 73, FORM_AMOUNT, "Records the change in virtual memory",
+     OF(VIRTUAL_MEMORY)},
+    {"num_major_page_faults", "major_page_faults", "num_major_page_faults", 40, FORM_AMOUNT,
+     "Number of page faults serviced that required I/O activity", OF(MAJOR_FAULTS)},
+    {"num_minor_page_faults", "minor_page_faults", "num_minor_page_faults", 41, FORM_AMOUNT,
+     "Number of page faults serviced without any I/O activity", OF(MINOR_FAULTS)},
+    {"voluntary_context_switch", "vol_cxt_swch", "voluntary_context_switch", 74, FORM_AMOUNT,
+     "Number of context switches due to a process voluntarily giving up the processor",
+     OF(VOLUNTARY_SWITCHES)},
+    {"priority_context_switch", "prio_cxt_swch", "priority_context_switch", 50, FORM_AMOUNT,
+     "Number of context switches due to a higher priority process or the end of a time slice",
+     OF(FORCED_SWITCHES)},
+    {"num_io_in", "io_in", "num_io_in", 38, FORM_AMOUNT,
+     "Number of times the filesystem had to perform input", OF(BLOCKS_IN)},
+    {"num_io_out", "io_out", "num_io_out", 39, FORM_AMOUNT,
+     "Number of times the filesystem had to perform output", OF(BLOCKS_OUT)},
+    {NAMED("read_bytes"), 53, FORM_WITH_RATE, "Number of bytes fetched from the storage layer",
+     OF(READ_BYTES), .rate = "read_rate"},
+    {NAMED("written_bytes"), 79, FORM_WITH_RATE, "Number of bytes sent to the storage layer",
+     OF(WRITTEN_BYTES), .rate = "written_rate"},
+    {NAMED("read_char"), 54, FORM_WITH_RATE, "Number of bytes read by system calls; not disk I/O",
+     OF(READ_CHARS), .rate = "read_rate"},
+    {NAMED("written_char"), 80, FORM_WITH_RATE,
+     "Number of bytes written by system calls; not disk I/O", OF(WRITTEN_CHARS),
+     .rate = "written_rate"},
+    {NAMED("network_stats"), 37, FORM_AMOUNT, "Reports network bytes, packets, errors, dropped",
+     .first_measure = MEASURE_RECEIVED_BYTES, .last_measure = MEASURE_SEND_DROPS},
+    {NAMED("papi_array"), 45, FORM_COUNTERS, .description = "Fixed-size array of PAPI HW counters"},
+    {NAMED("papi_vector"), 46, FORM_COUNTERS,
+     .description = "Dynamically allocated array of PAPI HW counters"},
+    {NAMED("sampling_cpu_clock"), 0, FORM_TIME, "CPU time, from samples", .tree = TREE_CPU_SAMPLES},
+    {NAMED("sampling_wall_clock"), 0, FORM_TIME, "Wall-clock time, from samples",
+     .tree = TREE_ALL_SAMPLES,
+     .without_waits = "Wall-clock time on the CPU, from samples (waits were not sampled)"},
+    {NAMED("sampling_percent"), 0, FORM_SHARE, "Share of each thread's sampled time",
+     .tree = TREE_FLAT_SAMPLES},
+    {NAMED("sampling_papi_array"), 0, FORM_COUNTERS, "CPU counters, from samples",
+     .tree = TREE_ALL_SAMPLES},
+    {NAMED("sampling_overflow"), 0, FORM_COUNTERS, "Events, from samples on a counter's overflow",
+     .tree = TREE_OVERFLOWS},
+};
+
+const size_t component_count = ARRAY_SIZE(components);
+
+bool component_has_lists(const struct component *component)
+{
+    return component->form == FORM_COUNTERS || component->form == FORM_WITH_RATE ||
+           component->first_measure != component->last_measure;
+}
+
+static enum quantity quantity_of(const struct label *label)
+{
+    if (!strcmp(label->unit, "ns"))
+        return QUANTITY_TIME;
+    return strcmp(label->unit, "bytes") ? QUANTITY_COUNT : QUANTITY_MEMORY;
+}
+
+static void add_metrics_of(metric_vec *metrics, const struct component *component,
+                           const struct label *label, uint32_t id)
+{
+    bool is_alone = component->first_measure == component->last_measure;
+    struct metric metric = {is_alone ? component->name : label->name, component->form,
+                            quantity_of(label), id};
+
+    if (component->form == FORM_UTILIZATION)
+        metric.quantity = QUANTITY_PERCENT;
+    if (component->rate)
+        metric.form = FORM_AMOUNT;
+    vec_push(metrics, metric);
+    if (component->rate)
+        vec_push(metrics, (struct metric){component->rate, FORM_WITH_RATE, QUANTITY_RATE, id});
+}
+
+static uint32_t label_of_measure(const struct run *run, enum measure measure)
+{
+#define MEASURE_NAME(id, name, unit) name,
+    static const char *const names[] = {MEASURES(MEASURE_NAME)};
+#undef MEASURE_NAME
+
+    vec_each (label, &run->labels)
+        if (label->category == CATEGORY_MEASURE && !strcmp(label->name, names[measure]))
+            return (uint32_t)(label - run->labels.items);
+    return 0;
+}
+
+metric_vec component_metrics(const struct component *component, const struct run *run)
+{
+    static const enum quantity without_label[] = {[FORM_TIME] = QUANTITY_TIME,
+                                                  [FORM_SHARE] = QUANTITY_PERCENT,
+                                                  [FORM_CALLS] = QUANTITY_COUNT};
+    metric_vec metrics = {0};
+
+    if (component->form < ARRAY_SIZE(without_label)) {
+        vec_push(&metrics, (struct metric){component->name, component->form,
+                                           without_label[component->form], 0});
+    } else if (component->form == FORM_COUNTERS) {
+        for (uint32_t id = 1; id < run->labels.count; id++)
+            if (run->labels.items[id].category == CATEGORY_COUNTER)
+                vec_push(&metrics, (struct metric){run->labels.items[id].name, FORM_AMOUNT,
+                                                   quantity_of(&run->labels.items[id]), id});
+    } else {
+        for (enum measure at = component->first_measure; at <= component->last_measure; at++) {
+            uint32_t id = label_of_measure(run, at);
+
+            if (id)
+                add_metrics_of(&metrics, component, &run->labels.items[id], id);
+        }
+    }
+    return metrics;
+}
