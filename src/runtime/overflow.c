@@ -74,18 +74,15 @@ void overflow_stop(struct thread *thread)
     close_event(&thread->state.sampler.overflow);
 }
 
-/* On the samples' stream, since the handler may have interrupted an event. */
-static void note_growth(struct stream *stream)
+/* If the handler has interrupted an event, a later signal will do. */
+static void note_growth(void)
 {
-    static const char text[] = "overflow samples as often as was asked\0"
-                               "they came too fast, so each now stands for more events\0"
-                               "raise SAMPLING_OVERFLOW_FREQ, the events for each sample";
     static _Atomic bool is_noted;
-    const uint64_t payload[] = {false, sizeof(text)};
 
-    if (!is_noted)
-        is_noted = stream_put_pieces(stream, WIRE_TEXT, link_tick(), text, sizeof(text)) &&
-                   stream_put(stream, WIRE_NOTE, link_tick(), 0, payload, sizeof(payload));
+    if (!is_noted && !local.busy && !atomic_exchange(&is_noted, true))
+        events_note(false, "overflow samples as often as was asked",
+                    "they came too fast, so each now stands for more events",
+                    "ask for more events in each sample (SAMPLING_OVERFLOW_FREQ)");
 }
 
 static void grow_period_if_flooded(struct thread *thread)
@@ -94,11 +91,8 @@ static void grow_period_if_flooded(struct thread *thread)
     uint64_t before = source->burst_start_ns;
 
     source->burst_start_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (source->burst_start_ns - before >= BURST_NS || !close_event(source))
-        return;
-    if (open_event(thread, source->period * PERIOD_GROWTH, false))
-        note_growth(&thread->state.samples);
-    else
+    if (source->burst_start_ns - before < BURST_NS && close_event(source) &&
+        !open_event(thread, source->period * PERIOD_GROWTH, false))
         link_count_loss(WIRE_LOST_EVENTS, 1);
 }
 
@@ -111,5 +105,7 @@ uint64_t overflow_take_signal(struct thread *thread, const siginfo_t *info)
         return info->si_fd + 1 == source->earlier_tag ? period / PERIOD_GROWTH : 0;
     if (++source->signals % BURST_SIGNALS == 0)
         grow_period_if_flooded(thread);
+    if (source->period > recorder.settings.counters.overflow_period)
+        note_growth();
     return period;
 }

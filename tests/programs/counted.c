@@ -102,6 +102,24 @@ static void takes_every_descriptor(void)
     CHECK(wait(NULL) > 0 && read(limit - 1, text, sizeof(text)) == 4);
 }
 
+static void *meet(void *barrier)
+{
+    pthread_barrier_wait(barrier);
+    return NULL;
+}
+
+static void threads_at_once(void)
+{
+    static pthread_barrier_t barrier;
+    unsigned count = (unsigned)strtoul(arguments[0], NULL, 10);
+    pthread_t thread;
+
+    pthread_barrier_init(&barrier, NULL, count + 1);
+    for (unsigned i = 0; i < count; i++)
+        CHECK(!pthread_create(&thread, NULL, meet, &barrier));
+    meet(&barrier);
+}
+
 static KEEP void faults_much(void)
 {
     for (int i = 0; i < 30; i++)
@@ -122,4 +140,4 @@ static void two_functions(void)
 }
 
 MAIN(MODE(known_amounts), MODE(threads_and_children), MODE(after_exec),
-     MODE(takes_every_descriptor), MODE(two_functions))
+     MODE(takes_every_descriptor), MODE(threads_at_once), MODE(two_functions))
