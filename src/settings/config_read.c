@@ -87,8 +87,8 @@ static int assign(struct reading *reading, const char *name, const char *text, j
         return 0;
     if (id == SETTING_CONFIG_FILE)
         return read_list_of_files(reading, text);
-    /* An empty value is how a generated file says that there is none. */
-    if (text && !*text && *settings_table[id].fallback)
+    /* An empty text or list is how a generated file says that there is none. */
+    if (text && !*text && *settings_table[id].fallback && settings_table[id].type >= TYPE_TEXT)
         return 0;
 
     char *label = must_format("%s: %s", place, name);
@@ -134,13 +134,13 @@ static char *expand_variables(const struct reading *reading, const char *text)
     return (char *)out.items;
 }
 
-/* Drops quotes, or a comment and spaces at the end. False if a quote is not closed. */
+/* Drops quotes, or a comment and spaces at the end. False if quotes do not hold the whole value. */
 static bool cut_value(char **value)
 {
     char *at = *value, *end;
 
     if (*at == '"' || *at == '\'') {
-        if (!(end = strchr(++*value, *at)))
+        if (!(end = strchr(++*value, *at)) || !strchr("#", end[1 + strspn(end + 1, " \t;")]))
             return false;
     } else {
         for (end = at; *at && (*at != '#' || (at != *value && !isspace((unsigned char)at[-1])));
@@ -168,7 +168,7 @@ static int read_line(struct reading *reading, char *line, const char *place)
 
     bool is_literal = *raw == '\'';
     if (!cut_value(&raw))
-        return error_set(EINVAL, "%s: a quote is not closed; close it", place);
+        return error_set(EINVAL, "%s: the quotes do not hold the whole value; put one at each end", place);
 
     char *value = is_literal ? must_strdup(raw) : expand_variables(reading, raw);
     int status = 0;
@@ -300,7 +300,7 @@ static int read_xml(struct reading *reading, const struct source_file *file)
     return xml.status;
 }
 
-/* The format is known by the contents, whatever the file is called. */
+/* The format is known by the contents, or else by the name. */
 static int read_file(struct reading *reading, const char *path)
 {
     struct source_file file;
@@ -314,6 +314,8 @@ static int read_file(struct reading *reading, const char *path)
         return status;
 
     char first = file.text[strspn(file.text, " \t\n")];
+    if (first != '{' && first != '<')
+        first = text_ends_with(path, ".json") ? '{' : text_ends_with(path, ".xml") ? '<' : '#';
     reading->depth++;
     status = (first == '{' ? read_json : first == '<' ? read_xml : read_text)(reading, &file);
     reading->depth--;

@@ -95,8 +95,11 @@ static int read_map(struct settings *settings, enum setting_id id, json_t *map,
     for (void *at = json_object_iter(map); at && !status; at = json_object_iter_next(map, at)) {
         bool is_on = false;
 
-        if (!text_has_word(REMARKS, json_object_iter_key(at)))
-            status = read_switch(json_object_iter_value(at), &is_on, origin.name);
+        if (text_has_word(REMARKS, json_object_iter_key(at)))
+            continue;
+        /* Setting it checks the name, even of one that is off. The whole list is set last. */
+        status = settings_set(settings, id, json_object_iter_key(at), origin);
+        status = status ? status : read_switch(json_object_iter_value(at), &is_on, origin.name);
         if (is_on)
             vec_push(&chosen, must_strdup(json_object_iter_key(at)));
     }

@@ -262,6 +262,7 @@ def test_a_preset_as_people_save_it(tool, scratch, encoding):
         ('{"sampling":\n{"frequency_hz": {"value": "fast"}}}', ["p.json:2", "'fast'"]),
         ('{"domains": {"gpu": {"metrics": {"tmep": {"enabled": true}}}}}', ["did you mean temp?"]),
         ('{\n"tracing": {"enabled": true,}}', ["p.json:2", "JSON"]),
+        ('{"domains": {"gpu": {"metrics": {"tmep": false}}}}', ["did you mean temp?"]),
         ("[]", ["must be an object"]),
     ],
 )

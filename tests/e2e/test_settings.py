@@ -62,6 +62,9 @@ def test_later_files_win_and_the_home_folder_has_a_default(sonde, scratch):
         ("TRACE = maybe", ["config:1", "true or false"]),
         ("TRACE", ["NAME = value"]),
         ('OUTPUT_PATH = "open', ["quote"]),
+        ('ROCM_DOMAINS = "hip","kernel"', ["config:1", "whole value"]),
+        ("MAX_DEPTH = $env:NOT_SET", ["config:1", "whole number"]),
+        ("TRACE_PERIODS = 0:1:1:cputime 1:1", ["config:1", "on all or on none"]),
         ("CONFIG_FILE = config", ["includes itself"]),
         ("CONFIG_FILE = absent", ["absent", "No such file"]),
         ("<settings>\n<TRACE>", ["config:2", "XML"]),
@@ -76,6 +79,13 @@ def test_a_bad_config_file_stops_before_the_program_starts(sonde, scratch, text,
     assert (result.returncode, result.stderr.count("\n")) == (2, 1)
     assert [word for word in words if word not in result.stderr] == []
     assert not (scratch / "ran").exists()
+
+
+@pytest.mark.parametrize("name, text", [("a.json", "// mine\n{}"), ("a.json", ""), ("a.xml", "")])
+def test_a_file_that_is_not_what_its_name_says_is_refused_as_that(sonde, scratch, name, text):
+    (scratch / name).write_text(text)
+
+    assert f"correct the {name[2:].upper()}" in sonde.run("true", flags=["-c", name]).result.stderr
 
 
 @pytest.mark.parametrize("start", ["ROCPROFSYS", "SONDE"])
