@@ -25,6 +25,8 @@ install(FILES cmake/rocprofiler-systems-config.cmake
   "${PROJECT_BINARY_DIR}/rocprofiler-systems-config-version.cmake" DESTINATION ${rocprof_package})
 
 install(FILES share/rocprofiler-systems/setup-env.sh DESTINATION share/rocprofiler-systems)
+install(PROGRAMS share/rocprofiler-systems/rocprof-sys-merge-output.sh
+  DESTINATION libexec/rocprofiler-systems)
 install(FILES share/modulefiles/rocprofiler-systems.tcl RENAME ${rocprof_api_version}
   DESTINATION share/modulefiles/rocprofiler-systems)
 configure_file(share/modulefiles/modulerc.in modulerc @ONLY)

@@ -8,6 +8,9 @@
 #include "base/text.h"
 #include "cli/avail.h"
 #include "cli/table.h"
+#include "export/timemory_components.h"
+#include "recorder/counter_list.h"
+#include "recorder/network.h"
 #include "settings/path_keys.h"
 #include "settings/preset.h"
 #include "settings/vocabulary.h"
@@ -236,13 +239,65 @@ static void print_components(const struct avail_request *request)
             if_asked(request, ID_COLUMN, "STRING_IDS"), if_asked(request, FILE_COLUMN, "FILENAME"),
             if_asked(request, DESCRIPTION, "DESCRIPTION"),
             if_asked(request, CATEGORY_COLUMN, "CATEGORY"));
-    text_vec names = text_split(COMPONENTS, " ");
+    for (const struct component *one = components; one < components + component_count; one++) {
+        const char *category = one->tree == TREE_REGIONS ? "regions" : "sampling";
 
-    vec_each (name, &names)
-        if (is_kept(request, *name, NULL, "component", "regions"))
-            ADD_ROW(&listing, *name, "true", "double", *name, *name, "for each region", "regions");
-    text_vec_free(&names);
+        if (is_kept(request, one->id, if_asked(request, DESCRIPTION, one->description), "component",
+                    category))
+            ADD_ROW(&listing, one->id, "true",
+                    component_has_lists(one) ? "list of double" : "double", one->id, one->name,
+                    one->description, category);
+    }
     print_and_free(&listing);
+}
+
+static void add_counter(void *context, const struct counter_listing *counter)
+{
+    struct listing *listing = context;
+    char *description =
+        counter->is_available
+            ? must_format("%s%s", counter->description,
+                          counter->can_overflow ? " (also for overflow sampling)" : "")
+            : must_format("%s (unavailable: %s)", counter->description, counter->why_not);
+
+    if ((counter->is_available || !listing->request->has[AVAILABLE]) &&
+        is_kept(listing->request, counter->name, description, "hw_counters", "CPU"))
+        ADD_ROW(listing, counter->name, "CPU", counter->is_available ? "true" : "false",
+                description);
+    free(description);
+}
+
+static void add_network_counters(struct listing *listing)
+{
+    network_interfaces interfaces = {0};
+
+    network_read(&interfaces);
+    vec_each (interface, &interfaces) {
+        for (unsigned column = 0; column < NETWORK_COLUMNS; column++) {
+            char *name = network_event_name(interface->name, column),
+                 *description = network_description(interface->name, column);
+
+            add_counter(listing,
+                        &(struct counter_listing){name, description, .is_available = true});
+            free(name);
+            free(description);
+        }
+    }
+    vec_free(&interfaces);
+}
+
+static void print_counters(const struct avail_request *request)
+{
+    struct listing listing = {.request = request};
+
+    ADD_ROW(&listing, "HARDWARE COUNTER", unless_brief(request, "DEVICE"),
+            unless_brief(request, "AVAILABLE"), if_asked(request, DESCRIPTION, "DESCRIPTION"));
+    if (counter_list(add_counter, &listing))
+        text_print_line(stderr, "sonde: warning: %s", error_message());
+    add_network_counters(&listing);
+    print_and_free(&listing);
+    if (is_kept(request, "", NULL, "hw_counters", "GPU"))
+        fputs("sonde: warning: not supported, so left out: " GPU_COUNTERS "\n", stderr);
 }
 
 static void print_keys(const struct avail_request *request)
@@ -325,7 +380,7 @@ static void print_tables(const struct avail_request *request)
     if (has[COMPONENT_LIST] || has[ALL])
         print_components(request);
     if (has[COUNTER_LIST] || has[ALL])
-        fputs("sonde: hardware counters are not supported, so none is listed\n", stderr);
+        print_counters(request);
 }
 
 int avail_print_lists(const struct avail_request *request)

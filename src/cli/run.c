@@ -12,6 +12,7 @@
 #include "cli/run_launcher.h"
 #include "cli/run_notes.h"
 #include "cli/run_outputs.h"
+#include "cli/run_ranks.h"
 #include "recorder/job.h"
 #include "recorder/launch.h"
 #include "recorder/network.h"
@@ -39,6 +40,7 @@ static int record(struct settings *settings, char **program, const struct obstac
     int status = launch_and_wait(&client, program, !obstacle, &done);
     if (status)
         complain();
+    ranks_leave_note(settings, client.welcome.text);
     if (client_leave(&client, done) && !status) {
         allow_interruption();
         if (run_outputs_write(settings, client.welcome.text))
@@ -68,9 +70,11 @@ static int start(struct settings *settings, const struct preset *preset, char **
         complain();
         return status == -ENOENT ? 127 : 126;
     }
-    if (setting_number(settings, SETTING_VERBOSE) < 0)
+    if (setting_number(settings, SETTING_VERBOSE) < 0 ||
+        job_is_filtered_out(settings, SETTING_RANK_FILTER_LOGS))
         progress_silence();
-    run_notes_print(settings, preset);
+    else
+        run_notes_print(settings, preset);
     return record(settings, program, obstacle);
 }
 
@@ -136,7 +140,9 @@ static int run_or_sample(char **words, bool is_sample)
     }
     if (request.launcher && *request.launcher)
         return run_launcher_exec(&request, words);
-    if (open_log(&settings, &facts) || network_check(&settings))
+    if (setting_is_on(&settings, SETTING_ENABLED) &&
+        (open_log(&settings, &facts) || network_check(&settings) ||
+         run_outputs_check(&settings, request.program)))
         return complain();
     return start(&settings, &preset, request.program);
 }

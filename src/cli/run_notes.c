@@ -85,8 +85,6 @@ void run_notes_print(const struct settings *settings, const struct preset *prese
 {
     double verbosity = setting_number(settings, SETTING_VERBOSE);
 
-    if (verbosity < 0)
-        return;
     if (verbosity >= 1 && preset->path)
         print_preset(settings, preset);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++)

@@ -3,5 +3,5 @@
 
 #include "settings/preset.h"
 
-/* As much as VERBOSE asks for, on standard error. */
+/* On standard error: warnings and notes, and from VERBOSE 1 the settings. */
 void run_notes_print(const struct settings *settings, const struct preset *preset);

@@ -168,7 +168,8 @@ static int read_line(struct reading *reading, char *line, const char *place)
 
     bool is_literal = *raw == '\'';
     if (!cut_value(&raw))
-        return error_set(EINVAL, "%s: the quotes do not hold the whole value; put one at each end", place);
+        return error_set(EINVAL, "%s: the quotes do not hold the whole value; put one at each end",
+                         place);
 
     char *value = is_literal ? must_strdup(raw) : expand_variables(reading, raw);
     int status = 0;

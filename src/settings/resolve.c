@@ -72,6 +72,8 @@ static int resolve_outputs(struct settings *settings)
     if (settings->is_rocprof && !setting_was_given(settings, SETTING_PROFILE))
         settings_derive(settings, SETTING_PROFILE,
                         setting_is_on(settings, SETTING_TRACE) ? "false" : "true");
+    if (setting_is_on(settings, SETTING_DIFF_OUTPUT))
+        imply_switch(settings, SETTING_DIFF_OUTPUT, SETTING_PROFILE, true);
     return 0;
 }
 

@@ -109,3 +109,29 @@ def test_filters_choose_what_a_config_file_holds(avail, scratch):
         text = (scratch / f"some.{extension}").read_text()
         assert ("SAMPLING_FREQ" in text, "OUTPUT_PATH" in text) == (True, False)
     assert "ROCM_MARKER_API_OPERATIONS_EXCLUDE" in (scratch / "all.cfg").read_text()
+
+
+def test_each_component_that_is_listed_for_regions_can_be_chosen(sonde, avail):
+    heading, *listed = rows(avail, "-C", "-vsfd", "-c", "regions")
+    ids = [row[3] for row in listed]
+    run = sonde.run("true", flags=["--profile", "--timemory-components", *ids])
+
+    assert (
+        heading == "COMPONENT AVAILABLE VALUE_TYPE STRING_IDS FILENAME DESCRIPTION CATEGORY".split()
+    )
+    assert (run.result.returncode, len(ids)) == (0, 31)
+    assert [
+        row[4]
+        for row in listed
+        if not row[0].startswith("papi") and not (run.folder / f"{row[4]}.txt").exists()
+    ] == []
+
+
+def test_counters_are_listed_as_this_machine_has_them(avail):
+    heading, *listed = rows(avail, "-H", "-d", "-c", "CPU")
+    working = {row[0] for row in listed if row[2] == "true"}
+
+    assert heading == ["HARDWARE COUNTER", "DEVICE", "AVAILABLE", "DESCRIPTION"]
+    assert "net:::lo:rx:byte" in working
+    assert {name for (name,) in rows(avail, "-HAb")[1:]} == working
+    assert all("(unavailable: " in row[3] for row in listed if row[0] not in working)
