@@ -18,6 +18,7 @@
 #include "recorder/procfs.h"
 #include "recorder/server.h"
 #include "recorder/waits.h"
+#include "settings/gaps.h"
 
 #define LOOK_PERIOD_NS (50 * NS_PER_MS)
 #define FLUSH_PERIOD_NS (300 * NS_PER_MS)
@@ -112,14 +113,15 @@ static void note_unmet_settings(struct session *session)
 {
     size_t count;
     const struct counter_note *notes = counter_plan_notes(&count);
+    gap_vec gaps = gaps_find(session->settings);
 
     for (size_t i = 0; i < count; i++)
         catalog_note(&session->catalog, false, notes[i].what, notes[i].why, notes[i].fix);
-    for (enum setting_id id = 0; id < SETTING_COUNT; id++)
-        if (setting_is_unmet(session->settings, id))
-            catalog_note(&session->catalog, false, settings_table[id].needs,
-                         "this version of Sonde does not support it",
-                         "sonde avail --available lists the settings that work");
+    vec_each (gap, &gaps)
+        catalog_note(&session->catalog, false, gap->what,
+                     "this version of Sonde does not support it",
+                     "sonde avail --available lists the settings that work");
+    gaps_free(&gaps);
 }
 
 static int open_session(struct session *session, const struct run_place *place, char **folder)
