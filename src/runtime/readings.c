@@ -62,6 +62,12 @@ static uint64_t read_files(struct thread *thread, uint64_t wanted, uint64_t *val
     return found;
 }
 
+/* The kernel's two figures for the peak are estimates that differ, and either can step back. */
+static void hold_peak(struct thread_state *state, uint64_t *peak)
+{
+    *peak = state->peak_memory = MAX(state->peak_memory, *peak);
+}
+
 static void pack(struct packed_reading *reading, uint64_t measures)
 {
     size_t count = 0;
@@ -91,6 +97,8 @@ static void take(struct thread *thread, uint64_t wanted, bool may_be_slow,
         found |= read_thread_usage(thread, values);
     if (may_be_slow && wanted & PROC_MEASURES & ~found)
         found |= read_files(thread, wanted & ~found, values);
+    if (wanted & found & MEASURE_BIT(PEAK_MEMORY))
+        hold_peak(&thread->state, &values[MEASURE_PEAK_MEMORY]);
     pack(reading, wanted & found);
 }
 
@@ -126,7 +134,7 @@ void readings_start(struct thread *thread, bool is_alone)
     if (inherited_peak == UINT64_MAX &&
         (recorder.settings.region_measures | recorder.settings.sample_measures))
         inherited_peak = (uint64_t)usage_of(RUSAGE_THREAD).ru_maxrss * KIB;
-    thread->state.own_switches = 0;
+    thread->state.own_switches = thread->state.peak_memory = 0;
     if (!thread->is_ours)
         counters_start(thread, is_alone);
     put_own(thread, WIRE_READING_FIRST);

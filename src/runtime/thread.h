@@ -57,6 +57,7 @@ struct thread_state {
     stack_t program_signal_stack; /* as the program set it */
     bool uses_our_signal_stack, blocks_our_signal;
     unsigned destructor_rounds;
+    uint64_t peak_memory;  /* as it last read it */
     uint64_t own_switches; /* the context switches that readings have caused */
     size_t selected_depth; /* open regions from the outermost selected one inwards */
     size_t named_depth;    /* open regions that end by name; it may pass NAMED_REGIONS_DEPTH */
