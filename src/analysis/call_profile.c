@@ -47,15 +47,25 @@ static inline void extend_life(struct life *life, uint64_t time)
     life->is_known = true;
 }
 
+/* At one address for all processes of an executable, but not at that of a region with its name. */
+static const char *root_name(struct run *run, const struct run_process *process)
+{
+    char *marked = must_format("/%s", run_executable_of(process));
+    const char *name = run_keep_text(run, marked) + 1;
+
+    free(marked);
+    return name;
+}
+
 static struct process_calls *process_at(struct builder *builder, uint32_t index)
 {
     struct process_calls *process = vec_at(&builder->processes, index);
 
     if (unlikely(!process->threads)) {
-        const char *name = run_executable_of(&builder->run->processes.items[index]);
+        const char *name = root_name(builder->run, &builder->run->processes.items[index]);
 
         process->threads = 1;
-        call_tree_add(&process->trees[TREE_REGIONS], 0, 0, run_keep_text(builder->run, name), 0);
+        call_tree_child(&process->trees[TREE_REGIONS], 0, 0, name, 0);
     }
     return process;
 }

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <unistd.h>
 
-#include "analysis/cap.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -13,10 +12,9 @@
 #include "cli/run_ranks.h"
 #include "export/export.h"
 #include "export/metadata.h"
+#include "export/timeline.h"
 #include "recorder/job.h"
 #include "settings/path_keys.h"
-
-#define BYTES_FOR_AN_EVENT 16
 
 /* Stands for a rank, in a file that is the whole job's. */
 #define ALL_RANKS INT_MIN
@@ -127,11 +125,26 @@ static void finish_file(struct writing *writing, const struct run_process *proce
     free(path);
 }
 
+static struct timeline_style style_of(const struct settings *settings)
+{
+    return (struct timeline_style){settings->is_rocprof,
+                                   !setting_is_on(settings, SETTING_PERFETTO_ANNOTATIONS)};
+}
+
 static void write_one(struct writing *writing, const struct run_process *process,
                       const char *format, const struct selection *selection, char *path)
 {
-    finish_file(writing, process, strcmp(format, OUTPUTS_ROCPROF_TRACE) ? format : "perfetto", path,
-                outputs_write(&writing->run, &writing->profile, selection, format, path));
+    struct timeline_style style = style_of(writing->settings);
+    struct run *run = &writing->run;
+    int status;
+
+    if (!strcmp(format, "perfetto"))
+        status = timeline_write_trace(run, selection, style, path);
+    else if (!strcmp(format, "rocpd"))
+        status = timeline_write_rocpd(run, selection, style, path);
+    else
+        status = outputs_write(run, &writing->profile, selection, format, path);
+    finish_file(writing, process, format, path, status);
 }
 
 /* With USE_PID, each rank gets a file, and the whole job one more under `merged`, if that is given.
@@ -165,11 +178,10 @@ static void write_trace(struct writing *writing)
     const char *file = setting_text(settings, SETTING_PERFETTO_FILE),
                *extension = strrchr(basename(file), '.');
     bool keeps_end = setting_lists(settings, SETTING_PERFETTO_FILL_POLICY, "ring_buffer");
-    uint64_t most = (uint64_t)setting_number(settings, SETTING_PERFETTO_BUFFER_SIZE_KB) * KIB /
-                    BYTES_FOR_AN_EVENT;
+    uint64_t most = (uint64_t)setting_number(settings, SETTING_PERFETTO_BUFFER_SIZE_KB) * KIB;
     struct selection window = SELECT_ALL;
     uint64_t left_out =
-        cap_window(&writing->run, writing->profile.wall_ns, most, keeps_end, &window);
+        timeline_fit_trace(&writing->profile, style_of(settings), most, keeps_end, &window);
     char *merged = must_format("merged%s", extension ? extension : "");
 
     if (left_out) {
@@ -180,8 +192,7 @@ static void write_trace(struct writing *writing)
                      "sonde export writes them all");
         free(what);
     }
-    write_by_rank(writing, settings->is_rocprof ? OUTPUTS_ROCPROF_TRACE : "pftrace", file, merged,
-                  window);
+    write_by_rank(writing, "perfetto", file, merged, window);
     free(merged);
 }
 

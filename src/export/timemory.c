@@ -6,6 +6,9 @@
 #include "export/timemory_diff.h"
 #include "export/timemory_earlier.h"
 
+/* Naming events there is enough to ask for these. */
+#define FROM_PAPI_EVENTS "papi_array network_stats"
+
 struct exporter {
     struct run *run;
     const struct timemory_options *options;
@@ -145,7 +148,7 @@ static int write_with_difference(struct exporter *exporter, const struct owner *
 static bool is_wanted(const struct timemory_options *options, const struct component *component)
 {
     return !options->components || text_has_word(options->components, component->id) ||
-           component->tree != TREE_REGIONS || !strcmp(component->id, "papi_array");
+           component->tree != TREE_REGIONS || text_has_word(FROM_PAPI_EVENTS, component->id);
 }
 
 static int write_components(struct exporter *exporter, const struct owner *owner)
@@ -272,7 +275,9 @@ static void note_unmeasured(struct exporter *exporter)
 
         char *what = must_format("the profile %s", components[i].id);
         run_add_note(exporter->run, false, what, "no region or thread had a reading for it",
-                     components[i].form == FORM_COUNTERS ? "name counters in PAPI_EVENTS" : "");
+                     components[i].form == FORM_COUNTERS
+                         ? "name counters in PAPI_EVENTS"
+                         : "see what sonde report says is unavailable");
         free(what);
     }
 }
@@ -315,7 +320,8 @@ int export_timemory(struct run *run, const struct selection *selection,
         return status;
     /* It went while the program ran; this run's own profiles are still worth having. */
     if (options->earlier && earlier_open(&exporter.earlier, options->earlier)) {
-        run_add_note(run, false, "the difference from the earlier run", error_message(), "");
+        run_add_note(run, false, "the difference from the earlier run", error_message(),
+                     "keep its files until this run has ended");
         chosen.earlier = NULL;
     }
     vec_each (process, &run->processes)

@@ -28,7 +28,7 @@ struct timemory_options {
     void (*on_file)(void *listener, const struct run_process *process, const char *name,
                     const char *path);
     void *listener;
-    /* Of regions, with commas; NULL for all. papi_array and those of samples are always written. */
+    /* Of regions, with commas; NULL for all. Those of counters and samples are always written. */
     const char *components;
     bool flat, timeline, collapse_threads;
     unsigned process_groups; /* add the ranks up into this many; 0 keeps processes apart */

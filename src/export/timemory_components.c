@@ -80,68 +80,88 @@ const struct component components[] = {
 
 const size_t component_count = ARRAY_SIZE(components);
 
+static const struct {
+    const char *name, *unit;
+} measures[] = {
+#define MEASURE_TEXTS(id, name, unit) {name, unit},
+    MEASURES(MEASURE_TEXTS)
+#undef MEASURE_TEXTS
+};
+
 bool component_has_lists(const struct component *component)
 {
     return component->form == FORM_COUNTERS || component->form == FORM_WITH_RATE ||
            component->first_measure != component->last_measure;
 }
 
-static enum quantity quantity_of(const struct label *label)
+static enum quantity quantity_in(const char *unit)
 {
-    if (!strcmp(label->unit, "ns"))
+    if (!strcmp(unit, "ns"))
         return QUANTITY_TIME;
-    return strcmp(label->unit, "bytes") ? QUANTITY_COUNT : QUANTITY_MEMORY;
+    return strcmp(unit, "bytes") ? QUANTITY_COUNT : QUANTITY_MEMORY;
 }
 
-static void add_metrics_of(metric_vec *metrics, const struct component *component,
-                           const struct label *label, uint32_t id)
+enum quantity component_quantity(const struct component *component)
 {
-    bool is_alone = component->first_measure == component->last_measure;
-    struct metric metric = {is_alone ? component->name : label->name, component->form,
-                            quantity_of(label), id};
-
-    if (component->form == FORM_UTILIZATION)
-        metric.quantity = QUANTITY_PERCENT;
-    if (component->rate)
-        metric.form = FORM_AMOUNT;
-    vec_push(metrics, metric);
-    if (component->rate)
-        vec_push(metrics, (struct metric){component->rate, FORM_WITH_RATE, QUANTITY_RATE, id});
+    switch (component->form) {
+    case FORM_TIME:
+        return QUANTITY_TIME;
+    case FORM_SHARE:
+    case FORM_UTILIZATION:
+        return QUANTITY_PERCENT;
+    case FORM_CALLS:
+    case FORM_COUNTERS:
+        return QUANTITY_COUNT;
+    default:
+        return quantity_in(measures[component->first_measure].unit);
+    }
 }
 
 static uint32_t label_of_measure(const struct run *run, enum measure measure)
 {
-#define MEASURE_NAME(id, name, unit) name,
-    static const char *const names[] = {MEASURES(MEASURE_NAME)};
-#undef MEASURE_NAME
-
     vec_each (label, &run->labels)
-        if (label->category == CATEGORY_MEASURE && !strcmp(label->name, names[measure]))
+        if (label->category == CATEGORY_MEASURE && !strcmp(label->name, measures[measure].name))
             return (uint32_t)(label - run->labels.items);
     return 0;
 }
 
+static void add_metrics_of(metric_vec *metrics, const struct component *component,
+                           enum measure measure, uint32_t label)
+{
+    struct metric metric = {component->name, component->rate ? FORM_AMOUNT : component->form,
+                            component_quantity(component), label};
+
+    if (component->first_measure != component->last_measure) {
+        metric.name = measures[measure].name;
+        metric.quantity = quantity_in(measures[measure].unit);
+    }
+    vec_push(metrics, metric);
+    if (component->rate)
+        vec_push(metrics, (struct metric){component->rate, FORM_WITH_RATE, QUANTITY_RATE, label});
+}
+
 metric_vec component_metrics(const struct component *component, const struct run *run)
 {
-    static const enum quantity without_label[] = {[FORM_TIME] = QUANTITY_TIME,
-                                                  [FORM_SHARE] = QUANTITY_PERCENT,
-                                                  [FORM_CALLS] = QUANTITY_COUNT};
+    enum component_form form = component->form;
     metric_vec metrics = {0};
 
-    if (component->form < ARRAY_SIZE(without_label)) {
-        vec_push(&metrics, (struct metric){component->name, component->form,
-                                           without_label[component->form], 0});
-    } else if (component->form == FORM_COUNTERS) {
-        for (uint32_t id = 1; id < run->labels.count; id++)
-            if (run->labels.items[id].category == CATEGORY_COUNTER)
-                vec_push(&metrics, (struct metric){run->labels.items[id].name, FORM_AMOUNT,
-                                                   quantity_of(&run->labels.items[id]), id});
+    if (form == FORM_TIME || form == FORM_SHARE || form == FORM_CALLS) {
+        vec_push(&metrics,
+                 (struct metric){component->name, form, component_quantity(component), 0});
+    } else if (form == FORM_COUNTERS) {
+        for (uint32_t id = 1; id < run->labels.count; id++) {
+            const struct label *label = &run->labels.items[id];
+
+            if (label->category == CATEGORY_COUNTER)
+                vec_push(&metrics,
+                         (struct metric){label->name, FORM_AMOUNT, quantity_in(label->unit), id});
+        }
     } else {
         for (enum measure at = component->first_measure; at <= component->last_measure; at++) {
-            uint32_t id = label_of_measure(run, at);
+            uint32_t label = label_of_measure(run, at);
 
-            if (id)
-                add_metrics_of(&metrics, component, &run->labels.items[id], id);
+            if (label)
+                add_metrics_of(&metrics, component, at, label);
         }
     }
     return metrics;

@@ -43,6 +43,8 @@ struct metric {
 
 typedef VEC(struct metric) metric_vec;
 
+/* That of its first metric; a count for CPU counters. */
+enum quantity component_quantity(const struct component *component);
 /* Those that the run has labels for. */
 metric_vec component_metrics(const struct component *component, const struct run *run);
 /* Whether its values in JSON are lists, however many metrics it has. */

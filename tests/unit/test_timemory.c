@@ -334,6 +334,80 @@ TEST(nonsense_gives_valid_files)
     }
 }
 
+enum { CPU = NAMES, RESIDENT, FAULTS };
+
+static void define(uint64_t id, const char *name, enum category category, const char *unit)
+{
+    writer_add_record(&writer, &(struct record){RECORD_STRING, {2 * id}, name, strlen(name)});
+    writer_add_record(&writer, &(struct record){RECORD_STRING, {2 * id + 1}, unit, strlen(unit)});
+    WRITER_RECORD(&writer, RECORD_LABEL, id, 2 * id, category, 2 * id + 1);
+}
+
+static void measured_call(uint64_t label, uint64_t from_us, uint64_t to_us, int64_t total)
+{
+    call(WORKER, OUTER, from_us, 0);
+    WRITER_EVENT(&writer, WORKER, EVENT_AMOUNT, TICK(to_us), label, signed_to_field(total));
+    leave(WORKER, to_us);
+}
+
+TEST(what_was_not_measured_is_no_zero)
+{
+    define(RESIDENT, "resident_memory", CATEGORY_MEASURE, "bytes");
+    measured_call(RESIDENT, 800, 810, 1000000);
+    measured_call(RESIDENT, 820, 830, -4000000);
+    call(WORKER, OUTER, 840, 850);
+    options.components = "page_rss,peak_rss";
+    options.memory.precision = 1;
+    export_all();
+    assert_int_equal(written.count, 2);
+    assert_non_null(
+        strstr(table_of("page_rss"),
+               "| |0>>> app     |      - |      0 | page_rss | MB     |      - |      - |"));
+    assert_non_null(strstr(text, "| |1>>> |_outer |      2 |      1 | page_rss | MB     |   -3.0 |"
+                                 "   -1.5 |   -4.0 |    1.0 |   12.5 |    3.5 |  100.0 |"));
+    assert_null(strstr(text, "inner"));
+}
+
+TEST(utilization_is_all_the_cpu_time_by_all_the_wall_time)
+{
+    define(CPU, "thread_cpu_time", CATEGORY_MEASURE, "ns");
+    measured_call(CPU, 800, 810, 10 * NS_PER_US);
+    measured_call(CPU, 820, 910, 15 * NS_PER_US);
+    WRITER_RECORD(&writer, RECORD_THREAD_AMOUNT, FIRST, CPU, signed_to_field(600 * NS_PER_US));
+    WRITER_RECORD(&writer, RECORD_THREAD_AMOUNT, WORKER, CPU, signed_to_field(32 * NS_PER_US),
+                  signed_to_field(25 * NS_PER_US));
+    options.components = "thread_cpu_util,thread_cpu_clock";
+    export_all();
+    assert_text(rows_of("thread_cpu_util"), "|0>>> app 1 60;|1>>> |_outer 2 25;");
+    assert_text(rows_of("thread_cpu_clock"),
+                "|0>>> app 1 600;|1>>> |_outer 2 25;|1>>> |_[outside of regions] 1 7;");
+}
+
+TEST(a_window_has_no_amounts_of_whole_threads)
+{
+    define(CPU, "thread_cpu_time", CATEGORY_MEASURE, "ns");
+    WRITER_RECORD(&writer, RECORD_THREAD_AMOUNT, FIRST, CPU, signed_to_field(600 * NS_PER_US));
+    options.components = "thread_cpu_clock";
+    assert_int_equal(export_part((struct selection){.to = 320 * NS_PER_US}), 0);
+    assert_int_equal(written.count, 0);
+}
+
+TEST(counters_of_samples_and_overflows_have_their_own_profiles)
+{
+    define(FAULTS, "perf::FAULTS", CATEGORY_COUNTER, "count");
+    WRITER_EVENT(&writer, FIRST, EVENT_AMOUNT, TICK(800), FAULTS, signed_to_field(7));
+    WRITER_EVENT(&writer, FIRST, EVENT_SAMPLE, TICK(800), IN_LEAF, 10 * NS_PER_US);
+    WRITER_EVENT(&writer, FIRST, EVENT_OVERFLOW, TICK(810), IN_MAIN, 100, 0, FAULTS);
+    WRITER_EVENT(&writer, FIRST, EVENT_OVERFLOW, TICK(820), IN_LEAF, 300, 0, FAULTS);
+    export_all();
+    assert_non_null(strstr(table_of("sampling_papi_array"),
+                           "| |0>>> |_leaf |      1 |      1 | perf::FAULTS |        |      7 |"));
+    assert_non_null(strstr(table_of("sampling_overflow"),
+                           "| |0>>> main   |      2 |      0 | perf::FAULTS |        |    400 |"));
+    assert_non_null(strstr(text, " 25.0 |"));
+    assert_text(rows_of("sampling_wall_clock"), "|0>>> main 1 10;|0>>> |_leaf 1 10;");
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, record, clean_up)
 
 RUN_TESTS(CASE(a_hierarchy_has_exact_statistics),
@@ -346,4 +420,7 @@ RUN_TESTS(CASE(a_hierarchy_has_exact_statistics),
           CASE(width_units_and_notation_shape_the_text),
           CASE(a_table_can_go_to_standard_output_and_a_layout_be_left_out),
           CASE(an_unknown_unit_is_refused), CASE(regions_may_nest_very_deep),
-          CASE(nonsense_gives_valid_files))
+          CASE(nonsense_gives_valid_files), CASE(what_was_not_measured_is_no_zero),
+          CASE(utilization_is_all_the_cpu_time_by_all_the_wall_time),
+          CASE(a_window_has_no_amounts_of_whole_threads),
+          CASE(counters_of_samples_and_overflows_have_their_own_profiles))
