@@ -88,9 +88,10 @@ const char *rocprof_thread_counter(const struct label *label)
 
 struct rocprof_unit rocprof_unit(const struct label *label)
 {
-    if (label->category == CATEGORY_COUNTER || !strcmp(label->unit, "count"))
-        return (struct rocprof_unit){"", 1};
-    if (!strcmp(label->unit, "bytes") && label->category != CATEGORY_NODE)
+    /* It shows the counters of CPUs and networks as they come. */
+    if (label->category == CATEGORY_COUNTER || label->category == CATEGORY_NODE)
+        return (struct rocprof_unit){label->unit, 1};
+    if (!strcmp(label->unit, "bytes"))
         return (struct rocprof_unit){"MB", BYTES_PER_MB};
     if (!strcmp(label->unit, "ns"))
         return (struct rocprof_unit){"sec", NS_PER_S};

@@ -10,6 +10,9 @@ import statistics
 
 import pytest
 from support import ROOT, execute, finish, need_file, start, succeed
+from timelines import PAGES, skip_without_perf_events
+
+pytest_plugins = ["timelines"]
 
 STANDINS = ROOT / "tests" / "standins"
 SCALE = "void scale<float>(float*, float)"
@@ -297,3 +300,54 @@ def test_a_place_that_cannot_hold_a_database_is_refused(sonde, path, reason):
 
     assert result.returncode == 2
     assert reason in result.stderr
+
+
+def test_arguments_and_amounts_belong_to_their_region(sonde, timeline):
+    run = sonde.run(timeline, "annotated", flags=["--timemory-components", "num_minor_page_faults"])
+    rows = exported(run)
+    ((name, counter, faults),) = rows(
+        "select name, counter_name, counter_value from pmc_events where duration > 0"
+    )
+
+    assert rows(
+        "select r.name, arg_type, arg_name, arg_value from regions r"
+        " join events_args using (event_id) order by arg_position"
+    ) == [
+        ("annotated", "int64_t", "step", "-7"),
+        ("annotated", "uint64_t", "size", str(1 << 40)),
+        ("annotated", "string", "text", 'it\'s "\\xff"'),
+        ("annotated", "double", "residual", "0.1"),
+    ]
+    assert rows("select count(*) from region_args") == [(4,)]
+    assert rows("select name, arg_name from samples join events_args using (event_id)") == [
+        ("point", "step")
+    ]
+    assert (name, counter) == ("annotated", "minor_faults")
+    assert PAGES <= faults < PAGES + 200
+    assert rows("select value_type from rocpd_info_pmc where name = 'minor_faults'") == [
+        ("RELATIVE",)
+    ]
+
+
+def test_under_the_rocprof_sys_names_it_has_that_tools_categories(traced, timeline):
+    trace, report = traced(
+        timeline,
+        "annotated",
+        ROCPROFSYS_USE_ROCPD="ON",
+        ROCPROFSYS_CPU_METRICS="peak_rss",
+        ROCPROFSYS_SAMPLING_CPUTIME="ON",
+        ROCPROFSYS_SAMPLING_OVERFLOW="ON",
+        ROCPROFSYS_SAMPLING_OVERFLOW_EVENT="perf::PERF_COUNT_SW_PAGE_FAULTS",
+        ROCPROFSYS_SAMPLING_OVERFLOW_FREQ="100",
+    )
+    rows = reader(*trace.parent.glob("rocpd*.db"))
+    sums = dict(rows("select category, sum(counter_value) from pmc_events group by 1"))
+
+    assert rows("select category from samples where name = 'point'") == [("causal",)]
+    assert {"process_memory_hwm", "thread_cpu_time", "thread_context_switch"} < set(sums)
+    assert PAGES <= sums["thread_page_fault"] < PAGES + 1000
+    skip_without_perf_events(report)
+    assert rows(
+        "select sum(event_count) from samples where category = 'overflow_sampling'"
+        " and json_extract(call_stack, '$[0].name') = 'touch_pages'"
+    )[0][0] == pytest.approx(PAGES, rel=0.02)

@@ -1,36 +1,19 @@
 """The Perfetto trace of the rocprof-sys commands, read by Perfetto's trace processor."""
 
-import json
 import os
+import re
 
 import pytest
-from support import ARROWS, COUNTERS, ROOT, query, succeed
+from support import ARROWS, COUNTERS, MPIRUN, ROOT, execute, need, query, succeed
+from timelines import PAGES, skip_without_perf_events
+
+pytest_plugins = ["timelines"]
 
 STANDINS = ROOT / "tests" / "standins"
 ON_PROCESS = "slice s join process_track t on t.id = s.track_id"
 ON_THREAD = "slice s join thread_track t on t.id = s.track_id join thread using (utid)"
 OUTER = "samples [rocprof-sys]"
-
-
-@pytest.fixture
-def traced(prefix, scratch):
-    """Gives the trace, and Sonde's report on the same recording."""
-
-    def run(*command, tool="sample", **variables):
-        output = scratch / "output"
-        environment = {
-            **os.environ,
-            "ROCPROFSYS_OUTPUT_PATH": str(output),
-            "ROCPROFSYS_TRACE": "ON",
-            **variables,
-        }
-        succeed([prefix / f"bin/rocprof-sys-{tool}", "--", *command], env=environment)
-        (trace,) = output.rglob("perfetto-trace*")
-        (recording,) = output.rglob("*.sonde")
-        report = succeed([prefix / "bin/sonde", "report", recording, "--format", "json"])
-        return trace, json.loads(report)
-
-    return run
+ARGUMENTS = "slice s join args using (arg_set_id)"
 
 
 def test_regions_are_under_the_executable_and_metrics_have_their_names(traced, build):
@@ -122,10 +105,144 @@ def test_gpu_work_is_on_activity_streams(traced, build):
         trace,
         f"select t.name, count(*) from {ON_PROCESS} where category glob 'rocm*' group by 1",
         f"select a.category, b.category, count(*) from {ARROWS} group by 1, 2",
+        f"select count(*) from {ARROWS} where extract_arg(a.arg_set_id, 'debug.corr_id')"
+        " = extract_arg(b.arg_set_id, 'debug.corr_id')",
+        f"select int_value, count(*) from {ARGUMENTS} where key = 'debug.stream_id' group by 1",
+        f"select count(*) from {ARGUMENTS} where key = 'debug.bytes' and int_value > 0",
     ) == [
         [["HIP Activity Stream 7", "1502"], ["HIP Activity Stream 8", "1500"]],
         [
             ["rocm_hip_api", "rocm_kernel_dispatch", "3000"],
             ["rocm_hip_api", "rocm_memory_copy", "2"],
         ],
+        [["3002"]],
+        [["7", "1502"], ["8", "1500"]],
+        [["2"]],
     ]
+
+
+def test_slices_carry_their_times_arguments_amounts_and_lines(traced, timeline):
+    trace, _ = traced(timeline, "annotated", ROCPROFSYS_TIMEMORY_COMPONENTS="num_minor_page_faults")
+    region, point, times, place = query(
+        trace,
+        f"select key, display_value from {ARGUMENTS} where category = 'user'",
+        f"select key, display_value from {ARGUMENTS} where name = 'point' and key glob 'debug*'",
+        "select name from slice where extract_arg(arg_set_id, 'debug.begin_ns') = ts"
+        " and extract_arg(arg_set_id, 'debug.end_ns') = ts + dur",
+        "select distinct extract_arg(arg_set_id, 'debug.file'),"
+        " extract_arg(arg_set_id, 'debug.line') from slice where name = 'work'",
+    )
+    found = dict(region)
+    source = (ROOT / "tests/programs/harness.h").read_text().splitlines()
+
+    assert [found[f"debug.{name}"] for name in ("step", "size", "residual", "text")] == [
+        "-7",
+        str(1 << 40),
+        "0.1",
+        'it\'s "\\\\xff"',
+    ]
+    assert PAGES <= int(found["debug.minor_faults"]) < PAGES + 200
+    assert point == [["debug.step", "-7"]]
+    assert times == [["timeline"], ["annotated"]]
+    assert {
+        source[int(line) - 1].strip() for file, line in place if file.endswith("harness.h")
+    } == {"BURN(seconds);"}
+
+
+def test_annotations_can_be_left_out(traced, timeline):
+    trace, _ = traced(timeline, "annotated", ROCPROFSYS_PERFETTO_ANNOTATIONS="OFF")
+
+    assert query(
+        trace,
+        "select key from args where key glob 'debug*'",
+        "select name from slice where category = 'user'",
+    ) == [[], [["annotated"]]]
+
+
+def test_sondes_own_layout_has_the_arguments_but_not_the_times(sonde, timeline):
+    run = sonde.run(timeline, "annotated")
+
+    assert query(
+        run.trace,
+        "select distinct key from args where key glob 'debug*' order by 1",
+        "select unit from counter_track where name in ('Peak memory', 'User time') order by name",
+    ) == [[["debug.residual"], ["debug.size"], ["debug.step"], ["debug.text"]], [["bytes"], ["ns"]]]
+
+
+def test_samples_give_each_thread_its_counters(traced, timeline):
+    trace, report = traced(timeline, "annotated")
+    (rows,) = query(trace, f"select name, sum(value), max(value) from {COUNTERS} group by 1")
+    sums = {name: float(total) for name, total, _ in rows}
+    most = {name: float(value) for name, _, value in rows}
+
+    assert "Thread Context Switches [0] (S)" in sums
+    assert sums["Thread CPU time [0] (S)"] == pytest.approx(report["cpu_s"], rel=0.2)
+    assert PAGES <= sums["Thread Page Faults [0] (S)"] < PAGES + 1000
+    assert most["Thread Peak Memory Usage [0] (S)"] == pytest.approx(PAGES * 4096 / 1e6, rel=0.1)
+
+
+def test_overflows_and_cpu_counters_have_their_tracks(traced, timeline):
+    trace, report = traced(
+        timeline,
+        "annotated",
+        ROCPROFSYS_PAPI_EVENTS="perf::PAGE-FAULTS",
+        ROCPROFSYS_SAMPLING_CPUTIME="ON",
+        ROCPROFSYS_SAMPLING_OVERFLOW="ON",
+        ROCPROFSYS_SAMPLING_OVERFLOW_EVENT="perf::PERF_COUNT_SW_PAGE_FAULTS",
+        ROCPROFSYS_SAMPLING_OVERFLOW_FREQ="100",
+    )
+    skip_without_perf_events(report)
+    overflows, counters = query(
+        trace,
+        f"select t.name, sum(extract_arg(arg_set_id, 'debug.count')) from {ON_PROCESS}"
+        " where category = 'overflow_sampling' and s.name = 'touch_pages' group by 1",
+        f"select sum(value) from {COUNTERS} where name like 'Thread %fault% [0] (S)' group by name",
+    )
+
+    ((track, count),) = overflows
+    assert track == f"Thread 0 Overflow (S) {report['processes'][0]['pid']}"
+    assert int(count) == pytest.approx(PAGES, rel=0.02)
+    assert [float(total) for (total,) in counters] == pytest.approx([PAGES, PAGES], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    "command, mode, policy, kept",
+    [
+        (["rocprof-sys-sample"], "changes_stacks", "discard", "first"),
+        (["rocprof-sys-run"], "has_many_regions", "ring_buffer", "last"),
+        (["sonde", "run"], "has_many_regions", "discard", "first"),
+    ],
+)
+def test_the_file_stays_near_its_cap(prefix, scratch, timeline, command, mode, policy, kept):
+    environment = {
+        **os.environ,
+        "ROCPROFSYS_PERFETTO_BUFFER_SIZE_KB": "12",
+        "ROCPROFSYS_PERFETTO_FILL_POLICY": policy,
+    }
+    result = execute([prefix / "bin" / command[0], *command[1:], "--", timeline, mode], env=environment)
+    (trace,) = [*scratch.rglob("*.proto"), *scratch.rglob("*.pftrace")]
+    dropped = "first" if kept == "last" else "last"
+
+    assert 0.8 * 12 * 1024 < trace.stat().st_size <= 12 * 1024
+    assert query(trace, "select name from slice where name in ('first', 'last')") == [[[kept]]]
+    assert re.search(rf"the {dropped} [\d,]+ events in the trace", result.stderr)
+
+
+def test_joined_files_keep_every_rank_and_every_run_apart(prefix, scratch, build):
+    need("mpirun")
+    merge = prefix / "libexec/rocprofiler-systems/rocprof-sys-merge-output.sh"
+    folder = scratch / "my traces"
+    sample = [prefix / "bin/rocprof-sys-sample", "--host", "--", build("regions.c"), "known"]
+    environment = {**os.environ, "ROCPROFSYS_OUTPUT_PATH": folder, "ROCPROFSYS_TIME_OUTPUT": "OFF"}
+    succeed([*MPIRUN, "-n", "2", *sample], env=environment)
+    succeed(sample, env=environment)
+    # The later run comes first in the file, so that its clock steps back.
+    max(folder.glob("perfetto-trace-*"), key=lambda path: len(path.name)).rename(folder / "a.proto")
+
+    assert succeed([merge, folder]).startswith("Merged 3 traces")
+    assert query(
+        folder / "merged.proto",
+        f"select count(*) from {ON_THREAD} where s.name = 'step' group by upid",
+        f"select count(distinct upid) from {COUNTERS} where name = 'CPU Page Faults (S)'",
+    ) == [[["200"]] * 3, [["3"]]]
+    assert execute([merge, scratch / "absent"]).returncode == 1
