@@ -22,7 +22,8 @@ static void count(void *context, uint64_t time)
 {
     struct histogram *histogram = context;
     uint64_t wall_ns = histogram->cap->wall_ns;
-    uint64_t distance = histogram->cap->keeps_end ? wall_ns - MIN(time, wall_ns) : MIN(time, wall_ns);
+    uint64_t distance =
+        histogram->cap->keeps_end ? wall_ns - MIN(time, wall_ns) : MIN(time, wall_ns);
 
     histogram->total++;
     if (distance >= histogram->near && distance < histogram->far)
@@ -64,12 +65,18 @@ static struct selection narrowed(const struct cap *cap, struct selection window,
     return window;
 }
 
-/* A cut past `fits` and within `far`, with about `wanted` events. Also counts all that there are. */
+/* A cut past `fits` and within `far`, with about `wanted` events. Also counts all that there are.
+ */
 static struct cut cut_at(struct run *run, const struct cap *cap, const struct selection *window,
                          struct cut fits, uint64_t far, double wanted, uint64_t *total)
 {
-    static const struct visitor visitor = {NULL, on_end, on_slice, on_sample, .mark = on_instant,
-                                           .value = on_instant, .overflow = on_overflow};
+    static const struct visitor visitor = {NULL,
+                                           on_end,
+                                           on_slice,
+                                           on_sample,
+                                           .mark = on_instant,
+                                           .value = on_instant,
+                                           .overflow = on_overflow};
     struct histogram *histogram = must_calloc(1, sizeof(*histogram));
     struct cut cut = fits;
 
@@ -100,7 +107,8 @@ uint64_t cap_to_size(struct run *run, const struct cap *cap, struct selection *w
     uint64_t total = 0;
 
     for (int tries = 0; tries < MOST_TRIES; tries++) {
-        double wanted = (double)fits.events + (AIM * most - (double)fits.bytes) / bytes_for_an_event;
+        double wanted =
+            (double)fits.events + (AIM * most - (double)fits.bytes) / bytes_for_an_event;
         if ((double)fits.bytes >= NEAR_ENOUGH * most)
             wanted = (double)total;
 

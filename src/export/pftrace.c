@@ -99,8 +99,9 @@ static void on_mark(void *context, const struct instant *mark)
 {
     struct pftrace_exporter *exporter = context;
     struct pftrace_title title = title_of(exporter, mark->label);
-    struct pftrace_event packet = pftrace_open_event(
-        exporter, pftrace_regions(&exporter->tracks, mark->track), TYPE_INSTANT, mark->time, &title);
+    struct pftrace_event packet =
+        pftrace_open_event(exporter, pftrace_regions(&exporter->tracks, mark->track), TYPE_INSTANT,
+                           mark->time, &title);
 
     annotate_extras(exporter, mark->extras);
     pftrace_close_event(exporter, packet);
@@ -232,8 +233,13 @@ static void on_sample(void *context, const struct sample *sample)
     pftrace_close_event(exporter, packet);
 }
 
-const struct visitor pftrace_visitor = {on_begin, on_end, on_slice, on_sample,
-                                        .mark = on_mark, .value = on_value, .overflow = on_overflow};
+const struct visitor pftrace_visitor = {on_begin,
+                                        on_end,
+                                        on_slice,
+                                        on_sample,
+                                        .mark = on_mark,
+                                        .value = on_value,
+                                        .overflow = on_overflow};
 
 /* The files of rocprof-sys are merged by joining them end to end, so no two may share an id. */
 static void set_apart(struct pftrace_exporter *exporter)
@@ -276,8 +282,8 @@ static void describe_owners(struct pftrace_exporter *exporter)
 void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
                   const struct selection *selection, struct timeline_style style, FILE *out)
 {
-    *exporter = (struct pftrace_exporter){run, selection, style,
-                                          .tracks = {style.is_rocprof, run, .file = &exporter->file}};
+    *exporter = (struct pftrace_exporter){
+        run, selection, style, .tracks = {style.is_rocprof, run, .file = &exporter->file}};
     pftrace_file_open(&exporter->file, out);
     vec_at(&exporter->last_sent_on, pftrace_spare_title_id(run));
     if (style.is_rocprof)

@@ -1,4 +1,5 @@
-/* The arguments of a slice, which SQL shows as debug.NAME. Each goes into the event that is open. */
+/* The arguments of a slice, which SQL shows as debug.NAME. Each goes into the event that is open.
+ */
 #pragma once
 
 #include "analysis/replay.h"

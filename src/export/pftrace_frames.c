@@ -12,7 +12,7 @@ struct frame {
 
 struct pftrace_frames {
     struct pftrace_row row;
-    uint32_t label;         /* the counter, if these are overflows */
+    uint32_t label; /* the counter, if these are overflows */
     uint32_t category;
     VEC(struct frame) open; /* the outermost first */
     id_vec opening;         /* paths, the innermost first */

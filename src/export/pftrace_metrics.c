@@ -8,7 +8,8 @@
 static struct pftrace_counter describe(struct pftrace_exporter *exporter, uint32_t process,
                                        const struct label *label, char *name, bool is_rocprof)
 {
-    struct rocprof_unit unit = is_rocprof ? rocprof_unit(label) : (struct rocprof_unit){label->unit, 1};
+    struct rocprof_unit unit =
+        is_rocprof ? rocprof_unit(label) : (struct rocprof_unit){label->unit, 1};
     uint64_t uuid = pftrace_describe_counter(&exporter->tracks, process, name, unit.name,
                                              is_rocprof ? rocprof_category_of(label) : NULL);
 
@@ -66,15 +67,15 @@ static struct pftrace_thread_counter *thread_counter(struct pftrace_exporter *ex
 
     char *name = is_rocprof ? must_format("Thread %s [%u] (S)", what, known->number)
                             : must_format("%s %" PRIu64 " %s", track->name, track->number, what);
-    vec_push(&known->counters,
-             (struct pftrace_thread_counter){
-                 key, describe(exporter, track->process, label, name, is_rocprof),
-                 .is_measure = label->category == CATEGORY_MEASURE,
-                 .is_level = !strcmp(label->name, "peak_memory")});
+    vec_push(&known->counters, (struct pftrace_thread_counter){
+                                   key, describe(exporter, track->process, label, name, is_rocprof),
+                                   .is_measure = label->category == CATEGORY_MEASURE,
+                                   .is_level = !strcmp(label->name, "peak_memory")});
     return vec_last(&known->counters);
 }
 
-/* A value is the growth since the last sample. A sample leaves out the measures that stood still. */
+/* A value is the growth since the last sample. A sample leaves out the measures that stood still.
+ */
 void pftrace_put_amounts(struct pftrace_exporter *exporter, const struct sample *sample)
 {
     vec_each (amount, &sample->extras->amounts) {

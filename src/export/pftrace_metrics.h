@@ -1,4 +1,5 @@
-/* Counter tracks: metrics, the program's counters, and the amounts that a thread's samples carry. */
+/* Counter tracks: metrics, the program's counters, and the amounts that a thread's samples carry.
+ */
 #pragma once
 
 #include "analysis/replay.h"

@@ -102,8 +102,12 @@ static void end_root(struct layout *layout, uint32_t index)
 uint64_t pftrace_write_rocprof(struct run *run, const struct selection *selection,
                                struct timeline_style style, FILE *out)
 {
-    const struct visitor visitor = {pftrace_visitor.begin, on_end, on_slice, on_sample,
-                                    .mark = on_mark, .value = on_value,
+    const struct visitor visitor = {pftrace_visitor.begin,
+                                    on_end,
+                                    on_slice,
+                                    on_sample,
+                                    .mark = on_mark,
+                                    .value = on_value,
                                     .overflow = pftrace_visitor.overflow};
     struct layout layout = {0};
 

@@ -175,7 +175,8 @@ struct pftrace_row *pftrace_lane(struct pftrace_tracks *tracks, uint32_t index, 
 uint64_t pftrace_describe_counter(struct pftrace_tracks *tracks, uint32_t process, const char *name,
                                   const char *unit, const char *category)
 {
-    static const char *const built_in[] = {[UNIT_NS] = "ns", [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes"};
+    static const char *const built_in[] = {
+        [UNIT_NS] = "ns", [UNIT_COUNT] = "count", [UNIT_BYTES] = "bytes"};
     byte_vec *out = &tracks->file->packets;
     uint64_t uuid;
     struct descriptor descriptor = open_child(tracks, process, name, &uuid);

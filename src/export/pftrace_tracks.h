@@ -52,7 +52,8 @@ struct pftrace_tracks {
     int last_made_up_id;
 };
 
-/* The wanted id, unless it is taken. Ids repeat across nodes and over time, and Perfetto would merge their owners. */
+/* The wanted id, unless it is taken. Ids repeat across nodes and over time, and Perfetto would
+ * merge their owners. */
 int pftrace_take_id(struct pftrace_tracks *tracks, uint64_t wanted);
 int pftrace_pid(struct pftrace_tracks *tracks, uint32_t process);
 struct pftrace_track *pftrace_describe_track(struct pftrace_tracks *tracks, uint32_t track);

@@ -85,8 +85,9 @@ static int64_t event_of(struct exporter *exporter, const struct region *region)
     struct open_region *own = vec_last(open);
 
     if (!own->event)
-        own->event = rocpd_event(&exporter->ids, rocpd_label(&exporter->ids, region->label).category,
-                                 own->stack_id, open->count > 1 ? own[-1].stack_id : 0, region->flow);
+        own->event =
+            rocpd_event(&exporter->ids, rocpd_label(&exporter->ids, region->label).category,
+                        own->stack_id, open->count > 1 ? own[-1].stack_id : 0, region->flow);
     return own->event;
 }
 
@@ -319,8 +320,13 @@ static void add_metadata(struct exporter *exporter, const char *guid)
 
 static void write_run(struct exporter *exporter, const struct selection *selection)
 {
-    static const struct visitor visitor = {on_begin,  on_end,          NULL,
-                                           on_sample, .mark = on_mark, .value = on_value, .overflow = on_overflow};
+    static const struct visitor visitor = {on_begin,
+                                           on_end,
+                                           NULL,
+                                           on_sample,
+                                           .mark = on_mark,
+                                           .value = on_value,
+                                           .overflow = on_overflow};
     struct rocpd_ids *ids = &exporter->ids;
     struct run *run = ids->run;
     bool has_gpu_work = false;

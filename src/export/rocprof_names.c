@@ -74,7 +74,8 @@ char *rocprof_metric_name(const struct label *label)
         return must_format("CPU Frequency %s (S)", name + strlen(CPU_FREQUENCY_LABEL));
     if (text_starts_with(name, CPU_LOAD_LABEL))
         return must_format("CPU Load %s (S)", name + strlen(CPU_LOAD_LABEL));
-    /* To rocprof-sys, a network's counter is one of the first thread's, such as `lo receive byte`. */
+    /* To rocprof-sys, a network's counter is one of the first thread's, such as `lo receive byte`.
+     */
     return must_format("Thread %.*s [0] (S)", (int)strlen(name) - text_ends_with(name, "s"), name);
 }
 

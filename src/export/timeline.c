@@ -82,9 +82,9 @@ uint64_t timeline_fit_trace(const struct profile *profile, struct timeline_style
 
     if (generous_size(profile) <= (double)most_bytes)
         return 0;
-    return cap_to_size(profile->run,
-                       &(struct cap){most_bytes, profile->wall_ns, keeps_end, size_of_trace, &trial},
-                       window);
+    return cap_to_size(
+        profile->run, &(struct cap){most_bytes, profile->wall_ns, keeps_end, size_of_trace, &trial},
+        window);
 }
 
 uint64_t timeline_identity(const struct run *run, const struct selection *selection)

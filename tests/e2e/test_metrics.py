@@ -37,7 +37,10 @@ def sysfs(scratch):
         ({"CPU_METRICS": "virt_mem,user_time,load"}, {"Virtual memory", "User time", "CPU use"}),
         ({"CPU_METRICS": "peak_rss,kernel_time"}, {"Peak memory", "Kernel time"}),
         ({"ENABLE_CATEGORIES": "process_page_fault,process_memory_hwm"}, FAULTS | {"Peak memory"}),
-        ({"CPU_METRICS": "cpu_time", "DISABLE_CATEGORIES": "process_user_cpu_time"}, {"Kernel time"}),
+        (
+            {"CPU_METRICS": "cpu_time", "DISABLE_CATEGORIES": "process_user_cpu_time"},
+            {"Kernel time"},
+        ),
         ({"DISABLE_CATEGORIES": "process_sampling", "SAMPLING_CPUS": "all"}, set()),
     ],
 )

@@ -219,7 +219,9 @@ def test_the_file_stays_near_its_cap(prefix, scratch, timeline, command, mode, p
         "ROCPROFSYS_PERFETTO_BUFFER_SIZE_KB": "12",
         "ROCPROFSYS_PERFETTO_FILL_POLICY": policy,
     }
-    result = execute([prefix / "bin" / command[0], *command[1:], "--", timeline, mode], env=environment)
+    result = execute(
+        [prefix / "bin" / command[0], *command[1:], "--", timeline, mode], env=environment
+    )
     (trace,) = [*scratch.rglob("*.proto"), *scratch.rglob("*.pftrace")]
     dropped = "first" if kept == "last" else "last"
 
