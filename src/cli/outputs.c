@@ -42,7 +42,7 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
 {
     struct output output;
 
-    if (run->is_folded && text_has_word("rocpd pftrace " OUTPUTS_ROCPROF_TRACE, format))
+    if (run->is_folded && text_has_word("rocpd pftrace", format))
         return run_need_timeline(run, strcmp(format, "rocpd") ? "a trace" : "a rocpd database");
     /* A limit on file size should give an error, not end us. */
     signal(SIGXFSZ, SIG_IGN);
@@ -58,8 +58,6 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
         return status;
     if (!strcmp(format, "pftrace"))
         export_pftrace(run, selection, output.stream);
-    else if (!strcmp(format, OUTPUTS_ROCPROF_TRACE))
-        export_rocprof_pftrace(run, selection, output.stream);
     else
         (!strcmp(format, "folded") ? export_folded
          : !strcmp(format, "json") ? export_json

@@ -3,9 +3,6 @@
 
 #include "analysis/profile.h"
 
-/* A format that only the rocprof-sys commands write. */
-#define OUTPUTS_ROCPROF_TRACE "rocprof-pftrace"
-
 /* A NULL `path` means standard output. `profile` must be built, with the selection, if needed. */
 int outputs_write(struct run *run, const struct profile *profile, const struct selection *selection,
                   const char *format, const char *path);

@@ -6,8 +6,6 @@
 #include "analysis/profile.h"
 
 void export_pftrace(struct run *run, const struct selection *selection, FILE *out);
-/* With the categories and track names of rocprof-sys. */
-void export_rocprof_pftrace(struct run *run, const struct selection *selection, FILE *out);
 void export_folded(const struct profile *profile, FILE *out);
 void export_json(const struct profile *profile, FILE *out);
 void export_text(const struct profile *profile, FILE *out);

@@ -1,5 +1,4 @@
 /* What the layout of rocprof-sys adds to a trace: a slice for the life of each process. */
-#include "export/export.h"
 #include "export/pftrace.h"
 #include "export/pftrace_annotations.h"
 
@@ -119,9 +118,4 @@ uint64_t pftrace_write_rocprof(struct run *run, const struct selection *selectio
         end_root(&layout, process);
     vec_free(&layout.processes);
     return pftrace_close(&layout.exporter);
-}
-
-void export_rocprof_pftrace(struct run *run, const struct selection *selection, FILE *out)
-{
-    pftrace_write_rocprof(run, selection, (struct timeline_style){.is_rocprof = true}, out);
 }

@@ -205,6 +205,21 @@ def test_overflows_and_cpu_counters_have_their_tracks(traced, timeline):
     assert [float(total) for (total,) in counters] == pytest.approx([PAGES, PAGES], rel=0.05)
 
 
+def test_sondes_own_layout_has_them_too(sonde, timeline):
+    flags = ["-C", "perf::PAGE-FAULTS", "--sampling-cputime", "--sampling-overflow"]
+    event = "--sampling-overflow-event=perf::PERF_COUNT_SW_PAGE_FAULTS"
+    run = sonde.run(timeline, "annotated", flags=[*flags, event, "--sampling-overflow-freq=100"])
+    skip_without_perf_events(run.report)
+    [[overflowed]], [[counted]] = query(
+        run.trace,
+        f"select sum(extract_arg(arg_set_id, 'debug.count')) from {ON_PROCESS}"
+        " where t.name glob 'timeline * overflows of *' and s.name = 'touch_pages'",
+        f"select sum(value) from {COUNTERS} where name glob 'timeline * perf::PAGE-FAULTS'",
+    )
+
+    assert [float(overflowed), float(counted)] == pytest.approx([PAGES, PAGES], rel=0.05)
+
+
 @pytest.mark.parametrize(
     "command, mode, policy, kept",
     [
