@@ -408,6 +408,35 @@ TEST(counters_of_samples_and_overflows_have_their_own_profiles)
     assert_text(rows_of("sampling_wall_clock"), "|0>>> main 1 10;|0>>> |_leaf 1 10;");
 }
 
+/* As timemory writes it: a hash of 64 bits, a dummy node and another unit. The rest is nonsense. */
+TEST(a_difference_reads_what_it_can_of_another_tool)
+{
+    char *prefix = must_format("%s-old", recording);
+    char *path = must_format("%s-old-wall_clock-5.json", recording);
+    FILE *file = fopen(path, "w");
+
+    assert_non_null(file);
+    fputs("{\"timemory\": {\"wall_clock\": {\"type\": \"wall_clock\", \"unit_value\": 1000000,"
+          "\"graph\": [[{\"node\": {\"hash\": 0}, \"children\": ["
+          "{\"node\": {\"hash\": 18446744073709551615, \"prefix\": \"old\", \"tid\": [0],"
+          "\"inclusive\": {\"entry\": {\"laps\": 1}, \"stats\": {\"sum\": 1.5}}}, \"children\": ["
+          "7, {\"node\": {\"hash\": 1, \"tid\": [-1e300], \"prefix\": 3}, \"children\": {}},"
+          "{\"node\": {\"hash\": 0}, \"children\": [{\"node\": {\"hash\": 2, \"prefix\": \"inner\","
+          "\"tid\": [1], \"inclusive\": {\"entry\": {\"laps\": 3}, \"stats\": {\"sum\": 0.01}},"
+          "\"exclusive\": {\"entry\": {\"laps\": 1e300}, \"stats\": []}}}]}]}]}]]}}}",
+          file);
+    fclose(file);
+    vec_push(&written, path);
+    options.earlier = &(struct timemory_input){".", prefix, ""};
+    assert_int_equal(timemory_check(&options, -1), 0);
+    export_all();
+    assert_true(file_read_text(text, sizeof(text), "%s-wall_clock-100.diff.txt", recording));
+    assert_non_null(strstr(text, " |      0 |      0 | wall_clock | usec   |   -500 |      - |"));
+    assert_non_null(strstr(text, " |     -2 |      1 | wall_clock | usec   |     20 |      - |"));
+    assert_null(strstr(text, "outer"));
+    free(prefix);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, record, clean_up)
 
 RUN_TESTS(CASE(a_hierarchy_has_exact_statistics),
@@ -420,7 +449,8 @@ RUN_TESTS(CASE(a_hierarchy_has_exact_statistics),
           CASE(width_units_and_notation_shape_the_text),
           CASE(a_table_can_go_to_standard_output_and_a_layout_be_left_out),
           CASE(an_unknown_unit_is_refused), CASE(regions_may_nest_very_deep),
-          CASE(nonsense_gives_valid_files), CASE(what_was_not_measured_is_no_zero),
+          CASE(nonsense_gives_valid_files), CASE(a_difference_reads_what_it_can_of_another_tool),
+          CASE(what_was_not_measured_is_no_zero),
           CASE(utilization_is_all_the_cpu_time_by_all_the_wall_time),
           CASE(a_window_has_no_amounts_of_whole_threads),
           CASE(counters_of_samples_and_overflows_have_their_own_profiles))
