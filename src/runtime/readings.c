@@ -62,12 +62,6 @@ static uint64_t read_files(struct thread *thread, uint64_t wanted, uint64_t *val
     return found;
 }
 
-/* The kernel's two figures for the peak are estimates that differ, and either can step back. */
-static void hold_peak(struct thread_state *state, uint64_t *peak)
-{
-    *peak = state->peak_memory = MAX(state->peak_memory, *peak);
-}
-
 static void pack(struct packed_reading *reading, uint64_t measures)
 {
     size_t count = 0;
@@ -83,6 +77,8 @@ static void take(struct thread *thread, uint64_t wanted, bool may_be_slow,
 {
     uint64_t found = 0, *values = reading->values;
 
+    values[MEASURE_PEAK_MEMORY] = 0;
+
     if (wanted & COUNTER_MEASURES)
         found |= (uint64_t)counters_read(thread, values + MEASURE_FIRST_COUNTER)
                  << MEASURE_FIRST_COUNTER;
@@ -97,8 +93,10 @@ static void take(struct thread *thread, uint64_t wanted, bool may_be_slow,
         found |= read_thread_usage(thread, values);
     if (may_be_slow && wanted & PROC_MEASURES & ~found)
         found |= read_files(thread, wanted & ~found, values);
+    /* The kernel's two figures for the peak are estimates that differ, and either can step back. */
     if (wanted & found & MEASURE_BIT(PEAK_MEMORY))
-        hold_peak(&thread->state, &values[MEASURE_PEAK_MEMORY]);
+        values[MEASURE_PEAK_MEMORY] = thread->state.peak_memory =
+            MAX(thread->state.peak_memory, values[MEASURE_PEAK_MEMORY]);
     pack(reading, wanted & found);
 }
 
