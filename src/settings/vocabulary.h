@@ -33,7 +33,7 @@
     "user process gpu_api gpu_kernel gpu_copy progress host causal sampling timer_sampling " \
     "overflow_sampling process_sampling rocm rocm_hip_api rocm_kernel_dispatch rocm_memory_copy " \
     "cpu_frequency process_page_fault process_virtual_memory process_memory_hwm " \
-    "process_context_switch process_user_cpu_time process_kernel_cpu_time thread_wall_time " \
+    "process_context_switch process_user_cpu_time process_kernel_cpu_time " \
     "thread_cpu_time thread_page_fault thread_peak_memory thread_context_switch " \
     "thread_hardware_counter"
 #define CATEGORIES \
@@ -42,7 +42,7 @@
     "rocm_hsa_api rocm_hip_stream rocm_scratch_memory rocm_page_migration " \
     "rocm_counter_collection rocm_marker_api rocm_rccl_api rocm_rocdecode_api rocm_rocjpeg_api " \
     "device_busy_gfx device_busy_umc device_busy_mm device_temp device_power device_memory_usage " \
-    "device_vcn_activity device_jpeg_activity"
+    "device_vcn_activity device_jpeg_activity thread_wall_time"
 
 #define COMPONENTS \
     "wall_clock trip_count cpu_clock cpu_util user_clock system_clock thread_cpu_clock " \

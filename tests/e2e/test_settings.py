@@ -272,6 +272,19 @@ def test_flags_that_may_not_do_what_was_meant_get_a_note(sonde, flags, note):
     assert note in notes if note else not notes
 
 
+def test_every_kind_of_flag_at_once(sonde, scratch):
+    flags = """--monochrome --debug=false -o out -TPHD -S cputime realtime --trace-wait=1.0e-12
+        --wait=1.0 --trace-fill-policy=ring_buffer --profile-format json text --process-freq 1000
+        --cpus 0-4 --gpus 0 -t 0-3 --sample-cputime 1000 1.0 0-3 --sample-realtime 10 0.5 0-3 -I all
+        -E mutex-locks rw-locks -C perf::INSTRUCTIONS --inlines --hsa-interrupt 0 --ci --tmpdir t
+        --kokkosp-prefix=[kokkos] --perfetto-backend inprocess --use-pid false --time-output off
+        --thread-pool-size 0 --timemory-components wall_clock peak_rss --fork"""
+    run = [sonde.prefix / "bin/rocprof-sys-run", *flags.split()]
+
+    assert succeed([*run, "--", "printenv", "HSA_ENABLE_INTERRUPT"]) == "0\n"
+    assert {"perfetto-trace.proto", "peak_rss.json"} <= set(os.listdir(scratch / "out"))
+
+
 def test_a_log_file_has_what_was_said_and_none_of_the_programs_own(sonde, scratch):
     run = sonde.run(
         "sh", "-c", "echo own >&2", flags=["--log-file=logs/%tag%.txt", "--use-hipfile"]
