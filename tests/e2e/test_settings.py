@@ -98,9 +98,8 @@ def test_a_misspelt_variable_stops_the_run(sonde, start):
 
 @pytest.mark.parametrize("place", ["file", "environment"])
 def test_without_strictness_an_unknown_name_warns_and_reaches_the_program(sonde, scratch, place):
-    (scratch / "config").write_text(
-        f"{'ROCPROFSYS_MINE = 5' * (place == 'file')}\nSTRICT_CONFIG = off"
-    )
+    lines = ["ROCPROFSYS_MINE = 5"] if place == "file" else []
+    (scratch / "config").write_text("\n".join([*lines, "STRICT_CONFIG = off"]))
     mine = {"ROCPROFSYS_MINE": "5"} if place == "environment" else {}
     result = sonde.run(
         "printenv", "ROCPROFSYS_MINE", flags=["-c", "config"], env={**os.environ, **mine}
