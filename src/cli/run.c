@@ -37,7 +37,9 @@ static int record(struct settings *settings, char **program, const struct obstac
     if (client_join(&client, settings, program, obstacle))
         return complain();
 
-    int status = launch_and_wait(&client, program, !obstacle, &done);
+    bool prints_profiles =
+        setting_is_on(settings, SETTING_PROFILE) && setting_is_on(settings, SETTING_COUT_OUTPUT);
+    int status = launch_and_wait(&client, program, !obstacle, prints_profiles, &done);
     if (status)
         complain();
     ranks_leave_note(settings, client.welcome.text);

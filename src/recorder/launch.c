@@ -174,7 +174,7 @@ static void wait_for(pid_t program, const struct witness *witness, struct done *
 }
 
 int launch_and_wait(const struct client *client, char *const command[], bool preload,
-                    struct done *done)
+                    bool keeps_stdout, struct done *done)
 {
     bool use_cycle_counter = client->welcome.settings.use_cycle_counter;
     struct inheritance inherited;
@@ -189,7 +189,8 @@ int launch_and_wait(const struct client *client, char *const command[], bool pre
 
     pid_t program = spawn(client, command, preload, &inherited);
     /* A reader of the program's output must see its end when the program closes it. */
-    descriptors_close_except((const int[]){STDERR_FILENO, client->fd, witness.fd}, 3);
+    descriptors_close_except((const int[]){STDERR_FILENO, client->fd, witness.fd, STDOUT_FILENO},
+                             keeps_stdout ? 4 : 3);
     if (program > 0)
         wait_for(done->pid = program, &witness, done);
     else

@@ -278,7 +278,6 @@ def test_the_text_of_a_profile(run_with, settings, present, absent):
     assert not re.search(absent, text), text
 
 
-@pytest.mark.xfail(strict=True, reason="the launcher gives up its standard output at the start")
 def test_a_profile_can_go_to_standard_output(sonde):
     run = sonde.run("echo", "mine", flags=["--profile", "--cout-output", "--use-sampling=off"])
 
