@@ -10,16 +10,33 @@
 #include "settings/config.h"
 #include "settings/source_file.h"
 
-static json_t *cpu_fact(const char *cpuinfo, const char *key)
+static const char *cpu_value(const char *cpuinfo, const char *key)
 {
     const char *line = strstr(cpuinfo, key), *value = line ? strstr(line, ": ") : NULL;
 
-    return value ? json_stringn(value + 2, strcspn(value + 2, "\n")) : json_null();
+    return value ? value + 2 : "";
+}
+
+static json_t *cpu_fact(const char *cpuinfo, const char *key)
+{
+    const char *value = cpu_value(cpuinfo, key);
+
+    return *value ? json_stringn(value, strcspn(value, "\n")) : json_null();
+}
+
+static long cpu_number(const char *cpuinfo, const char *key)
+{
+    return strtol(cpu_value(cpuinfo, key), NULL, 10);
+}
+
+static json_t *count_or_null(long count)
+{
+    return count > 0 ? json_integer(count) : json_null();
 }
 
 static json_t *system_fact(int name)
 {
-    return sysconf(name) > 0 ? json_integer(sysconf(name)) : json_null();
+    return count_or_null(sysconf(name));
 }
 
 static json_t *machine_info(void)
@@ -35,6 +52,12 @@ static json_t *machine_info(void)
         "HW_CONCURRENCY", system_fact(_SC_NPROCESSORS_ONLN), "HW_L1_CACHE_SIZE",
         system_fact(_SC_LEVEL1_DCACHE_SIZE), "HW_L2_CACHE_SIZE", system_fact(_SC_LEVEL2_CACHE_SIZE),
         "HW_L3_CACHE_SIZE", system_fact(_SC_LEVEL3_CACHE_SIZE), "SONDE_VERSION", SONDE_VERSION);
+    long siblings = cpu_number(cpuinfo, "siblings");
+    json_object_set_new(info, "CPU_FREQUENCY", count_or_null(cpu_number(cpuinfo, "cpu MHz")));
+    json_object_set_new(info, "HW_PHYSICAL_CPU",
+                        count_or_null(siblings > 0 ? sysconf(_SC_NPROCESSORS_ONLN) *
+                                                         cpu_number(cpuinfo, "cpu cores") / siblings
+                                                   : 0));
     for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
         json_object_set_new(info, variables[i],
                             getenv(variables[i]) ? source_json_text(getenv(variables[i]))

@@ -73,12 +73,12 @@ static bool put_with_reading(struct thread_state *state, enum wire_kind kind, ui
     size_t words = 2 + size / sizeof(uint64_t);
 
     if (is_read && kind == WIRE_END)
-        readings_take(local.thread, recorder.settings.region_measures, reading);
+        readings_take(local.thread, recorder.settings.region_measures, READ_FILES_LAST, reading);
     /* Room for both, so that a reading is never taken for another event's. */
     if (!make_room(state, words + (is_read ? 3 + MEASURE_COUNT : 0)))
         return false;
     if (is_read && kind != WIRE_END)
-        readings_take(local.thread, recorder.settings.region_measures, reading);
+        readings_take(local.thread, recorder.settings.region_measures, READ_FILES_FIRST, reading);
 
     uint64_t tick = kind == WIRE_END ? end_tick : link_tick();
     if (is_read)

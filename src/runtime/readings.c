@@ -46,9 +46,10 @@ static uint64_t read_thread_usage(const struct thread *thread, uint64_t *values)
     values[MEASURE_FORCED_SWITCHES] = (uint64_t)usage.ru_nivcsw;
     values[MEASURE_BLOCKS_IN] = (uint64_t)usage.ru_inblock;
     values[MEASURE_BLOCKS_OUT] = (uint64_t)usage.ru_oublock;
+    if ((uint64_t)usage.ru_maxrss * KIB <= inherited_peak || values[MEASURE_PEAK_MEMORY])
+        return THREAD_USAGE_MEASURES;
     values[MEASURE_PEAK_MEMORY] = (uint64_t)usage.ru_maxrss * KIB;
-    return THREAD_USAGE_MEASURES |
-           (values[MEASURE_PEAK_MEMORY] > inherited_peak ? MEASURE_BIT(PEAK_MEMORY) : 0);
+    return THREAD_USAGE_MEASURES | MEASURE_BIT(PEAK_MEMORY);
 }
 
 /* Waiting for the helper that reads the files is a context switch that is not the program's. */
@@ -72,12 +73,9 @@ static void pack(struct packed_reading *reading, uint64_t measures)
     reading->size = (1 + count) * sizeof(uint64_t);
 }
 
-static void take(struct thread *thread, uint64_t wanted, bool may_be_slow,
-                 struct packed_reading *reading)
+static uint64_t read_quickly(struct thread *thread, uint64_t wanted, uint64_t *values)
 {
-    uint64_t found = 0, *values = reading->values;
-
-    values[MEASURE_PEAK_MEMORY] = 0;
+    uint64_t found = MEASURE_BIT(THREAD_CPU) | MEASURE_BIT(PROCESS_CPU);
 
     if (wanted & COUNTER_MEASURES)
         found |= (uint64_t)counters_read(thread, values + MEASURE_FIRST_COUNTER)
@@ -86,23 +84,28 @@ static void take(struct thread *thread, uint64_t wanted, bool may_be_slow,
         values[MEASURE_THREAD_CPU] = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (wanted & MEASURE_BIT(PROCESS_CPU))
         values[MEASURE_PROCESS_CPU] = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-    found |= MEASURE_BIT(THREAD_CPU) | MEASURE_BIT(PROCESS_CPU);
     if (wanted & PROCESS_USAGE_MEASURES)
         found |= read_process_usage(values);
     if (wanted & (THREAD_USAGE_MEASURES | MEASURE_BIT(PEAK_MEMORY)))
         found |= read_thread_usage(thread, values);
-    if (may_be_slow && wanted & PROC_MEASURES & ~found)
-        found |= read_files(thread, wanted & ~found, values);
-    /* The kernel's two figures for the peak are estimates that differ, and either can step back. */
-    if (wanted & found & MEASURE_BIT(PEAK_MEMORY))
-        values[MEASURE_PEAK_MEMORY] = thread->state.peak_memory =
-            MAX(thread->state.peak_memory, values[MEASURE_PEAK_MEMORY]);
-    pack(reading, wanted & found);
+    return found & wanted;
 }
 
-void readings_take(struct thread *thread, uint64_t measures, struct packed_reading *reading)
+void readings_take(struct thread *thread, uint64_t wanted, enum reading_files files,
+                   struct packed_reading *reading)
 {
-    take(thread, measures, true, reading);
+    uint64_t found = 0, *values = reading->values, *peak = &values[MEASURE_PEAK_MEMORY];
+
+    *peak = 0;
+    if (files == READ_FILES_FIRST && wanted & PROC_MEASURES)
+        found |= read_files(thread, wanted, values);
+    found |= read_quickly(thread, wanted & ~found, values);
+    if (files == READ_FILES_LAST && wanted & PROC_MEASURES)
+        found |= read_files(thread, wanted, values);
+    /* The kernel's figure for the peak is an estimate, which can step back. */
+    if (wanted & found & MEASURE_BIT(PEAK_MEMORY))
+        *peak = thread->state.peak_memory = MAX(thread->state.peak_memory, *peak);
+    pack(reading, wanted & found);
 }
 
 void readings_put_for_sample(struct thread *thread, struct stream *stream, uint64_t tick)
@@ -111,7 +114,7 @@ void readings_put_for_sample(struct thread *thread, struct stream *stream, uint6
 
     if (likely(!recorder.settings.sample_measures))
         return;
-    take(thread, recorder.settings.sample_measures, false, &reading);
+    readings_take(thread, recorder.settings.sample_measures, READ_NO_FILES, &reading);
     stream_put(stream, WIRE_READING, tick, WIRE_READING_FOR_NEXT, &reading, reading.size);
 }
 
@@ -123,7 +126,9 @@ static void put_own(struct thread *thread, uint32_t purpose)
 
     if (!measures || thread->is_ours)
         return;
-    take(thread, measures, settings->region_measures & PROC_MEASURES, &reading);
+    readings_take(thread, measures,
+                  settings->region_measures & PROC_MEASURES ? READ_FILES_LAST : READ_NO_FILES,
+                  &reading);
     events_put_unpaused(WIRE_READING, purpose, &reading, reading.size);
 }
 

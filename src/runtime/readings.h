@@ -3,8 +3,12 @@
 
 #include "runtime/thread.h"
 
+/* Files are slow to read, so they come on the side of a reading that is away from its region. */
+enum reading_files { READ_NO_FILES, READ_FILES_FIRST, READ_FILES_LAST };
+
 /* Leaves out each measure that cannot be read. */
-void readings_take(struct thread *thread, uint64_t measures, struct packed_reading *reading);
+void readings_take(struct thread *thread, uint64_t wanted, enum reading_files files,
+                   struct packed_reading *reading);
 /* For the WIRE_SAMPLE that is about to be put. */
 void readings_put_for_sample(struct thread *thread, struct stream *stream, uint64_t tick);
 
