@@ -12,13 +12,12 @@
 static const char *const category_names[CATEGORY_COUNT] = {
     [CATEGORY_ARGUMENT] = "",
     [CATEGORY_USER] = "user",
-    [CATEGORY_PROCESS] = "", /* metrics are chosen one by one */
+    [CATEGORY_PROCESS] = "", /* metrics and measures are chosen one by one */
     [CATEGORY_GPU_API] = "gpu_api rocm rocm_hip_api",
     [CATEGORY_GPU_KERNEL] = "gpu_kernel rocm rocm_kernel_dispatch",
     [CATEGORY_GPU_COPY] = "gpu_copy rocm rocm_memory_copy",
     [CATEGORY_PROGRESS] = "progress causal",
-    [CATEGORY_MEASURE] =
-        "thread_cpu_time thread_page_fault thread_peak_memory thread_context_switch",
+    [CATEGORY_MEASURE] = "",
     [CATEGORY_COUNTER] = "thread_hardware_counter",
     [CATEGORY_NODE] = "",
 };
@@ -34,7 +33,7 @@ static bool lists_any(const struct settings *settings, enum setting_id id, const
     return found;
 }
 
-static bool is_left_out(const struct settings *settings, const char *names)
+bool collection_leaves_out(const struct settings *settings, const char *names)
 {
     if (*setting_text(settings, SETTING_ENABLE_CATEGORIES))
         return !lists_any(settings, SETTING_ENABLE_CATEGORIES, names);
@@ -70,8 +69,8 @@ void collection_init(struct collection *collection, const struct settings *setti
         .samples = window_of(settings, SETTING_SAMPLING_DELAY, SETTING_SAMPLING_DURATION),
         .metrics =
             window_of(settings, SETTING_PROCESS_SAMPLING_DELAY, SETTING_PROCESS_SAMPLING_DURATION),
-        .leaves_samples_out = is_left_out(settings, "sampling timer_sampling"),
-        .leaves_overflows_out = is_left_out(settings, "sampling overflow_sampling"),
+        .leaves_samples_out = collection_leaves_out(settings, "sampling timer_sampling"),
+        .leaves_overflows_out = collection_leaves_out(settings, "sampling overflow_sampling"),
         .is_in_cpu_time = collection_is_in_cpu_time(settings),
     };
     value_parse_periods(setting_text(settings, SETTING_TRACE_PERIODS), &collection->events);
@@ -82,7 +81,8 @@ void collection_init(struct collection *collection, const struct settings *setti
                                    : SETTING_SAMPLING_TIDS),
         &collection->overflow_threads);
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
-        collection->is_left_out[category] = is_left_out(settings, category_names[category]);
+        collection->is_left_out[category] =
+            collection_leaves_out(settings, category_names[category]);
     collection->is_left_out[CATEGORY_PROCESS] = !metrics_are_wanted(settings);
     collection->is_left_out[CATEGORY_NODE] = collection->is_left_out[CATEGORY_PROCESS];
     collection->is_left_out[CATEGORY_GPU_API] |=

@@ -12,6 +12,9 @@ struct collection {
 };
 
 void collection_init(struct collection *collection, const struct settings *settings);
+/* Whether the choice of categories leaves out what has any of these names, which spaces separate.
+ */
+bool collection_leaves_out(const struct settings *settings, const char *names);
 /* Whether the windows for events are in each process's CPU time. */
 bool collection_is_in_cpu_time(const struct settings *settings);
 /* Periods follow one another, from the start of the run. */

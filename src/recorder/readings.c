@@ -3,9 +3,6 @@
 #include "base/text.h"
 #include "recorder/session.h"
 
-#define THREAD_TRACK_MEASURES \
-    (MEASURE_BIT(THREAD_CPU) | MEASURE_BIT(PEAK_MEMORY) | MEASURE_BIT(MINOR_FAULTS) | \
-     MEASURE_BIT(MAJOR_FAULTS) | MEASURE_BIT(VOLUNTARY_SWITCHES) | MEASURE_BIT(FORCED_SWITCHES))
 /* Each takes a kilobyte. Deeper regions have times, but no amounts. */
 #define MAX_OPEN_READINGS 16384
 
@@ -13,10 +10,19 @@
     for (uint64_t rest_ = (set), (measure); \
          rest_ && ((measure) = (uint64_t)__builtin_ctzll(rest_), true); rest_ &= rest_ - 1)
 
-static const struct {
+struct named_measures {
     const char *names;
     uint64_t measures;
-} components[] = {
+};
+
+static const struct named_measures thread_tracks[] = {
+    {"thread_cpu_time", MEASURE_BIT(THREAD_CPU)},
+    {"thread_peak_memory", MEASURE_BIT(PEAK_MEMORY)},
+    {"thread_page_fault", MEASURE_BIT(MINOR_FAULTS) | MEASURE_BIT(MAJOR_FAULTS)},
+    {"thread_context_switch", MEASURE_BIT(VOLUNTARY_SWITCHES) | MEASURE_BIT(FORCED_SWITCHES)},
+};
+
+static const struct named_measures components[] = {
     {"cpu_clock cpu_util", MEASURE_BIT(PROCESS_BUSY)},
     {"user_clock", MEASURE_BIT(PROCESS_USER)},
     {"system_clock", MEASURE_BIT(PROCESS_SYSTEM)},
@@ -60,6 +66,16 @@ static uint64_t measures_of_components(const struct settings *settings)
     return set;
 }
 
+static uint64_t measures_of_thread_tracks(const struct settings *settings)
+{
+    uint64_t set = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(thread_tracks); i++)
+        if (!collection_leaves_out(settings, thread_tracks[i].names))
+            set |= thread_tracks[i].measures;
+    return set;
+}
+
 void readings_choose(const struct settings *settings, struct wire_settings *wire)
 {
     static const char net_event[] = "net:::";
@@ -80,7 +96,8 @@ void readings_choose(const struct settings *settings, struct wire_settings *wire
              (int)strcspn(interface, ":,"), interface);
     if (wire->sample_period_ns)
         wire->sample_measures =
-            counters | (settings->is_rocprof && has_timeline ? THREAD_TRACK_MEASURES : 0);
+            counters |
+            (settings->is_rocprof && has_timeline ? measures_of_thread_tracks(settings) : 0);
 }
 
 bool readings_unpack(struct reading *reading, const volatile uint64_t *words, size_t count)
@@ -203,14 +220,13 @@ void readings_sample(struct session *session, struct thread *thread, const struc
                      uint64_t tick, bool is_written)
 {
     struct reading *before = &readings_of(thread)->at_last_sample;
-    bool shows_measures = !session->collection.is_left_out[CATEGORY_MEASURE];
 
     for_each_measure (measure, is_written ? reading->measures : 0) {
         bool is_new = !(before->measures >> measure & 1);
         int64_t total = is_new ? 0 : growth(before, reading, measure);
 
         /* The thread's own tracks need only the changes. */
-        if (measure >= MEASURE_FIRST_COUNTER ? !is_new : shows_measures && (total || is_new))
+        if (measure >= MEASURE_FIRST_COUNTER ? !is_new : total || is_new)
             write_amount(session, thread, tick, measure, total, 0, reading->values[measure]);
     }
     *before = *reading;

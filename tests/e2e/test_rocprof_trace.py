@@ -181,6 +181,14 @@ def test_samples_give_each_thread_its_counters(traced, timeline):
     assert most["Thread Peak Memory Usage [0] (S)"] == pytest.approx(PAGES * 4096 / 1e6, rel=0.1)
 
 
+def test_each_thread_counter_is_a_category_of_its_own(traced, timeline):
+    trace, _ = traced(timeline, "annotated", ROCPROFSYS_DISABLE_CATEGORIES="thread_page_fault")
+    (names,) = query(trace, f"select distinct name from {COUNTERS}")
+
+    assert ["Thread CPU time [0] (S)"] in names
+    assert ["Thread Page Faults [0] (S)"] not in names
+
+
 def test_overflows_and_cpu_counters_have_their_tracks(traced, timeline):
     trace, report = traced(
         timeline,
