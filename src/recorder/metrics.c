@@ -21,19 +21,16 @@ static const struct {
 
 bool metrics_allow(const struct settings *settings, enum metric metric)
 {
-    bool lists_wanted = *setting_text(settings, SETTING_ENABLE_CATEGORIES);
-    enum setting_id list = lists_wanted ? SETTING_ENABLE_CATEGORIES : SETTING_DISABLE_CATEGORIES;
-    bool is_listed = setting_lists(settings, list, metrics[metric].category) ||
-                     setting_lists(settings, list, "process_sampling") ||
-                     setting_lists(settings, list, "process");
+    char *categories = must_format("%s process process_sampling", metrics[metric].category);
+    bool is_left_out = collection_leaves_out(settings, categories);
     bool is_chosen = setting_lists(settings, SETTING_CPU_METRICS, "all");
     text_vec choices = text_split(metrics[metric].choices, " ");
 
     vec_each (choice, &choices)
         is_chosen |= setting_lists(settings, SETTING_CPU_METRICS, *choice);
     text_vec_free(&choices);
-    return is_chosen && is_listed == lists_wanted &&
-           setting_is_on(settings, SETTING_USE_PROCESS_SAMPLING);
+    free(categories);
+    return is_chosen && !is_left_out && setting_is_on(settings, SETTING_USE_PROCESS_SAMPLING);
 }
 
 static bool is_wanted(const struct settings *settings, enum metric metric)

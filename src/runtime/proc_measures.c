@@ -36,7 +36,8 @@ static uint64_t take_number(struct line *line)
 
 static void add(struct proc_reading *reading, enum measure measure, uint64_t value)
 {
-    reading->values[measure] = value + (reading->found >> measure & 1 ? reading->values[measure] : 0);
+    reading->values[measure] =
+        value + (reading->found >> measure & 1 ? reading->values[measure] : 0);
     reading->found |= 1ULL << measure;
 }
 
