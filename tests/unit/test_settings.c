@@ -46,6 +46,34 @@ TEST(secrets_are_masked_and_nothing_else)
     vec_free(&result);
 }
 
+TEST(secrets_are_found_inside_a_text)
+{
+    static const char *const cases[][2] = {
+        {"-v 2 -- app --password p --api-key=k -n 3",
+         "-v 2 -- app --password *** --api-key=*** -n 3"},
+        {"--password=two words", "--password=***"},
+        {"--env=API_TOKEN=t", "--env=API_TOKEN=***"},
+        {"go --accessKey k --key 'a b' MY_PASS=\"c d\" x",
+         "go --accessKey *** --key '***' MY_PASS=\"***\" x"},
+        {"curl -H 'Authorization: Bearer t' x", "curl -H 'Authorization: ***' x"},
+        {"Authorization=Bearer t", "Authorization=***"},
+        {"{\"password\": \"p\", \"n\": 1}", "{\"password\": \"***\", \"n\": 1}"},
+        {"AccountName=a;AccountKey=k", "AccountName=a;AccountKey=***"},
+        {"https://h/x?a=1&token=t", "https://h/x?a=1&token=***"},
+        {"db://me:p@ss@h/x https://t@h ssh://me@h", "db://me:***@h/x https://***@h ssh://me@h"},
+        {"MYSQL_PWD=p GH_PAT=t SSHPASS=p API_KEYS=k",
+         "MYSQL_PWD=*** GH_PAT=*** SSHPASS=*** API_KEYS=***"},
+        {"PWD=/auth:/bin monkey=1 --num-keys 3 --no-auth -v key file", NULL},
+    };
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        byte_vec result = secrets_mask(cases[i][0], strlen(cases[i][0]) + 1);
+
+        assert_string_equal(result.items, cases[i][1] ? cases[i][1] : cases[i][0]);
+        vec_free(&result);
+    }
+}
+
 TEST(booleans_have_many_spellings)
 {
     const char *const yes[] = {"ON", "True", "yes", "Y", "t", "2"}, *const no[] = {"off", "FALSE",
@@ -82,5 +110,6 @@ TEST(a_refused_value_changes_nothing)
 RUN_TESTS(cmocka_unit_test(every_default_is_valid_and_in_its_usual_spelling),
           cmocka_unit_test(periods_follow_one_another),
           cmocka_unit_test(secrets_are_masked_and_nothing_else),
+          cmocka_unit_test(secrets_are_found_inside_a_text),
           cmocka_unit_test(booleans_have_many_spellings),
           cmocka_unit_test(a_refused_value_changes_nothing))
