@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "settings/path_keys.h"
 #include "settings/values.h"
 
 /* The innermost kind of launcher comes first: mpirun and torchrun often run inside a Slurm step. */
@@ -124,17 +125,28 @@ static bool has_a_folder_each(const struct settings *settings)
     return strstr(path, "%r") || strstr(path, "%p") || strstr(path, "%nid%");
 }
 
+/* A variable in the path may differ between ranks. The command and the time are left out. */
+static uint64_t mix_in_folder(uint64_t hash, const struct settings *settings)
+{
+    char *path = path_keys_expand(setting_text(settings, SETTING_OUTPUT_PATH), settings,
+                                  &(struct path_facts){.command = &(text_vec){0}});
+
+    hash = mix_in(hash, path);
+    free(path);
+    return hash;
+}
+
 void job_identify(struct job *job, const struct settings *settings)
 {
     const struct launcher_kind *kind = find_kind();
     const char *name = setting_text(settings, SETTING_JOB_ID);
-    uint64_t hash = mix_in(mix_in(0, name), setting_text(settings, SETTING_OUTPUT_PATH));
+    uint64_t hash = mix_in_folder(mix_in(0, name), settings);
     struct stat shared_memory = {0};
 
     *job = (struct job){.is_shared = (kind || *name) && !has_a_folder_each(settings),
                         .rank = rank_of(kind, settings),
                         .address.sun_family = AF_UNIX};
-    if (kind)
+    if (kind && job->is_shared)
         job->launchers_on_node = count_on_this_node(kind->count_on_node);
     if (kind && !*name) {
         for (size_t i = 0; i < ARRAY_SIZE(kind->identity) && kind->identity[i]; i++)

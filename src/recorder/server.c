@@ -169,7 +169,8 @@ bool server_serve(struct server *server, struct session *session)
         return true;
     if (server->launch_count < server->expected_count)
         catalog_note(&session->catalog, false, "some ranks of this node",
-                     "they did not start under Sonde before the others had ended",
+                     "they have another output folder, or did not start under Sonde before the "
+                     "others had ended",
                      "look for them in the next run's folder, or put sonde run before every rank");
     stop_listening(server);
     return false;

@@ -113,3 +113,16 @@ def test_each_rank_is_compared_with_itself(job, scratch):
     for rank in RANKS:
         difference = frame(scratch / f"out/wall_clock-{rank}.diff.json")
         assert difference[0, 0, "components", "ab"]["count"] == 2
+
+
+def test_ranks_with_a_folder_each_miss_nobody(job, scratch):
+    printed = "".join(job(output="out/%rank%"))
+
+    assert "some ranks" not in printed
+    assert all((scratch / f"out/{rank}/wall_clock-{rank}.txt").exists() for rank in RANKS)
+
+
+def test_a_variable_in_the_folder_is_each_ranks_own(job, scratch):
+    job(output="out/%env{SOCKET}%")
+
+    assert all((scratch / f"out/{rank % 2}/wall_clock-{rank}.txt").exists() for rank in RANKS)
