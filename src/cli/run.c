@@ -143,7 +143,7 @@ static int run_or_sample(char **words, bool is_sample)
     if (request.launcher && *request.launcher)
         return run_launcher_exec(&request, words);
     if (setting_is_on(&settings, SETTING_ENABLED) &&
-        (open_log(&settings, &facts) || network_check(&settings) ||
+        (path_keys_check(&settings) || open_log(&settings, &facts) || network_check(&settings) ||
          run_outputs_check(&settings, request.program)))
         return complain();
     return start(&settings, &preset, request.program);

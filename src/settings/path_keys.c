@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/bytes.h"
+#include "base/error.h"
 #include "base/files.h"
 #include "base/secrets.h"
 #include "base/text.h"
@@ -48,6 +49,7 @@ const struct path_key path_keys[] = {
 struct expansion {
     const struct settings *settings;
     const struct path_facts *facts;
+    char *unknown; /* the first text that has the look of a key, but is none */
 };
 
 static char *md5_text(const char *text)
@@ -205,10 +207,19 @@ static char *take_key(const struct expansion *expansion, const char **text, size
     return value;
 }
 
-char *path_keys_expand(const char *text, const struct settings *settings,
-                       const struct path_facts *facts)
+/* Not %r_%s or %rx%s, which are two short keys. */
+static bool looks_like_key(const char *text, const char *closing)
 {
-    const struct expansion expansion = {settings, facts};
+    const char *end = text + 1;
+
+    while (isalnum((unsigned char)*end) || *end == '_' || *end == '{' || *end == '}')
+        end++;
+    return *text == '%' && end == closing && end - text > 3 && isalpha((unsigned char)text[1]) &&
+           isalpha((unsigned char)text[2]);
+}
+
+static char *expand(struct expansion *expansion, const char *text)
+{
     const char *home = getenv("HOME");
     byte_vec out = {0};
 
@@ -222,15 +233,59 @@ char *path_keys_expand(const char *text, const struct settings *settings,
         char *value = NULL;
 
         if (*text == '$' && closing)
-            value = take_key(&expansion, &text, (size_t)(closing - text), 0);
+            value = take_key(expansion, &text, (size_t)(closing - text), 0);
         else if (*text == '%' && closing && closing > text + 2)
-            value = take_key(&expansion, &text, (size_t)(closing - text) - 1, 1);
+            value = take_key(expansion, &text, (size_t)(closing - text) - 1, 1);
+        if (!value && !expansion->unknown && looks_like_key(text, closing))
+            expansion->unknown = must_memdup(text, (size_t)(closing - text) + 1);
         if (!value && *text == '%' && text[1])
-            value = take_key(&expansion, &text, 1, 0);
+            value = take_key(expansion, &text, 1, 0);
         bytes_add(&out, value ? value : text, value ? strlen(value) : 1);
         text += !value;
         free(value);
     }
     bytes_add(&out, "", 1);
     return (char *)out.items;
+}
+
+char *path_keys_expand(const char *text, const struct settings *settings,
+                       const struct path_facts *facts)
+{
+    struct expansion expansion = {settings, facts, NULL};
+    char *path = expand(&expansion, text);
+
+    free(expansion.unknown);
+    return path;
+}
+
+static int refuse_key(const char *origin, const char *wrong)
+{
+    text_vec names = {0};
+
+    for (const struct path_key *key = path_keys; key->name; key++)
+        vec_push(&names, (char *)key->name);
+
+    char *words = text_join(&names, " ");
+    int status = error_set(EINVAL, "%s: unknown key %s%s; sonde avail --list-keys lists them",
+                           origin, wrong, text_suggest(wrong, words));
+    free(words);
+    vec_free(&names);
+    return status;
+}
+
+int path_keys_check(const struct settings *settings)
+{
+    static const enum setting_id paths[] = {SETTING_OUTPUT_PATH,   SETTING_OUTPUT_PREFIX,
+                                            SETTING_PERFETTO_FILE, SETTING_LOG_FILE,
+                                            SETTING_INPUT_PATH,    SETTING_INPUT_PREFIX};
+    struct expansion expansion = {settings, &(struct path_facts){.command = &(text_vec){0}}, NULL};
+    int status = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(paths) && !status; i++) {
+        free(expand(&expansion, setting_text(settings, paths[i])));
+        if (expansion.unknown)
+            status = refuse_key(settings->values[paths[i]].origin, expansion.unknown);
+    }
+    free(expansion.unknown);
+    return status;
 }

@@ -15,6 +15,9 @@ struct path_facts {
 char *path_keys_expand(const char *text, const struct settings *settings,
                        const struct path_facts *facts);
 
+/* Refuses a misspelt key in the path of an output, which would pass for a short key and a text. */
+int path_keys_check(const struct settings *settings);
+
 /* Every key, and what it stands for. Ends with a NULL name. */
 extern const struct path_key {
     const char *name, *help;
