@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "export/export.h"
 
+#define LEAST_SHOWN_OVERHEAD 0.001
 #define DEFAULT_COLUMNS 120
 #define REPORT_ROWS 40
 #define AMOUNT_ROWS 10
@@ -351,8 +352,9 @@ static void put_processes(const struct page *page)
     put_remainder(page, shown, run->processes.count);
 }
 
-static char *health_text(const struct health *health)
+static char *health_text(const struct profile *profile)
 {
+    const struct health *health = &profile->health;
     char *state =
         health->events_lost
             ? must_format("INCOMPLETE, %s %s lost", text_of_count(health->events_lost).text,
@@ -364,8 +366,10 @@ static char *health_text(const struct health *health)
                   " (%s with truncated stacks)",
                   percent(100 * (double)health->stacks_truncated / (double)health->samples).text)
             : must_strdup("");
-    char *text = must_format("%s %s%s, %s", text_of_count(health->samples).text,
-                             plural(health->samples, "sample", "samples"), truncated, state);
+    char *text = !health->samples && !profile->run->sample_period_ns
+                     ? must_format("not sampled by time, %s", state)
+                     : must_format("%s %s%s, %s", text_of_count(health->samples).text,
+                                   plural(health->samples, "sample", "samples"), truncated, state);
 
     free(state);
     free(truncated);
@@ -376,7 +380,7 @@ static char *health_text(const struct health *health)
 static void put_health_line(const struct page *page)
 {
     const struct run *run = page->profile->run;
-    char *line = health_text(&page->profile->health);
+    char *line = health_text(page->profile);
 
     vec_each (note, &run->notes) {
         size_t index = (size_t)(note - run->notes.items);
@@ -398,11 +402,12 @@ static void put_health_line(const struct page *page)
 static void put_health(const struct page *page)
 {
     const struct health *health = &page->profile->health;
-    char *text = health_text(health);
+    char *text = health_text(page->profile);
 
     fputc('\n', page->out);
     put_line(page, false, "  %s", text);
-    if (isfinite(health->overhead_percent))
+    /* Only samples and waits are timed, so without them the bound says nothing. */
+    if (health->overhead_percent >= LEAST_SHOWN_OVERHEAD)
         put_line(page, false, "  profiling took at least %s of the CPU time",
                  percent(health->overhead_percent).text);
     vec_each (note, &page->profile->run->notes) {

@@ -282,6 +282,20 @@ static void note_regions_never_entered(struct session *session)
     }
 }
 
+/* Else an empty trace would come with no reason. */
+static void note_window_never_opened(struct session *session)
+{
+    const struct collection *collection = &session->collection;
+    double seconds = seconds_of_ns(
+        timebase_ns(&session->timebase, session_tick(session) - session->timebase.first_tick));
+
+    if (collection->events.count && !collection->is_in_cpu_time &&
+        seconds < collection->events.items[0].delay)
+        catalog_note(&session->catalog, false, "all that follows the delay",
+                     "the run ended before it was over",
+                     "shorten TRACE_DELAY (-w), or the first of TRACE_PERIODS");
+}
+
 void census_retire_all(struct session *session)
 {
     census_check_processes(session);
@@ -296,4 +310,5 @@ void census_retire_all(struct session *session)
             retire_process(session, *entry);
     }
     note_regions_never_entered(session);
+    note_window_never_opened(session);
 }

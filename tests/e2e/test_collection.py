@@ -52,3 +52,12 @@ def test_windows_can_be_in_cpu_time(sonde, build, flags, expected):
         "".join(sorted(sonde.run(build("collection.c"), "cpu_steps", flags=flags).calls))
         == expected
     )
+
+
+def test_an_empty_run_says_why(sonde):
+    run = sonde.run("true", flags=["-w", "1000", "--use-sampling=off"])
+
+    assert (
+        "not sampled by time, nothing lost; unavailable: all that follows the delay"
+        in run.result.stderr
+    )
