@@ -171,7 +171,8 @@ int run_help_export(const struct settings *settings, const struct preset *preset
     int status = output_open(&output, path && *path ? path : NULL);
 
     if (status)
-        return status;
+        return error_set(-status, "cannot write %s: %s; give --export-config another file", path,
+                         strerror(-status));
 
     json_t *root = preset_export(settings, preset);
     json_dumpf(root, output.stream, JSON_INDENT(4) | JSON_SORT_KEYS | JSON_REAL_PRECISION(15));

@@ -328,3 +328,10 @@ def test_each_help_topic_is_a_part_of_the_whole(tool):
         assert flag in text
         assert flag in whole
         assert len(text) < len(whole) / 2
+
+
+def test_an_export_that_cannot_be_written_names_its_own_flag(sonde):
+    result = sonde.run("true", flags=["--export-config=absent/x.json"]).result
+
+    assert result.returncode == 2
+    assert "No such file or directory; give --export-config another file" in result.stderr
