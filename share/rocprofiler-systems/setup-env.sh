@@ -1,11 +1,12 @@
 # shellcheck shell=bash
 # Source this from bash or zsh to put the installation that it lies in on the search paths.
 
-# _sonde_prepend VARIABLE ITS_VALUE FOLDER. An empty entry would stand for the current folder.
+# _sonde_prepend VARIABLE ITS_VALUE FOLDERS. An empty entry would stand for the current folder.
 _sonde_prepend() {
-    if [ -d "$3" ] && [ "${2%%:*}" != "$3" ]; then
-        export "$1=$3${2:+:$2}"
-    fi
+    case $2: in
+    "$3":*) ;;
+    *) [ ! -d "${3%%:*}" ] || export "$1=$3${2:+:$2}" ;;
+    esac
 }
 
 # shellcheck disable=SC2128  # the first element is meant, and sh cannot parse a subscript
@@ -22,8 +23,7 @@ esac
 
 export rocprofiler_systems_ROOT="$_sonde_root"
 export rocprofiler_systems_DIR="$_sonde_root/lib/cmake/rocprofiler-systems"
-_sonde_prepend PATH "${PATH:-}" "$_sonde_root/libexec/rocprofiler-systems"
-_sonde_prepend PATH "${PATH:-}" "$_sonde_root/bin"
+_sonde_prepend PATH "${PATH:-}" "$_sonde_root/bin:$_sonde_root/libexec/rocprofiler-systems"
 _sonde_prepend LD_LIBRARY_PATH "${LD_LIBRARY_PATH:-}" "$_sonde_root/lib"
 _sonde_prepend PYTHONPATH "${PYTHONPATH:-}" "$_sonde_root/lib/python/site-packages"
 _sonde_prepend CMAKE_PREFIX_PATH "${CMAKE_PREFIX_PATH:-}" "$_sonde_root"

@@ -230,7 +230,7 @@ def environment_after(script, *words):
 
 def environment_of(root):
     return {
-        "PATH": f"{root}/bin:/usr/bin:/bin",
+        "PATH": f"{root}/bin:{root}/libexec/rocprofiler-systems:/usr/bin:/bin",
         "LD_LIBRARY_PATH": f"{root}/lib",
         "CMAKE_PREFIX_PATH": f"{root}:/other",
         "rocprofiler_systems_ROOT": str(root),
