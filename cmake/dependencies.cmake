@@ -19,6 +19,7 @@ sonde_require(deflate libdeflate.h deflate libdeflate-dev libdeflate-devel)
 sonde_require(jansson jansson.h jansson libjansson-dev jansson-devel)
 sonde_require(expat expat.h expat libexpat1-dev expat-devel)
 sonde_require(sqlite sqlite3.h sqlite3 libsqlite3-dev sqlite-devel)
+sonde_require(zydis Zydis/Zydis.h Zydis libzydis-dev zydis-devel)
 
 # Distributions disagree on where libiberty's headers go.
 find_path(iberty_INCLUDE_DIR demangle.h PATH_SUFFIXES libiberty)

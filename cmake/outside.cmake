@@ -1,14 +1,16 @@
 # The command, and a library of all but its main for the unit tests.
 set(layers base format settings binary analysis export recorder cli)
 list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.c")
-file(GLOB core_sources CONFIGURE_DEPENDS ${layers})
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${layers})
 list(FILTER core_sources EXCLUDE REGEX "cli/main\\.c$")
 
 add_library(sonde_core STATIC ${core_sources}
-  src/runtime/environment.c src/runtime/executable.c src/runtime/unwind/eh_frame.c)
+  src/runtime/environment.c src/runtime/executable.c src/runtime/unwind/eh_frame.c
+  src/runtime/unwind/cfi.c)
 target_link_libraries(sonde_core PUBLIC
   dependency::dw dependency::elf dependency::iberty dependency::zstd dependency::deflate
-  dependency::jansson dependency::expat dependency::sqlite Threads::Threads ${CMAKE_DL_LIBS} m)
+  dependency::jansson dependency::expat dependency::sqlite dependency::zydis
+  Threads::Threads ${CMAKE_DL_LIBS} m)
 if(papi_INCLUDE_DIR AND pfm_INCLUDE_DIR)
   target_compile_definitions(sonde_core PRIVATE SONDE_HAS_PAPI)
   target_include_directories(sonde_core SYSTEM PRIVATE "${papi_INCLUDE_DIR}" "${pfm_INCLUDE_DIR}")

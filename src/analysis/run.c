@@ -12,7 +12,8 @@ const char *category_name(enum category category)
         [CATEGORY_USER] = "user",         [CATEGORY_PROCESS] = "process",
         [CATEGORY_GPU_API] = "gpu_api",   [CATEGORY_GPU_KERNEL] = "gpu_kernel",
         [CATEGORY_GPU_COPY] = "gpu_copy", [CATEGORY_PROGRESS] = "progress",
-        [CATEGORY_MEASURE] = "measure",   [CATEGORY_COUNTER] = "counter",
+        [CATEGORY_MEASURE] = "measure",   [CATEGORY_HOST] = "host",
+        [CATEGORY_COVERAGE] = "coverage", [CATEGORY_COUNTER] = "counter",
         [CATEGORY_NODE] = "node",
     };
 

@@ -20,6 +20,8 @@ static const char *const category_names[CATEGORY_COUNT] = {
     [CATEGORY_MEASURE] = "",
     [CATEGORY_COUNTER] = "thread_hardware_counter",
     [CATEGORY_NODE] = "",
+    [CATEGORY_HOST] = "host",
+    [CATEGORY_COVERAGE] = "host",
 };
 
 static bool lists_any(const struct settings *settings, enum setting_id id, const char *names)
