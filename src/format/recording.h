@@ -36,6 +36,10 @@ enum record_kind {
     RECORD_FOLDED_MARKS,
     RECORD_FOLDED_VALUES,
     RECORD_FOLDED_AMOUNTS,
+    /* These are among the first kinds again. */
+    RECORD_SITE,
+    RECORD_SWITCHED_OFF,
+    RECORD_PROBE_COST,
 };
 
 /* The text is the host's name. */
@@ -77,6 +81,20 @@ enum {
     THREAD_AMOUNT_NESTED,
     THREAD_AMOUNT_LEVEL
 };
+
+/*
+ * The place of a probe, whether or not it is ever reached. It follows the record of its label,
+ * which is its alone, even where another has the same name. The kind is an `enum probe_site_kind`.
+ * Module, function and file are strings: the first two as a sample there would have them.
+ */
+enum { SITE_LABEL, SITE_KIND, SITE_MODULE, SITE_ADDRESS, SITE_FUNCTION, SITE_FILE, SITE_LINE };
+/* The budget silenced the site with this label. The first such record stands. */
+enum { SWITCHED_OFF_LABEL, SWITCHED_OFF_TICK };
+/*
+ * What the probes add to one call, in picoseconds: between its begin and its end, and around them.
+ * The last such record stands.
+ */
+enum { PROBE_COST_INSIDE_PS, PROBE_COST_OUTSIDE_PS };
 
 /* Statistics take four fields: three signed ones, and a double. See struct tally. */
 enum { TALLY_SUM, TALLY_MIN, TALLY_MAX, TALLY_SPREAD, TALLY_FIELDS };
