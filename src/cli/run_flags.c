@@ -151,7 +151,8 @@ static struct run_flag flag_of_setting(enum setting_id id)
 
     for (char *at = flags + strlen(flags) - strlen(setting->name); *at; at++)
         *at = (char)(*at == '_' ? '-' : tolower(*at));
-    return (struct run_flag){{flags, value_names[setting->type], setting->help,
+    return (struct run_flag){{flags, setting->is_regex ? "REGEX" : value_names[setting->type],
+                              setting->help, .is_optional = setting->bare,
                               .extra = setting->type >= TYPE_LIST ? MANY : 0},
                              setting->topic,
                              (int)id};
@@ -278,8 +279,36 @@ static int apply_shortcut(struct settings *settings, const struct shortcut *shor
     return set_values(settings, shortcut, &values, parser);
 }
 
-static int take_setting(const struct parser *parser, struct settings *settings, enum setting_id id)
+/* Each is checked alone, so that a mistake is named. A repeated flag adds to the earlier. */
+static int take_regexes(const struct parser *parser, struct settings *settings, enum setting_id id)
 {
+    const struct origin origin = {FROM_FLAG, parser->flag};
+    text_vec all = {0};
+    int status = 0;
+
+    if (settings->values[id].source == FROM_FLAG && setting_is_changed(settings, id))
+        vec_push(&all, must_strdup(setting_text(settings, id)));
+    vec_each (regex, &parser->values) {
+        status = status ? status : settings_set(settings, id, *regex, origin);
+        if (**regex)
+            vec_push(&all, must_strdup(*regex));
+    }
+
+    char *text = text_join(&all, "|");
+    status = status ? status : settings_set(settings, id, text, origin);
+    free(text);
+    text_vec_free(&all);
+    return status;
+}
+
+int run_flags_take_setting(const struct parser *parser, struct settings *settings,
+                           enum setting_id id)
+{
+    if (!parser->value)
+        return set_each(settings, settings_table[id].name, settings_table[id].bare, parser);
+    if (settings_table[id].is_regex)
+        return take_regexes(parser, settings, id);
+
     bool is_timer = id == SETTING_SAMPLING_CPUTIME || id == SETTING_SAMPLING_REALTIME;
     char *text = text_join(&parser->values, ",");
     int status = set_each(settings, settings_table[id].name, text, parser);
@@ -301,7 +330,7 @@ static int take_option(struct parser *parser, struct settings *settings,
                        struct run_request *request)
 {
     if (parser->index >= ARRAY_SIZE(shortcuts))
-        return take_setting(parser, settings, parser->index - ARRAY_SIZE(shortcuts));
+        return run_flags_take_setting(parser, settings, parser->index - ARRAY_SIZE(shortcuts));
 
     const struct shortcut *shortcut = &shortcuts[parser->index];
     const char *preset = shortcut->option.value_name ? parser->value : parser->words[-1] + 2;

@@ -8,11 +8,12 @@
 #include "settings/vocabulary.h"
 
 #define TOPICS \
-    "preset general tracing profiling sampling process counters backend debug misc gpu cpu rocm " \
+    "preset general tracing profiling sampling functions process counters backend debug misc gpu " \
+    "cpu rocm " \
     "parallel causal " FILTER_TOPIC
 #define ESSENTIALS \
     "--preset --list-presets --explain --export-config -o -c --output-format --cpu " \
-    "--sample-realtime --gpu --rocm --parallel -T -P -v"
+    "--sample-realtime --functions --budget --gpu --rocm --parallel -T -P -v"
 
 static void print_flag(const struct run_flag *flag, const struct settings *settings)
 {

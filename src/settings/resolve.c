@@ -142,6 +142,31 @@ static void resolve_metrics(struct settings *settings)
                         setting_text(settings, SETTING_SAMPLING_DURATION));
 }
 
+static void resolve_functions(struct settings *settings)
+{
+    static const enum setting_id timers[] = {SETTING_TRACE, SETTING_PROFILE, SETTING_USE_SAMPLING,
+                                             SETTING_USE_PROCESS_SAMPLING};
+    const char *functions = setting_text(settings, SETTING_FUNCTIONS);
+
+    /* Not t, f, y or n, which may well be meant as names. */
+    if (text_has_word("on yes true 1", functions))
+        settings_derive(settings, SETTING_FUNCTIONS, "true");
+    else if (text_has_word("off no false 0", functions))
+        settings_derive(settings, SETTING_FUNCTIONS, "");
+    if (setting_lists(settings, SETTING_MODE, "coverage")) {
+        imply_switch(settings, SETTING_MODE, SETTING_USE_CODE_COVERAGE, true);
+        for (size_t i = 0; i < ARRAY_SIZE(timers); i++)
+            if (settings->values[timers[i]].source != FROM_FLAG)
+                imply_switch(settings, SETTING_MODE, timers[i], false);
+    }
+    if (setting_is_changed(settings, SETTING_COVERAGE))
+        imply_switch(settings, SETTING_COVERAGE, SETTING_USE_CODE_COVERAGE, true);
+    if (!setting_is_on(settings, SETTING_USE_CODE_COVERAGE))
+        settings_derive(settings, SETTING_COVERAGE, "none");
+    else if (!setting_is_changed(settings, SETTING_COVERAGE))
+        imply(settings, SETTING_USE_CODE_COVERAGE, SETTING_COVERAGE, "function");
+}
+
 /* A general setting fills in for the particular ones that are still at their defaults. */
 static void resolve_numbers(struct settings *settings)
 {
@@ -176,6 +201,7 @@ int settings_resolve(struct settings *settings, bool samples_by_default)
                          settings->values[SETTING_ENABLE_CATEGORIES].origin,
                          settings->values[SETTING_DISABLE_CATEGORIES].origin);
     resolve_sampling(settings, samples_by_default);
+    resolve_functions(settings);
     resolve_metrics(settings);
     resolve_numbers(settings);
     resolve_messages(settings);

@@ -27,6 +27,7 @@ struct setting {
     const char *fallback, *topic, *help;
     const char *rocprof_default; /* if the rocprof-sys commands have another */
     const char *flags;           /* besides --name-in-lower-case */
+    const char *bare;            /* the value of its flag alone, if that needs none */
     const char *old_names;
     const char *choices, *shortcuts; /* each shortcut is short=full */
     double least, most;
@@ -34,6 +35,7 @@ struct setting {
     enum setting_type type;
     bool is_map; /* in a preset, the list is an object with a switch for each choice */
     bool is_not_exported;
+    bool is_regex; /* a text that grep -E would take; several are joined as alternatives */
     /* A setting that does not work has one of these. */
     const char *no_need; /* why it can do nothing and no harm */
     const char *needs;   /* what Sonde lacks; `working_choices` do work */

@@ -2,6 +2,7 @@
 
 #include <limits.h>
 #include <math.h>
+#include <regex.h>
 #include <string.h>
 
 #include "base/error.h"
@@ -135,6 +136,20 @@ static int parse_words(const struct setting *setting, const char *text, char **u
     return status;
 }
 
+static int check_regex(const char *text)
+{
+    regex_t regex;
+    char reason[100];
+    int code = regcomp(&regex, text, REG_EXTENDED | REG_NOSUB);
+
+    if (!code) {
+        regfree(&regex);
+        return 0;
+    }
+    regerror(code, &regex, reason, sizeof(reason));
+    return error_set(EINVAL, "a regular expression as for grep -E (%s)", reason);
+}
+
 int value_parse(const struct setting *setting, const char *text, char **usual, double *number)
 {
     bool flag, whole = setting->type == TYPE_INTEGER;
@@ -158,6 +173,8 @@ int value_parse(const struct setting *setting, const char *text, char **usual, d
     case TYPE_TEXT:
         if (*setting->fallback && !*text)
             return error_set(EINVAL, "a value that is not empty");
+        if (setting->is_regex && *text && check_regex(text))
+            return -EINVAL;
         *usual = must_strdup(text);
         return 0;
     default:

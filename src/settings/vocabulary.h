@@ -6,7 +6,7 @@
 #define NO_THREADS "the profiler has no threads in the program"
 
 /* What a setting would need. */
-#define CAUSAL_OR_COVERAGE "causal profiling and coverage"
+#define CAUSAL "causal profiling"
 #define GPU_COUNTERS "GPU hardware counters"
 #define GPU_FILTERS "filters on GPU operations"
 #define GPU_METRICS "GPU metrics"

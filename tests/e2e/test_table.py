@@ -91,7 +91,7 @@ NOT_YET = {
     "filters on GPU operations",
     "AMD GPUs, and domains other than launches, kernels and copies",
     "tracing of MPI, OpenMP, Kokkos, collectives and locks",
-    "causal profiling and coverage",
+    "causal profiling",
     "the sources of some categories",
 }
 
