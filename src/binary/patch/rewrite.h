@@ -8,5 +8,11 @@ int rewrite_file(const struct code_map *map, struct plan *plan, const char *inpu
                  const char *output_path, text_vec *advice);
 /* Whether the file has probes built in. */
 bool rewrite_is_rewritten(const struct elf_file *file);
-/* A checked copy of its image, which starts with a probe_header, and that image's address. */
+/*
+ * A checked copy of its image, which starts with a probe_header, and that image's address. Every
+ * table is aligned and inside it, every text ends inside it, each site has a known kind and a
+ * `function` that is a site, the origins are in order, and the data area has a word for each site.
+ */
 int rewrite_read_image(const struct elf_file *file, byte_vec *image, uint64_t *address);
+/* What the file's probe_note holds for that image. */
+uint32_t rewrite_image_checksum(const byte_vec *image);
