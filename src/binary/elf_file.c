@@ -34,6 +34,17 @@ static Elf *open_vdso(struct elf_file *file)
     return elf_memory(file->image, size);
 }
 
+static const char *why_not_elf(int fd)
+{
+    char start[SELFMAG] = {0};
+
+    file_read_at(fd, start, sizeof(start), 0);
+    if (!memcmp(start, "#!", 2))
+        return "it is a script, not machine code; name its interpreter instead";
+    return memcmp(start, ELFMAG, SELFMAG) ? "it is not an ELF executable or library"
+                                          : "it is a damaged ELF file; build or copy it again";
+}
+
 int elf_file_open(struct elf_file *file, int fd, const char *path, const char *build_id)
 {
     bool is_vdso = !strcmp(path, ELF_VDSO_PATH);
@@ -51,8 +62,11 @@ int elf_file_open(struct elf_file *file, int fd, const char *path, const char *b
     free(found);
     if (is_same)
         return 0;
+
+    int status = *build_id ? error_set(ESTALE, "it was replaced after the program loaded it")
+                           : error_set(ENOEXEC, "%s", why_not_elf(file->fd));
     elf_file_close(file);
-    return error_set(ESTALE, "it was replaced after the program loaded it");
+    return status;
 }
 
 static bool has_checksum(int fd, uint32_t wanted)

@@ -9,6 +9,7 @@ struct function_symbol {
     uint64_t start, size;
     const char *name;
     unsigned preference; /* among the names of one address */
+    uint8_t type, binding, visibility; /* STT_, STB_ and STV_ */
 };
 
 struct functions {

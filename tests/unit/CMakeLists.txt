@@ -16,3 +16,6 @@ sonde_unit_test(environment)
 sonde_unit_test(format)
 sonde_unit_test(settings)
 sonde_unit_test(timemory)
+
+add_executable(print_code_map print_code_map.c)
+target_link_libraries(print_code_map PRIVATE sonde_core)

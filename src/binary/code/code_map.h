@@ -32,10 +32,11 @@ enum instruction_flag {
     STARTS_BLOCK = 1 << 2,
     IS_PADDING = 1 << 3, /* a nop or trap that control never reaches */
     IS_ENDBR = 1 << 4,
-    IS_PINNED = 1 << 5,        /* it would not do the same at another address */
+    IS_PINNED = 1 << 5,        /* it would not do the same at another address, or may be data */
     IS_FAULT_COVERED = 1 << 6, /* no call, but in a range with a landing pad, and it may fault */
     CALL_NEVER_RETURNS = 1 << 7,
     IS_LANDING_PAD = 1 << 8,
+    IS_INDIRECT_TARGET = 1 << 9, /* an indirect jump of this function may lead to it */
 };
 
 struct instruction {
@@ -47,6 +48,11 @@ struct instruction {
 
 struct code_range {
     uint64_t start, end;
+};
+
+/* An exception that is thrown in the range comes to `pad`. */
+struct code_landing {
+    uint64_t start, end, pad;
 };
 
 enum linkage { LINKAGE_GLOBAL, LINKAGE_LOCAL, LINKAGE_WEAK, LINKAGE_UNIQUE };
@@ -62,6 +68,7 @@ struct code_function {
      * could not be decoded.
      */
     VEC(struct instruction) instructions;
+    VEC(struct code_landing) landings;
     const char *obstacle; /* NULL, or why no patch of it can be proved safe: a few plain words */
     bool overlaps;        /* it shares code with another function */
     bool has_indirect_calls;
@@ -71,12 +78,13 @@ struct code_map {
     const struct elf_file *file;
     VEC(struct code_function) functions; /* by entry */
     struct eh_span eh_header, eh_frames;
-    struct code_segment_list *segments; /* private */
+    struct code_layout *layout; /* private */
 };
 
 /*
- * Both files must stay open; `debug` need not have been opened. A script, a static binary, another
- * CPU's binary and a damaged file each fail with a message that says so.
+ * Both files must stay open; `debug` need not have been opened. A static binary, another CPU's
+ * binary and a damaged file each fail with a message that names `path` and says so. So does a file
+ * that elf_file_open has refused, such as a script.
  */
 int code_map_load(struct code_map *map, const struct elf_file *file, const struct elf_file *debug,
                   const char *path);

@@ -8,6 +8,10 @@ struct code_edge {
     uint64_t from, to;
 };
 
+/*
+ * A loop whose header is the function's entry is also entered by each call, which is no edge. Nor is
+ * an exception that leaves a loop. A conditional tail call is an exit, whose `to` is the callee.
+ */
 struct code_loop {
     uint64_t header, first, last; /* the last two are its lowest and highest instructions */
     VEC(struct code_edge) entries, exits;
@@ -16,5 +20,6 @@ struct code_loop {
 
 typedef VEC(struct code_loop) code_loops;
 
+/* In order of their headers. */
 code_loops code_loops_find(const struct code_map *map, const struct code_function *function);
 void code_loops_free(code_loops *loops);

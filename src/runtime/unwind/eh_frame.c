@@ -17,6 +17,12 @@ enum {
     BASE_SECTION = 0x30,
 };
 
+/* What entries share about the way that they are stored. */
+struct entry_format {
+    unsigned address_encoding, lsda_encoding;
+    bool has_extra;
+};
+
 struct table_row {
     int32_t start, entry;
 } __attribute__((packed, may_alias));
@@ -46,11 +52,13 @@ static uint64_t read_number(struct cursor *in, unsigned format)
     }
 }
 
-static uint64_t read_pointer(struct cursor *in, unsigned encoding, struct eh_span span)
+uint64_t eh_read_pointer(struct cursor *in, unsigned encoding, struct eh_span span)
 {
     uint64_t here = span.address + (uint64_t)(in->at - span.data);
     uint64_t value = read_number(in, encoding);
 
+    if (!value)
+        return 0;
     if ((encoding & BASE_MASK) == BASE_SELF)
         return value + here;
     return (encoding & BASE_MASK) == BASE_SECTION ? value + span.address : value;
@@ -65,7 +73,7 @@ static uint64_t read_header(struct eh_span header, struct cursor *in, uint64_t *
     unsigned address_encoding = (unsigned)cursor_fixed(in, 1);
     unsigned count_encoding = (unsigned)cursor_fixed(in, 1);
     uint64_t table_encoding = cursor_fixed(in, 1);
-    uint64_t address = read_pointer(in, address_encoding, header);
+    uint64_t address = eh_read_pointer(in, address_encoding, header);
 
     *row_count = read_number(in, count_encoding);
     if (in->failed || version != 1 || table_encoding != (BASE_SECTION | FORMAT_S32) ||
@@ -93,12 +101,10 @@ static struct cursor body_at(struct eh_span frames, uint64_t offset)
     return cursor_take(&in, size == UINT32_MAX ? cursor_fixed(&in, 8) : size);
 }
 
-/* Reads what entries share. Gives how their pointers are stored, or -1. */
-static int read_common(struct cursor in, struct eh_entry *entry, bool *has_extra)
+static bool read_common(struct cursor in, struct eh_entry *entry, struct entry_format *format)
 {
     uint64_t id = cursor_fixed(&in, 4), version = cursor_fixed(&in, 1);
     const uint8_t *letters = in.at;
-    int encoding = FORMAT_WORD;
 
     while (cursor_fixed(&in, 1))
         ;
@@ -107,39 +113,56 @@ static int read_common(struct cursor in, struct eh_entry *entry, bool *has_extra
     entry->return_register = version == 1 ? cursor_fixed(&in, 1) : cursor_varint(&in);
     entry->is_signal_frame = false;
     if (in.failed || id != 0 || (version != 1 && version != 3) || (*letters && *letters != 'z'))
-        return -1;
+        return false;
 
-    *has_extra = *letters == 'z';
-    struct cursor extra = cursor_take(&in, *has_extra ? cursor_varint(&in) : 0);
+    *format = (struct entry_format){FORMAT_WORD, EH_OMITTED, *letters == 'z'};
+    struct cursor extra = cursor_take(&in, format->has_extra ? cursor_varint(&in) : 0);
     for (; *letters; letters++) {
         if (*letters == 'R')
-            encoding = (int)cursor_fixed(&extra, 1);
+            format->address_encoding = (unsigned)cursor_fixed(&extra, 1);
         else if (*letters == 'L')
-            cursor_fixed(&extra, 1);
+            format->lsda_encoding = (unsigned)cursor_fixed(&extra, 1);
         else if (*letters == 'P')
             read_number(&extra, (unsigned)cursor_fixed(&extra, 1));
         else if (*letters == 'S')
             entry->is_signal_frame = true;
     }
     entry->common_rules = in;
-    return extra.failed ? -1 : encoding;
+    return !extra.failed;
 }
 
 static bool read_entry(struct eh_span frames, uint64_t offset, struct eh_entry *entry)
 {
     struct cursor in = body_at(frames, offset);
     uint64_t here = (uint64_t)(in.at - frames.data), back = cursor_fixed(&in, 4);
-    bool has_extra = false;
-    int encoding = back ? read_common(body_at(frames, here - back), entry, &has_extra) : -1;
+    struct entry_format format;
 
-    if (encoding < 0)
+    if (!back || !read_common(body_at(frames, here - back), entry, &format))
         return false;
-    entry->start = read_pointer(&in, (unsigned)encoding, frames);
-    entry->size = read_number(&in, (unsigned)encoding);
-    if (has_extra)
-        cursor_take(&in, cursor_varint(&in));
+    entry->start = eh_read_pointer(&in, format.address_encoding, frames);
+    entry->size = read_number(&in, format.address_encoding);
+
+    struct cursor extra = cursor_take(&in, format.has_extra ? cursor_varint(&in) : 0);
+    entry->lsda = format.lsda_encoding == EH_OMITTED
+                      ? 0
+                      : eh_read_pointer(&extra, format.lsda_encoding, frames);
     entry->rules = in;
     return !in.failed;
+}
+
+enum eh_step eh_frame_next(struct eh_span frames, uint64_t *offset, struct eh_entry *entry)
+{
+    while (*offset < frames.size) {
+        uint64_t start = *offset;
+        struct cursor in = body_at(frames, start);
+
+        if (in.failed)
+            return EH_DAMAGED;
+        *offset = (uint64_t)(in.end - frames.data);
+        if (cursor_fixed(&in, 4))
+            return read_entry(frames, start, entry) ? EH_ENTRY : EH_DAMAGED;
+    }
+    return EH_END;
 }
 
 bool eh_frame_find(struct eh_span header, struct eh_span frames, uint64_t address,
