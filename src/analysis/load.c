@@ -1,5 +1,6 @@
 #include "analysis/load.h"
 
+#include "analysis/sites.h"
 #include "base/hash.h"
 #include "binary/symbols.h"
 
@@ -32,6 +33,7 @@ struct loader {
     VEC(struct module) modules;
     VEC(struct location) locations;
     VEC(struct call) calls;
+    struct site_index sites;
     uint64_t final_dropped; /* plus one */
 };
 
@@ -66,13 +68,28 @@ static void load_label(struct loader *loader, const uint64_t *fields)
     if (!name && fields[LABEL_NAME])
         return;
     if (!label) {
-        label = (uint32_t)vec_push(&run->labels,
-                                   (struct label){strset_text(&run->strings, name),
-                                                  text_of(loader, fields[LABEL_UNIT]), category,
-                                                  text_of(loader, fields[LABEL_DESCRIPTION])});
+        label = (uint32_t)vec_push(
+            &run->labels,
+            (struct label){strset_text(&run->strings, name), text_of(loader, fields[LABEL_UNIT]),
+                           category, text_of(loader, fields[LABEL_DESCRIPTION]), NULL});
         map_put(&run->label_ids, map_pair(category, name), label);
     }
     *vec_at(&loader->part->labels, fields[LABEL_ID]) = label;
+}
+
+static void load_site(struct loader *loader, const uint64_t *fields)
+{
+    uint32_t named = part_lookup(&loader->part->labels, fields[SITE_LABEL]);
+    struct site site = {.kind = (enum probe_site_kind)MIN(fields[SITE_KIND], INT32_MAX),
+                        .module = text_of(loader, fields[SITE_MODULE]),
+                        .function = text_of(loader, fields[SITE_FUNCTION]),
+                        .file = text_of(loader, fields[SITE_FILE]),
+                        .address = fields[SITE_ADDRESS],
+                        .line = (uint32_t)fields[SITE_LINE]};
+
+    if (named)
+        loader->part->labels.items[fields[SITE_LABEL]] =
+            sites_add(loader->run, &loader->sites, named, site);
 }
 
 static struct launch *launch_of(struct loader *loader, uint64_t id)
@@ -181,6 +198,17 @@ static void load_fact(struct loader *loader, const struct record *record)
                     part_amount(part, &fields[THREAD_AMOUNT_LABEL]));
         break;
     }
+    case RECORD_SITE:
+        load_site(loader, fields);
+        break;
+    case RECORD_SWITCHED_OFF:
+        vec_push(&part->switchings,
+                 (struct switching_off){part_lookup(&part->labels, fields[SWITCHED_OFF_LABEL]),
+                                        fields[SWITCHED_OFF_TICK]});
+        break;
+    case RECORD_PROBE_COST:
+        part->probe_cost = *record;
+        break;
     case RECORD_TOTALS:
         for (size_t i = 0; i < RECORDING_MAX_FIELDS; i++)
             part->totals.fields[i] = MAX(part->totals.fields[i], fields[i]);
@@ -296,10 +324,10 @@ static uint32_t function_of(struct run *run, const struct symbol *symbol, uint32
 static struct stack resolve_call(struct loader *loader, struct call call)
 {
     struct run *run = loader->run;
-    struct stack stack = {.file = ""};
+    struct stack stack = {.file = "", .caller = part_lookup(&loader->part->stacks, call.caller)};
 
     if (call.caller)
-        stack.path = run->stacks.items[part_lookup(&loader->part->stacks, call.caller)].path;
+        stack.path = run->stacks.items[stack.caller].path;
 
     struct location *location =
         vec_at(&loader->locations, call.location < loader->locations.count ? call.location : 0);
@@ -309,10 +337,15 @@ static struct stack resolve_call(struct loader *loader, struct call call)
         name_late(run, module, location);
     if (!location->symbols.count)
         stack.path = run_extend_path(run, stack.path, 0);
-    vec_each (symbol, &location->symbols)
-        stack =
-            (struct stack){run_extend_path(run, stack.path, function_of(run, symbol, module->path)),
-                           symbol->line, strset_text(&run->strings, symbol->file)};
+    else
+        stack.site = sites_find(run, &loader->sites, strset_text(&run->strings, module->path),
+                                strset_text(&run->strings, location->symbols.items[0].name),
+                                location->address);
+    vec_each (symbol, &location->symbols) {
+        stack.path = run_extend_path(run, stack.path, function_of(run, symbol, module->path));
+        stack.line = symbol->line;
+        stack.file = strset_text(&run->strings, symbol->file);
+    }
     return stack;
 }
 
@@ -328,6 +361,7 @@ static void free_loader(struct loader *loader)
     vec_free(&loader->modules);
     vec_free(&loader->locations);
     vec_free(&loader->calls);
+    site_index_free(&loader->sites);
 }
 
 void load_part(struct run *run, struct part *part)

@@ -14,6 +14,9 @@ struct builder {
     struct profile *profile;
     struct stack_total *stacks;
     uint64_t last_time;
+    struct region_paths paths;
+    id_vec folded_paths; /* by the id of folded calls */
+    uint64_t *passes;    /* by label */
 };
 
 static inline void add_call(struct region_total *total, uint64_t ns)
@@ -66,20 +69,40 @@ static void add_folded_amounts(const struct builder *builder, amount_totals *tot
                                                  amount->self.sum, amount->total.count});
 }
 
-static void on_end(void *context, const struct region *region)
+static inline __attribute__((always_inline)) void add_region(struct builder *builder,
+                                                             const struct region *region)
 {
-    struct builder *builder = context;
     struct region_total *total = &builder->profile->regions.items[region->label];
     uint64_t ns = region->end - region->start;
 
     add_call(total, ns);
     total->total_ns += region->is_recursive ? 0 : ns;
     total->self_ns += ns - region->nested_ns;
-    total->cut += region->how == REGION_CUT;
-    total->left_open += region->how == REGION_LEFT_OPEN;
+    if (unlikely(region->how != REGION_CLOSED))
+        ++*(region->how == REGION_CUT ? &total->cut : &total->left_open);
     builder->last_time = MAX(builder->last_time, region->end);
     if (unlikely(region->extras))
         add_amounts(builder, &total->amounts, &region->extras->amounts, region->is_recursive);
+}
+
+static void on_end(void *context, const struct region *region)
+{
+    struct builder *builder = context;
+    struct region_path *path = &builder->paths.paths.items[region->path];
+
+    path->calls++;
+    path->total_ns += region->end - region->start;
+    add_region(builder, region);
+}
+
+static void add_folded_path(struct builder *builder, const struct folded_calls *calls)
+{
+    uint32_t id = region_paths_find(&builder->paths, *vec_at(&builder->folded_paths, calls->parent),
+                                    calls->label, calls->is_recursive);
+
+    *vec_at(&builder->folded_paths, calls->id) = id;
+    builder->paths.paths.items[id].calls += calls->total.count;
+    builder->paths.paths.items[id].total_ns += (uint64_t)calls->total.sum;
 }
 
 static void on_folded_calls(void *context, const struct folded_calls *calls)
@@ -106,23 +129,28 @@ static void on_folded_calls(void *context, const struct folded_calls *calls)
     total->bytes += calls->bytes;
     builder->last_time = MAX(builder->last_time, calls->last_time);
     add_folded_amounts(builder, &total->amounts, &calls->amounts, calls->is_recursive);
+    if (!calls->is_slice)
+        add_folded_path(builder, calls);
 }
 
 static void on_slice(void *context, const struct slice *slice)
 {
     struct builder *builder = context;
 
-    on_end(context,
-           &(struct region){.label = slice->label, .start = slice->start, .end = slice->end});
+    add_region(builder,
+               &(struct region){.label = slice->label, .start = slice->start, .end = slice->end});
     builder->profile->regions.items[slice->label].bytes += slice->bytes;
 }
 
-/* `count` samples, with the weight of them all and the time of the last. */
-static void add_samples(struct builder *builder, const struct sample *samples, uint64_t count)
+/* `count` samples, with the weight of them all and the time of the last, in a path of regions. */
+static void add_samples(struct builder *builder, const struct sample *samples, uint64_t count,
+                        uint32_t path)
 {
     struct profile *profile = builder->profile;
     struct stack_total *total = &builder->stacks[samples->stack];
 
+    region_paths_add_samples(
+        &builder->paths, (struct path_samples){path, samples->stack, count, samples->weight_ns});
     total->ns += samples->weight_ns;
     total->samples += count;
     if (samples->flags & SAMPLE_WAITING) {
@@ -140,7 +168,7 @@ static void on_sample(void *context, const struct sample *sample)
 {
     struct builder *builder = context;
 
-    add_samples(builder, sample, 1);
+    add_samples(builder, sample, 1, sample->path);
     if (sample->extras)
         add_amounts(builder, &builder->stacks[sample->stack].amounts, &sample->extras->amounts,
                     false);
@@ -176,7 +204,7 @@ static void on_folded_samples(void *context, const struct folded_samples *sample
     add_samples(builder,
                 &(struct sample){samples->track, samples->stack, samples->flags, samples->last_time,
                                  .weight_ns = (uint64_t)weights->sum},
-                weights->count);
+                weights->count, *vec_at(&builder->folded_paths, samples->parent));
     add_folded_amounts(builder, &builder->stacks[samples->stack].amounts, &samples->amounts, false);
 }
 
@@ -198,6 +226,11 @@ static inline void on_folded_instants(void *context, const struct folded_instant
 static void on_mark(void *context, const struct instant *mark)
 {
     ((struct builder *)context)->profile->marks.items[mark->label].count++;
+}
+
+static void on_passes(void *context, uint32_t label, uint64_t count)
+{
+    ((struct builder *)context)->passes[label] += count;
 }
 
 static void on_value(void *context, const struct instant *value)
@@ -325,6 +358,46 @@ static void total_cpu_counters(struct profile *profile, const struct selection *
     }
 }
 
+/* A region's total holds all the cost of the calls inside it, and its self time part of it. */
+static void total_probes(struct profile *profile, const struct region_paths *paths)
+{
+    const struct probe_cost *cost = &profile->run->probe_cost;
+    double *inside_ns = must_calloc(paths->paths.count, sizeof(*inside_ns));
+
+    for (size_t id = paths->paths.count; --id;) {
+        const struct region_path *path = &paths->paths.items[id];
+        struct region_total *region = &profile->regions.items[path->label];
+        uint64_t calls = label_is_probed(region->label) ? path->calls : 0;
+        double outside_ns = (double)calls * cost->outside_ns;
+
+        profile->probed_calls += calls;
+        inside_ns[id] += (double)calls * cost->inside_ns;
+        inside_ns[path->parent] += inside_ns[id] + outside_ns;
+        region->probe_ns += path->is_recursive ? 0 : inside_ns[id];
+        region->probe_self_ns += (double)calls * cost->inside_ns;
+        if (path->parent)
+            profile->regions.items[paths->paths.items[path->parent].label].probe_self_ns +=
+                outside_ns;
+    }
+    profile->probe_ns = probe_ns_within(inside_ns[0], UINT64_MAX);
+    free(inside_ns);
+}
+
+static int compare_switched_off(const void *left, const void *right)
+{
+    const struct switched_off *a = left, *b = right;
+
+    return a->calls != b->calls ? COMPARE(b->calls, a->calls) : COMPARE(a->label, b->label);
+}
+
+static void list_switched_off(struct profile *profile)
+{
+    vec_each (region, &profile->regions)
+        if (label_is_switched_off(region->label))
+            vec_push(&profile->switched_off, (struct switched_off){region->label, region->calls});
+    vec_sort(&profile->switched_off, compare_switched_off);
+}
+
 int amount_compare(const struct amount_total *a, const struct amount_total *b)
 {
     if (a->label != b->label)
@@ -427,9 +500,22 @@ static void total_usage(struct profile *profile)
     profile->system_ns = 1 + (launches_saw_more ? launches : processes).system_ns;
 }
 
+static void free_builder(struct builder *builder)
+{
+    for (size_t i = 0; i < builder->profile->run->stacks.count; i++) {
+        vec_free(&builder->stacks[i].amounts);
+        vec_free(&builder->stacks[i].overflows);
+    }
+    free(builder->stacks);
+    free(builder->passes);
+    region_paths_free(&builder->paths);
+    vec_free(&builder->folded_paths);
+}
+
 void profile_build(struct profile *profile, struct run *run, const struct selection *selection)
 {
     static const struct visitor visitor = {.end = on_end,
+                                           .passes = on_passes,
                                            .slice = on_slice,
                                            .sample = on_sample,
                                            .mark = on_mark,
@@ -439,7 +525,7 @@ void profile_build(struct profile *profile, struct run *run, const struct select
                                            .folded_samples = on_folded_samples,
                                            .folded_instants = on_folded_instants};
     struct builder builder = {profile, must_calloc(run->stacks.count, sizeof(struct stack_total)),
-                              0};
+                              .passes = must_calloc(run->labels.count, sizeof(uint64_t))};
 
     *profile = (struct profile){run, .path_ns = must_calloc(run->paths.count, sizeof(uint64_t))};
     vec_each (function, &run->functions)
@@ -449,15 +535,16 @@ void profile_build(struct profile *profile, struct run *run, const struct select
         vec_push(&profile->counters, (struct instant_total){.label = label});
         vec_push(&profile->marks, (struct instant_total){.label = label});
     }
-    replay(run, selection, &visitor, &builder, "reading the recording");
+    region_paths_start(&builder.paths);
+    replay_with_paths(run, selection, &visitor, &builder, &builder.paths, "reading the recording");
+    total_probes(profile, &builder.paths);
+    list_switched_off(profile);
+    joint_tree_build(&profile->tree, run, &builder.paths);
+    coverage_build(&profile->coverage, run, builder.passes);
     total_functions(profile, builder.stacks);
     total_sampled_amounts(profile, builder.stacks);
     total_cpu_counters(profile, selection);
-    for (size_t i = 0; i < run->stacks.count; i++) {
-        vec_free(&builder.stacks[i].amounts);
-        vec_free(&builder.stacks[i].overflows);
-    }
-    free(builder.stacks);
+    free_builder(&builder);
 
     vec_sort(&profile->overflows, compare_overflows);
     KEEP_AND_SORT(&profile->functions, item->total_ns || item->amounts.count, compare_functions);
@@ -487,6 +574,9 @@ void profile_free(struct profile *profile)
     vec_free(&profile->regions);
     vec_free(&profile->counters);
     vec_free(&profile->marks);
+    vec_free(&profile->switched_off);
+    vec_free(&profile->coverage.sites);
+    joint_tree_free(&profile->tree);
     free(profile->path_ns);
 }
 

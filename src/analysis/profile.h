@@ -1,7 +1,9 @@
 /* A run added up: by function, region, counter and mark, with its health. Lists are sorted. */
 #pragma once
 
+#include "analysis/coverage.h"
 #include "analysis/health.h"
+#include "analysis/joint_tree.h"
 #include "analysis/replay.h"
 
 /* How much a counter or a measure grew, in `count` calls, samples or threads. */
@@ -32,6 +34,12 @@ struct region_total {
     /* Sums of the distance from the first call's time, which keeps the variance exact. */
     double first_ns, sum, sum_of_squares;
     amount_totals amounts;
+    double probe_ns, probe_self_ns; /* how much of the total and of the self time is probes */
+};
+
+struct switched_off {
+    const struct label *label;
+    uint64_t calls; /* until then */
 };
 
 struct instant_total {
@@ -49,6 +57,10 @@ struct profile {
     amount_totals cpu_counters; /* over the lives of all threads */
     uint64_t *path_ns;          /* self time of each of the run's paths */
     uint64_t sampled_cpu_ns, waited_ns;
+    struct joint_tree tree;
+    struct code_coverage coverage;
+    VEC(struct switched_off) switched_off; /* the most called first */
+    uint64_t probed_calls, probe_ns;
     struct health health;
     /* What the run used. Each is plus one; 0 if unknown. */
     uint64_t user_ns, system_ns, peak_memory;
@@ -65,6 +77,11 @@ int amount_compare(const struct amount_total *a, const struct amount_total *b);
 double region_mean_ns(const struct region_total *region);
 /* Of all the calls, not of a sample of them. */
 double region_stddev_ns(const struct region_total *region);
+
+static inline bool profile_knows_probe_cost(const struct profile *profile)
+{
+    return profile->probed_calls && profile->run->probe_cost.is_known;
+}
 
 static inline uint64_t profile_cpu_ns(const struct profile *profile)
 {

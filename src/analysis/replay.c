@@ -29,6 +29,7 @@ struct player {
     uint32_t *open_by_label;  /* on the present track */
     VEC(struct slice) slices; /* held back, to be put in order */
     int64_t events_unusable;
+    struct region_paths *paths; /* may be NULL */
 };
 
 bool selection_has_process(const struct selection *selection, const struct run_process *process)
@@ -45,7 +46,7 @@ static inline bool is_in_window(const struct player *player, uint64_t time)
 }
 
 /* A region that began before the window is announced once it is known to reach into it. */
-static inline void announce(struct player *player, struct lane *lane)
+static inline __attribute__((always_inline)) void announce(struct player *player, struct lane *lane)
 {
     for (; lane->announced < lane->open.count; lane->announced++) {
         struct region *region = &lane->open.items[lane->announced];
@@ -69,6 +70,11 @@ static inline struct extras *take_extras(struct lane *lane)
         return NULL;
     lane->has_extras = false;
     return &lane->extras;
+}
+
+static inline uint32_t open_path(const struct lane *lane)
+{
+    return lane->open.count ? vec_last(&lane->open)->path : 0;
 }
 
 static struct argument argument_of(const struct player *player, const uint64_t *fields)
@@ -105,23 +111,28 @@ static void hold_extra(struct player *player, const struct event *event)
         vec_push(&extras->arguments, argument_of(player, fields));
 }
 
-static inline void begin_region(struct player *player, uint32_t label, uint64_t flow)
+static inline __attribute__((always_inline)) void begin_region(struct player *player,
+                                                               uint32_t label, uint64_t flow)
 {
     struct lane *lane = player->lane;
+    bool is_recursive = player->open_by_label[label]++ > 0;
+    uint32_t path =
+        player->paths ? region_paths_enter(player->paths, open_path(lane), label, is_recursive) : 0;
 
     vec_reserve(&lane->open, lane->open.count + 1);
-    lane->open.items[lane->open.count++] =
-        (struct region){player->track,
-                        label,
-                        lane->last_time,
-                        flow,
-                        .is_recursive = player->open_by_label[label]++ > 0,
-                        .extras = take_extras(lane)};
+    lane->open.items[lane->open.count++] = (struct region){player->track,
+                                                           label,
+                                                           lane->last_time,
+                                                           flow,
+                                                           .is_recursive = is_recursive,
+                                                           .path = path,
+                                                           .extras = take_extras(lane)};
     if (lane->last_time >= player->selection->from)
         announce(player, lane);
 }
 
-static inline void end_region(struct player *player, enum region_end how)
+static inline __attribute__((always_inline)) void end_region(struct player *player,
+                                                             enum region_end how)
 {
     struct lane *lane = player->lane;
     struct extras *extras = take_extras(lane);
@@ -239,7 +250,8 @@ static void play_sample(struct player *player, const uint64_t *fields, uint64_t 
                             (uint32_t)fields[SAMPLE_FLAGS],
                             time,
                             fields[SAMPLE_WEIGHT_NS],
-                            take_extras(player->lane)};
+                            take_extras(player->lane),
+                            open_path(player->lane)};
     uint64_t start = sample.flags & SAMPLE_WAITING ? time - MIN(sample.weight_ns, time) : time;
 
     if (!player->visitor->sample || time < window->from || start > window->to)
@@ -273,12 +285,43 @@ static void play_point(struct player *player, const struct event *event, uint64_
 
     if (!is_in_window(player, time))
         return;
+    if (player->run->labels.items[instant.label].category == CATEGORY_COVERAGE) {
+        if (event->kind == EVENT_MARK && visitor->passes)
+            visitor->passes(player->context, instant.label, 1);
+        return;
+    }
     /* Keeps a mark after the begins that come before it. */
     announce(player, player->lane);
     if (event->kind == EVENT_MARK && visitor->mark)
         visitor->mark(player->context, &instant);
     else if (event->kind == EVENT_VALUE && visitor->value)
         visitor->value(player->context, &instant);
+}
+
+/* Nearly all events are plain begins and ends. This takes a run of them, with less to decode. */
+static void play_plain_regions(struct player *player, struct cursor *events, uint64_t *last_tick)
+{
+    const struct part *part = player->part;
+    struct lane *lane = player->lane;
+    struct cursor rest = *events;
+    uint64_t tick = *last_tick;
+
+    while (cursor_left(&rest) && (*rest.at == EVENT_END || *rest.at == (1 << 4 | EVENT_BEGIN))) {
+        bool is_end = *rest.at++ == EVENT_END;
+
+        tick += (uint64_t)signed_of_field(cursor_varint(&rest));
+
+        uint64_t label = is_end ? 0 : cursor_varint(&rest), time = part_time(part, tick);
+        if (unlikely(rest.failed))
+            break;
+        lane->last_time = MAX(lane->last_time, time);
+        if (is_end)
+            end_region(player, REGION_CLOSED);
+        else if (likely(lane->open.count < MAX_OPEN_REGIONS))
+            begin_region(player, part_lookup(&part->labels, label), 0);
+    }
+    *events = rest;
+    *last_tick = tick;
 }
 
 static void play_block(struct player *player, struct cursor payload)
@@ -315,6 +358,7 @@ static void play_block(struct player *player, struct cursor payload)
             play_overflow(player, event.fields, time);
         else
             play_point(player, &event, time);
+        play_plain_regions(player, &payload, &event.tick);
     }
 }
 
@@ -352,12 +396,14 @@ static void play_part(struct player *player, uint64_t bytes_before, uint64_t byt
     part->events_missing = (uint64_t)MAX((int64_t)lost + player->events_unusable, 0);
 }
 
-void replay(struct run *run, const struct selection *selection, const struct visitor *visitor,
-            void *context, const char *activity)
+void replay_with_paths(struct run *run, const struct selection *selection,
+                       const struct visitor *visitor, void *context, struct region_paths *paths,
+                       const char *activity)
 {
     struct player player = {
-        run,     NULL,    selection,
-        visitor, context, .open_by_label = must_calloc(run->labels.count, sizeof(uint32_t))};
+        run,           NULL,    selection,
+        visitor,       context, .open_by_label = must_calloc(run->labels.count, sizeof(uint32_t)),
+        .paths = paths};
     uint64_t bytes_before = 0, bytes_in_all = 0;
     uint32_t last_folded_id = 0;
 
@@ -381,4 +427,10 @@ void replay(struct run *run, const struct selection *selection, const struct vis
     vec_free(&player.lanes);
     vec_free(&player.slices);
     free(player.open_by_label);
+}
+
+void replay(struct run *run, const struct selection *selection, const struct visitor *visitor,
+            void *context, const char *activity)
+{
+    replay_with_paths(run, selection, visitor, context, NULL, activity);
 }

@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analysis/run.h"
+#include "analysis/region_paths.h"
 #include "base/tally.h"
 
 struct argument {
@@ -35,6 +35,7 @@ struct region {
     enum region_end how;
     bool is_recursive; /* a region with the same label is open around it */
     bool is_clipped;   /* it began before the window */
+    uint32_t path;     /* only from replay_with_paths */
     const struct extras *extras;
 };
 
@@ -47,6 +48,7 @@ struct sample {
     uint32_t track, stack, flags;
     uint64_t time, weight_ns;
     const struct extras *extras;
+    uint32_t path; /* of the open regions; only from replay_with_paths */
 };
 
 /* A sample taken after `count` events of the counter `label`. */
@@ -84,13 +86,14 @@ struct folded_calls {
     folded_amount_vec amounts;
 };
 
-/* All the samples of one stack and one set of flags, on one track. */
+/* All the samples of one stack and one set of flags, in one path of regions on one track. */
 struct folded_samples {
     uint32_t track, stack, flags;
     uint32_t label; /* 0, or the counter whose overflows these are */
     uint64_t first_time, last_time;
     struct tally weights; /* ns, or that counter's events */
     folded_amount_vec amounts;
+    uint32_t parent; /* the id of the calls around them, or 0 */
 };
 
 /* All the marks, or all the values, of one label on one track. */
@@ -114,6 +117,8 @@ struct visitor {
     void (*folded_calls)(void *context, const struct folded_calls *calls);
     void (*folded_samples)(void *context, const struct folded_samples *samples);
     void (*folded_instants)(void *context, const struct folded_instants *instants);
+    /* In any run, the marks of coverage come only here. */
+    void (*passes)(void *context, uint32_t label, uint64_t count);
 };
 
 struct rank_range {
@@ -133,3 +138,7 @@ bool selection_has_process(const struct selection *selection, const struct run_p
 /* Also works out each part's `events_missing`. `activity` is for the progress line. */
 void replay(struct run *run, const struct selection *selection, const struct visitor *visitor,
             void *context, const char *activity);
+/* Also adds the path of each region of a timeline to `paths`, with no calls. */
+void replay_with_paths(struct run *run, const struct selection *selection,
+                       const struct visitor *visitor, void *context, struct region_paths *paths,
+                       const char *activity);

@@ -55,7 +55,8 @@ static bool can_hold(const struct node *parent, const struct node *child)
     if (child->kind == RECORD_FOLDED_AMOUNTS && parent->kind == RECORD_FOLDED_SAMPLES)
         return true;
     return parent->kind == RECORD_FOLDED_CALLS &&
-           (child->kind == RECORD_FOLDED_CALLS || child->kind == RECORD_FOLDED_AMOUNTS);
+           (child->kind == RECORD_FOLDED_CALLS || child->kind == RECORD_FOLDED_SAMPLES ||
+            child->kind == RECORD_FOLDED_AMOUNTS);
 }
 
 /* Calls whose parent was lost become outermost. */
@@ -162,6 +163,7 @@ static void play_samples(struct player *player, const struct node *node, uint32_
         .first_time = time_at(player, node, FOLDED_FIRST_TICK),
         .last_time = time_at(player, node, FOLDED_LAST_TICK),
         .weights = tally_at(node, FOLDED_TOTAL),
+        .parent = player->nodes.items[node->parent].played_id,
         .amounts = amounts_of(player, node),
     };
 
@@ -184,8 +186,12 @@ static void play_instants(struct player *player, const struct node *node, uint32
         .most = value_of_field(fields[VALUES_MOST]),
     };
 
-    if (player->visitor->folded_instants)
+    if (player->run->labels.items[instants.label].category == CATEGORY_COVERAGE) {
+        if (instants.is_mark && player->visitor->passes)
+            player->visitor->passes(player->context, instants.label, instants.count);
+    } else if (player->visitor->folded_instants) {
         player->visitor->folded_instants(player->context, &instants);
+    }
 }
 
 static void play_node(struct player *player, struct node *node)

@@ -163,6 +163,33 @@ static void time_processes(struct run *run)
     }
 }
 
+static void gather_probe_facts(struct run *run)
+{
+    struct probe_cost *cost = &run->probe_cost;
+    double measurements = 0;
+
+    vec_each (part, &run->parts)
+        measurements += part->probe_cost.kind != 0;
+    cost->is_known = measurements > 0;
+    vec_each (part, &run->parts) {
+        const uint64_t *fields = part->probe_cost.fields;
+
+        if (part->probe_cost.kind) {
+            cost->inside_ns += (double)fields[PROBE_COST_INSIDE_PS] / 1e3 / measurements;
+            cost->outside_ns += (double)fields[PROBE_COST_OUTSIDE_PS] / 1e3 / measurements;
+        }
+        vec_each (switching, &part->switchings) {
+            struct site *site = run->labels.items[switching->label].site;
+            uint64_t time = part_time(part, switching->tick);
+
+            if (site && (!site->is_switched_off || time < site->switched_off_time)) {
+                site->is_switched_off = true;
+                site->switched_off_time = time;
+            }
+        }
+    }
+}
+
 /* Of two copies of one recording, the longer stands. */
 static void add_part(struct run *run, struct part part)
 {
@@ -219,15 +246,16 @@ int run_open(struct run *run, const char *place)
         return status;
     }
 
-    vec_push(&run->labels, (struct label){LOST_NAME, "", CATEGORY_USER, ""});
+    vec_push(&run->labels, (struct label){LOST_NAME, "", CATEGORY_USER, "", NULL});
     vec_push(&run->functions, (struct function){LOST_NAME, ""});
     vec_push(&run->paths, (struct path){0, 0});
-    vec_push(&run->stacks, (struct stack){run_extend_path(run, 0, 0), 0, ""});
+    vec_push(&run->stacks, (struct stack){run_extend_path(run, 0, 0), .file = ""});
     vec_each (part, &run->parts)
         load_part(run, part);
     align_clocks(run);
     start_at_first_launch(run);
     time_processes(run);
+    gather_probe_facts(run);
     return 0;
 }
 
@@ -239,7 +267,10 @@ void run_close(struct run *run)
         vec_free(&part->stacks);
         vec_free(&part->tracks);
         vec_free(&part->processes);
+        vec_free(&part->switchings);
     }
+    vec_each (label, &run->labels)
+        free(label->site);
     vec_each (launch, &run->launches)
         text_vec_free(&launch->command);
     vec_each (process, &run->processes)
@@ -258,5 +289,6 @@ void run_close(struct run *run)
     map_free(&run->label_ids);
     map_free(&run->function_ids);
     map_free(&run->path_ids);
+    map_free(&run->site_ids);
     strset_free(&run->strings);
 }

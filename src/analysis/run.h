@@ -5,12 +5,30 @@
 #pragma once
 
 #include "base/strset.h"
+#include "format/probes.h"
 #include "format/reader.h"
+
+/* The place of a probe. A text that is not known is empty. */
+struct site {
+    enum probe_site_kind kind;
+    const char *module, *function, *file;
+    uint64_t address;
+    uint32_t line;
+    bool is_switched_off;
+    uint64_t switched_off_time; /* the earliest */
+};
+
+/* What the probes add to a call: the mean of the parts that measured it. */
+struct probe_cost {
+    bool is_known;
+    double inside_ns, outside_ns;
+};
 
 struct label {
     const char *name, *unit;
     enum category category;
     const char *description; /* of a counter; empty if there is none */
+    struct site *site;       /* NULL unless it is a probe's */
 };
 
 /* How much a measure or a counter grew. Levels, such as resident memory, can also fall. */
@@ -36,6 +54,8 @@ struct path {
 struct stack {
     uint32_t path, line;
     const char *file;
+    uint32_t caller; /* a stack, or 0 */
+    uint32_t site;   /* the label of the timed function that holds its last address, or 0 */
 };
 
 /* Times are nanoseconds since the run began. */
@@ -71,13 +91,19 @@ struct note {
     bool is_loss;
 };
 
+struct switching_off {
+    uint32_t label;
+    uint64_t tick;
+};
+
 /* One recorder's file. Its ids are its own, and these lists turn them into the run's. */
 struct part {
     const char *path, *host;
     uint64_t start_ns; /* tells a copy from another node's file */
     struct reader reader;
     id_vec labels, stacks, tracks, processes; /* the last two hold the index plus one */
-    struct record first_anchor, last_anchor, totals;
+    struct record first_anchor, last_anchor, totals, probe_cost;
+    VEC(struct switching_off) switchings;
     double ns_per_tick;
     int64_t anchor_ns; /* the run's time at the first anchor */
     uint64_t damaged_blocks, events_missing, most_ids;
@@ -96,7 +122,8 @@ struct run {
     VEC(struct run_process) processes;
     VEC(struct track) tracks;
     VEC(struct note) notes;
-    struct map label_ids, function_ids, path_ids;
+    struct map label_ids, function_ids, path_ids, site_ids;
+    struct probe_cost probe_cost;
     uint64_t sample_period_ns, start_realtime_ns, start_monotonic_ns;
     bool has_waits;
     bool is_folded; /* it has totals by call path, and no timeline */
@@ -126,6 +153,24 @@ const struct amount *amounts_find(const amount_vec *amounts, uint32_t label);
 
 const char *run_executable_of(const struct run_process *process);
 const char *category_name(enum category category);
+
+/* Whether its regions come from probes. */
+static inline bool label_is_probed(const struct label *label)
+{
+    return label->site && label->category == CATEGORY_HOST;
+}
+
+/* Whether its counts and times are lower bounds, because of the budget. */
+static inline bool label_is_switched_off(const struct label *label)
+{
+    return label->site && label->site->is_switched_off;
+}
+
+/* The cost of probes is an estimate, and cannot be more than the time that holds it. */
+static inline uint64_t probe_ns_within(double probe_ns, uint64_t ns)
+{
+    return MIN((uint64_t)MIN(probe_ns + 0.5, 0x1p62), ns);
+}
 
 static inline uint32_t part_lookup(const id_vec *ids, uint64_t id)
 {

@@ -9,9 +9,29 @@
 #include "export/rocpd.h"
 #include "export/timemory.h"
 
+typedef void profile_writer(const struct profile *profile, FILE *out);
+
+/* NULL for a format that is written from the events. */
+static profile_writer *writer_of(const char *format)
+{
+    static const struct {
+        const char *format;
+        profile_writer *write;
+    } writers[] = {{"folded", export_folded},
+                   {"json", export_json},
+                   {"text", export_text},
+                   {"coverage", export_coverage_text},
+                   {"coverage-json", export_coverage_json}};
+
+    for (size_t i = 0; i < ARRAY_SIZE(writers); i++)
+        if (!strcmp(format, writers[i].format))
+            return writers[i].write;
+    return NULL;
+}
+
 bool outputs_needs_profile(const char *format)
 {
-    return text_has_word("folded json text", format);
+    return writer_of(format) != NULL;
 }
 
 static char *path_in_folder(const void *folder, const struct run_process *process, const char *name,
@@ -44,6 +64,10 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
 
     if (run->is_folded && text_has_word("rocpd pftrace", format))
         return run_need_timeline(run, strcmp(format, "rocpd") ? "a trace" : "a rocpd database");
+    if (text_starts_with(format, "coverage") && !profile->coverage.sites.count)
+        return error_set(ENOENT,
+                         "%s has no coverage; record it with rocprof-sys-instrument --coverage",
+                         run->folder);
     /* A limit on file size should give an error, not end us. */
     signal(SIGXFSZ, SIG_IGN);
     if (text_has_word("rocpd timemory", format)) {
@@ -56,11 +80,10 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
     int status = output_open(&output, path);
     if (status)
         return status;
-    if (!strcmp(format, "pftrace"))
-        export_pftrace(run, selection, output.stream);
+    profile_writer *write = writer_of(format);
+    if (write)
+        write(profile, output.stream);
     else
-        (!strcmp(format, "folded") ? export_folded
-         : !strcmp(format, "json") ? export_json
-                                   : export_text)(profile, output.stream);
+        export_pftrace(run, selection, output.stream);
     return output_close(&output, 0);
 }

@@ -235,6 +235,17 @@ static void write_profiles(struct writing *writing)
     profile_choice_free(&choice);
 }
 
+static void write_coverage(struct writing *writing, const char *format, const char *file)
+{
+    const struct settings *settings = writing->settings;
+    /* A job has one file for all its ranks. */
+    char *path = path_for(writing, first_process(writing), file,
+                          writing->ranks.count < 2 && setting_is_on(settings, SETTING_USE_PID));
+
+    finish_file(writing, NULL, "coverage", path,
+                outputs_write(&writing->run, &writing->profile, &SELECT_ALL, format, path));
+}
+
 static void put_functions(struct writing *writing, __attribute__((unused)) const struct rank *rank,
                           FILE *out)
 {
@@ -290,6 +301,12 @@ static void write_files(struct writing *writing)
         write_by_rank(writing, "rocpd", "rocpd.db", NULL, SELECT_ALL);
     if (setting_is_on(settings, SETTING_PROFILE) || setting_is_on(settings, SETTING_DIFF_OUTPUT))
         write_profiles(writing);
+    if (has_files && writing->profile.coverage.sites.count) {
+        if (setting_is_on(settings, SETTING_TEXT_OUTPUT))
+            write_coverage(writing, "coverage", "coverage.txt");
+        if (setting_is_on(settings, SETTING_JSON_OUTPUT))
+            write_coverage(writing, "coverage-json", "coverage.json");
+    }
     /* To rocprof-sys, json and text mean only the profiles. */
     for (size_t i = 0; has_files && i < (settings->is_rocprof ? 1 : ARRAY_SIZE(reports)); i++)
         if (setting_lists(settings, SETTING_OUTPUT_FORMAT, reports[i][0]))
@@ -313,7 +330,8 @@ static void print_summary(struct writing *writing)
 
         vec_push(&names, file->path + (is_inside ? size + 1 : 0));
     }
-    export_summary(&writing->profile, writing->folder, &names, stderr);
+    export_summary(&writing->profile, writing->folder, &names,
+                   setting_number(writing->settings, SETTING_BUDGET) > 0, stderr);
     vec_free(&names);
 }
 

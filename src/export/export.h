@@ -9,6 +9,11 @@ void export_pftrace(struct run *run, const struct selection *selection, FILE *ou
 void export_folded(const struct profile *profile, FILE *out);
 void export_json(const struct profile *profile, FILE *out);
 void export_text(const struct profile *profile, FILE *out);
+/* These two need a run that has coverage. */
+void export_coverage_text(const struct profile *profile, FILE *out);
+void export_coverage_json(const struct profile *profile, FILE *out);
+/* The lines such as `code coverage :: 66.67%`, if it has. */
+void export_coverage_shares(const struct profile *profile, const char *indent, FILE *out);
 /* One screen. `files` are the names of what was written in `folder`. */
 void export_summary(const struct profile *profile, const char *folder, const text_vec *files,
-                    FILE *out);
+                    bool had_budget, FILE *out);

@@ -166,6 +166,21 @@ static json_t *function_row_with_waits(const void *item)
     return row;
 }
 
+static json_t *site_of(const struct label *label)
+{
+    static const char *const kinds[] = {
+        [PROBE_SITE_FUNCTION] = "function", [PROBE_SITE_LOOP] = "loop"};
+    const struct site *site = label->site;
+
+    if (!site)
+        return json_null();
+    return OBJECT({"kind", string(site->kind < ARRAY_SIZE(kinds) ? kinds[site->kind] : "other")},
+                  {"function", string(site->function)}, {"module", string(basename(site->module))},
+                  {"address", count(site->address)},
+                  {"file", *site->file ? string(site->file) : json_null()},
+                  {"line", site->line ? count(site->line) : json_null()});
+}
+
 static json_t *region_row(const void *item)
 {
     const struct region_total *total = item;
@@ -179,7 +194,85 @@ static json_t *region_row(const void *item)
                   {"stddev_s", real(region_stddev_ns(total) / 1e9)}, {"cut", count(total->cut)},
                   {"left_open", count(total->left_open)},
                   {"bytes", has_bytes ? count(total->bytes) : json_null()},
-                  {"amounts", amount_rows(&total->amounts, "calls")});
+                  {"amounts", amount_rows(&total->amounts, "calls")},
+                  {"site", site_of(total->label)},
+                  {"is_lower_bound", json_boolean(label_is_switched_off(total->label))},
+                  {"probes_s", json_null()}, {"probes_self_s", json_null()});
+}
+
+static json_t *region_row_with_probes(const void *item)
+{
+    const struct region_total *total = item;
+    json_t *row = region_row(item);
+
+    json_object_set_new(row, "probes_s",
+                        seconds(probe_ns_within(total->probe_ns, total->total_ns)));
+    json_object_set_new(row, "probes_self_s",
+                        seconds(probe_ns_within(total->probe_self_ns, total->self_ns)));
+    return row;
+}
+
+static json_t *tree_row(const void *item)
+{
+    const struct joint_row *row = item;
+    const struct label *label = row->label;
+    const char *module = !label ? row->function->module : label->site ? label->site->module : NULL;
+    json_t *via = json_array();
+
+    vec_each (name, &row->via)
+        json_array_append_new(via, string(*name));
+    return OBJECT({"depth", count(row->depth)}, {"name", string(joint_row_name(row))},
+                  {"module", module ? string(basename(module)) : json_null()},
+                  {"category", label ? string(category_name(label->category)) : json_null()},
+                  {"is_sampled", json_boolean(joint_row_is_sampled(row))},
+                  {"calls", row->calls ? count(row->calls) : json_null()},
+                  {"total_s", seconds(row->total_ns)}, {"self_s", seconds(row->self_ns)},
+                  {"samples", count(row->samples)}, {"probes_s", json_null()},
+                  {"is_inlined", json_boolean(row->is_inlined)},
+                  {"is_lower_bound", json_boolean(label && label_is_switched_off(label))},
+                  {"via", via});
+}
+
+static json_t *tree_row_with_probes(const void *item)
+{
+    json_t *row = tree_row(item);
+
+    json_object_set_new(row, "probes_s", seconds(((const struct joint_row *)item)->probe_ns));
+    return row;
+}
+
+static json_t *probes(const struct profile *profile)
+{
+    const struct probe_cost *cost = &profile->run->probe_cost;
+
+    if (!profile->probed_calls)
+        return json_null();
+    return OBJECT({"calls", count(profile->probed_calls)},
+                  {"inside_s", real(cost->is_known ? cost->inside_ns / 1e9 : NAN)},
+                  {"outside_s", real(cost->is_known ? cost->outside_ns / 1e9 : NAN)},
+                  {"total_s", cost->is_known ? seconds(profile->probe_ns) : json_null()});
+}
+
+static json_t *switched_off_row(const void *item)
+{
+    const struct switched_off *off = item;
+
+    return OBJECT({"name", string(off->label->name)}, {"calls", count(off->calls)},
+                  {"after_s", seconds(off->label->site->switched_off_time)},
+                  {"site", site_of(off->label)});
+}
+
+static json_t *share(struct coverage_share of)
+{
+    return OBJECT({"covered", count(of.covered)}, {"possible", count(of.possible)});
+}
+
+static json_t *coverage(const struct code_coverage *of)
+{
+    if (!of->sites.count)
+        return json_null();
+    return OBJECT({"sites", share(of->code)}, {"modules", share(of->modules)},
+                  {"functions", share(of->functions)});
 }
 
 static json_t *counter_row(const void *item)
@@ -233,6 +326,7 @@ void export_json(const struct profile *profile, FILE *out)
     static const struct launch unknown = {.code = -1};
     const struct launch *outcome = profile->outcome ? profile->outcome : &unknown;
     const struct run *run = profile->run;
+    bool has_cost = profile_knows_probe_cost(profile);
 
     fputs("{\n", out);
     put_member(out, "schema", json_integer(SCHEMA));
@@ -247,7 +341,12 @@ void export_json(const struct profile *profile, FILE *out)
     PUT_ROWS(out, "processes", process_row, &run->processes);
     PUT_ROWS(out, "functions", run->has_waits ? function_row_with_waits : function_row,
              &profile->functions);
-    PUT_ROWS(out, "regions", region_row, &profile->regions);
+    PUT_ROWS(out, "regions", has_cost ? region_row_with_probes : region_row, &profile->regions);
+    PUT_ROWS(out, "call_tree", has_cost ? tree_row_with_probes : tree_row, &profile->tree.rows);
+    put_member(out, "call_tree_rows_left_out", count(profile->tree.rows_left_out));
+    put_member(out, "probes", probes(profile));
+    PUT_ROWS(out, "switched_off", switched_off_row, &profile->switched_off);
+    put_member(out, "coverage", coverage(&profile->coverage));
     PUT_ROWS(out, "counters", counter_row, &profile->counters);
     PUT_ROWS(out, "marks", mark_row, &profile->marks);
     PUT_ROWS(out, "cpu_counters", cpu_counter_row, &profile->cpu_counters);

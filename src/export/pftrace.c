@@ -44,6 +44,17 @@ static inline void put_flow(struct pftrace_exporter *exporter, uint64_t flow)
         pftrace_annotate(&exporter->file.packets, "corr_id", ANNOTATION_UINT, flow);
 }
 
+/* Without this the count of its slices would mislead, so it stays even if other annotations go. */
+static inline void annotate_switching_off(struct pftrace_exporter *exporter, uint32_t index)
+{
+    const struct label *label = &exporter->run->labels.items[index];
+
+    if (unlikely(label_is_switched_off(label)) &&
+        pftrace_is_news(exporter, SENT_SWITCHED_OFF, 0, index))
+        pftrace_annotate(&exporter->file.packets, "switched_off_ns", ANNOTATION_UINT,
+                         exporter->run->start_monotonic_ns + label->site->switched_off_time);
+}
+
 static void on_begin(void *context, const struct region *region)
 {
     struct pftrace_exporter *exporter = context;
@@ -53,6 +64,7 @@ static void on_begin(void *context, const struct region *region)
                            TYPE_SLICE_BEGIN, region->start, &title);
 
     put_flow(exporter, region->flow);
+    annotate_switching_off(exporter, region->label);
     annotate_time(exporter, "begin_ns", region->start);
     annotate_extras(exporter, region->extras);
     pftrace_close_event(exporter, packet);

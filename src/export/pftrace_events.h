@@ -14,6 +14,7 @@ enum pftrace_interned {
     SENT_MODULE,
     SENT_FUNCTION,
     SENT_PATH,
+    SENT_SWITCHED_OFF,
     SENT_KINDS
 };
 

@@ -316,6 +316,10 @@ static void add_metadata(struct exporter *exporter, const char *guid)
 
     for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
         ROCPD_ADD(file, ROCPD_METADATA, cell_constant(facts[i].tag), facts[i].value);
+    vec_each (label, &run->labels)
+        if (label_is_switched_off(label))
+            ROCPD_ADD(file, ROCPD_METADATA, cell_constant("sonde_switched_off"),
+                      cell_text(label->name));
 }
 
 static void write_run(struct exporter *exporter, const struct selection *selection)

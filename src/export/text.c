@@ -1,51 +1,21 @@
 /* The report for people, and its one-screen form. */
+#include <inttypes.h>
 #include <math.h>
 #include <sys/ioctl.h>
 
-#include "base/clock.h"
-#include "base/text.h"
 #include "export/export.h"
+#include "export/text_page.h"
 
 #define LEAST_SHOWN_OVERHEAD 0.001
 #define DEFAULT_COLUMNS 120
-#define REPORT_ROWS 40
 #define AMOUNT_ROWS 10
 /* The summary's lines, less the five that are not tables. */
 #define SUMMARY_TABLE_LINES 19
 #define SUMMARY_REGION_ROWS 3
+#define SUMMARY_PROBED_ROWS 8
+#define SUMMARY_COVERAGE_LINES 3
 #define SUMMARY_FUNCTION_ROWS 10
 #define SUMMARY_FILES 6
-
-struct page {
-    FILE *out;
-    const struct profile *profile;
-    size_t columns;
-    bool is_summary;
-};
-
-static struct short_text duration(uint64_t ns)
-{
-    return ns ? text_of_duration(seconds_of_ns(ns)) : (struct short_text){"-"};
-}
-
-/* Two digits, but never 1e+02. */
-static struct short_text percent(double share)
-{
-    struct short_text text;
-
-    snprintf(text.text, sizeof(text.text), share < 99 ? "%.2g%%" : "%.0f%%", share);
-    return text;
-}
-
-/* Writes one line, in which no name can do harm. */
-static PRINTF_LIKE(3, 4) void put_line(const struct page *page, bool fit, const char *format, ...)
-{
-    va_list args;
-
-    va_start(args, format);
-    text_put_line(page->out, fit ? page->columns : SIZE_MAX, format, args);
-    va_end(args);
-}
 
 static char *outcome_text(const struct run *run, const struct launch *outcome)
 {
@@ -97,13 +67,6 @@ static void put_heading(const struct page *page)
     free(outcome);
     free(memory);
     free(cpu);
-}
-
-static void put_remainder(const struct page *page, size_t shown, size_t all)
-{
-    if (shown < all && !page->is_summary)
-        put_line(page, true, "  and %s more; --format json has them all",
-                 text_of_count(all - shown).text);
 }
 
 /* A long name gives way to the place, which is what tells one overload from another. */
@@ -167,41 +130,92 @@ static size_t count_regions(const struct profile *profile, bool gpu_work)
     return count;
 }
 
-static void put_region(const struct page *page, const struct region_total *region)
+/* Where a region is, if another has the same name; otherwise "". */
+static char *place_of_namesake(const struct profile *profile, const struct label *label)
 {
-    char *spread = page->is_summary
-                       ? must_strdup("")
-                       : must_format(" %9s %9s %9s %9s", duration(region->self_ns).text,
-                                     duration(region->min_ns).text, duration(region->max_ns).text,
-                                     duration((uint64_t)region_stddev_ns(region)).text);
+    const struct site *site = label->site;
 
-    put_line(page, true, "  %9s %11s %9s%s  %s%s%s%s", duration(region->total_ns).text,
-             text_of_count(region->calls).text,
-             duration((uint64_t)llround(region_mean_ns(region))).text, spread,
+    vec_each (other, &profile->regions) {
+        if (!site || !other->label->site || other->label == label ||
+            other->label->name != label->name)
+            continue;
+        return site->line ? must_format("  %s:%u", basename(site->file), site->line)
+                          : must_format("  %s+0x%" PRIx64, basename(site->module), site->address);
+    }
+    return must_strdup("");
+}
+
+static char *region_details(const struct page *page, const struct region_total *region,
+                            bool shows_probes)
+{
+    struct short_text self =
+        marked(label_is_switched_off(region->label), '>', duration(region->self_ns));
+    struct short_text in_total = duration(probe_ns_within(region->probe_ns, region->total_ns));
+    char probes[80] = "";
+
+    if (page->is_summary)
+        return shows_probes ? must_format(" %9s %9s", self.text, in_total.text) : must_strdup("");
+    if (shows_probes)
+        snprintf(probes, sizeof(probes), " %9s %9s", in_total.text,
+                 duration(probe_ns_within(region->probe_self_ns, region->self_ns)).text);
+    return must_format(" %9s %9s %9s %9s%s", self.text, duration(region->min_ns).text,
+                       duration(region->max_ns).text,
+                       duration((uint64_t)region_stddev_ns(region)).text, probes);
+}
+
+static void put_region(const struct page *page, const struct region_total *region,
+                       bool shows_probes)
+{
+    bool is_bound = label_is_switched_off(region->label);
+    char *details = region_details(page, region, shows_probes);
+    char *place = place_of_namesake(page->profile, region->label);
+
+    put_line(page, true, "  %9s %11s %9s%s  %s%s%s%s%s",
+             marked(is_bound, '>', duration(region->total_ns)).text,
+             marked(is_bound, '>', text_of_count(region->calls)).text,
+             duration((uint64_t)llround(region_mean_ns(region))).text, details,
              region->cut         ? "[cut] "
              : region->left_open ? "[left open] "
                                  : "",
-             region->label->name, region->bytes ? ", " : "",
+             region->label->name, place, region->bytes ? ", " : "",
              region->bytes ? text_of_size((double)region->bytes).text : "");
-    free(spread);
+    free(details);
+    free(place);
+}
+
+static int compare_self_times(const void *left, const void *right)
+{
+    const struct region_total *a = *(const struct region_total *const *)left;
+    const struct region_total *b = *(const struct region_total *const *)right;
+
+    return a->self_ns != b->self_ns ? COMPARE(b->self_ns, a->self_ns) : COMPARE(a, b);
 }
 
 static void put_regions(const struct page *page, bool gpu_work, size_t most)
 {
-    size_t all = count_regions(page->profile, gpu_work), shown = 0;
+    bool shows_probes = !gpu_work && profile_knows_probe_cost(page->profile);
+    VEC(const struct region_total *) rows = {0};
 
-    if (!all)
+    vec_each (region, &page->profile->regions)
+        if (is_gpu_work(region) == gpu_work)
+            vec_push(&rows, region);
+    if (!rows.count)
         return;
-    fprintf(page->out, "\n  %9s %11s %9s%s  %s\n", "total", "calls", "mean",
+    /* Of thousands of functions, the largest totals are only main and what it calls. */
+    if (shows_probes)
+        vec_sort(&rows, compare_self_times);
+    fprintf(page->out, "\n  %9s %11s %9s%s%s  %s\n", "total", "calls", "mean",
             page->is_summary ? "" : "      self       min       max    stddev",
-            gpu_work ? "GPU kernel or copy" : "region");
-    vec_each (region, &page->profile->regions) {
-        if (is_gpu_work(region) == gpu_work && shown < most) {
-            put_region(page, region);
-            shown++;
-        }
-    }
-    put_remainder(page, shown, all);
+            !shows_probes      ? ""
+            : page->is_summary ? "      self    probes"
+                               : "    probes   in self",
+            gpu_work       ? "GPU kernel or copy"
+            : shows_probes ? "function or region, by self time"
+                           : "region");
+    for (size_t i = 0; i < MIN(rows.count, most); i++)
+        put_region(page, rows.items[i], shows_probes);
+    put_remainder(page, most, rows.count);
+    vec_free(&rows);
 }
 
 static struct short_text amount_text(const struct label *label, int64_t amount)
@@ -211,10 +225,8 @@ static struct short_text amount_text(const struct label *label, int64_t amount)
                              : !strcmp(label->unit, "ns")    ? duration(size)
                              : !strcmp(label->unit, "bytes") ? text_of_size((double)size)
                                                              : text_of_count(size);
-    struct short_text negative = {"-"};
 
-    memcpy(negative.text + 1, text.text, sizeof(text.text) - 2);
-    return amount < 0 ? negative : text;
+    return marked(amount < 0, '-', text);
 }
 
 struct amount_row {
@@ -437,32 +449,44 @@ void export_text(const struct profile *profile, FILE *out)
     put_functions(&page, REPORT_ROWS);
     put_regions(&page, false, REPORT_ROWS);
     put_regions(&page, true, REPORT_ROWS);
+    text_put_call_tree(&page);
+    text_put_probes(&page, false);
     put_amounts(&page);
     put_instants(&page);
     put_processes(&page);
+    fputs(profile->coverage.sites.count ? "\n" : "", out);
+    export_coverage_shares(profile, "  ", out);
     put_health(&page);
 }
 
-static size_t summary_lines(size_t regions)
+static size_t summary_lines(size_t regions, size_t most)
 {
-    return regions ? 2 + MIN(regions, SUMMARY_REGION_ROWS) : 0;
+    return regions ? 2 + MIN(regions, most) : 0;
 }
 
 void export_summary(const struct profile *profile, const char *folder, const text_vec *files,
-                    FILE *out)
+                    bool had_budget, FILE *out)
 {
     struct page page = page_for(profile, out, true);
-    size_t function_rows = SUMMARY_TABLE_LINES - 2 - summary_lines(count_regions(profile, false)) -
-                           summary_lines(count_regions(profile, true)) -
+    size_t gpu_lines = summary_lines(count_regions(profile, true), SUMMARY_REGION_ROWS);
+    size_t coverage_lines = profile->coverage.sites.count ? SUMMARY_COVERAGE_LINES : 0;
+    size_t region_rows = profile->probed_calls && !gpu_lines && !coverage_lines
+                             ? SUMMARY_PROBED_ROWS
+                             : SUMMARY_REGION_ROWS;
+    size_t function_rows = SUMMARY_TABLE_LINES - 2 -
+                           summary_lines(count_regions(profile, false), region_rows) - gpu_lines -
+                           coverage_lines - text_probe_lines(profile) -
                            MIN(profile->cpu_counters.count, 1);
     char *names = text_of_command(&(text_vec){files->items, MIN(files->count, SUMMARY_FILES), 0});
 
     put_heading(&page);
     put_cpu_counters(&page);
     put_functions(&page, MIN(function_rows, SUMMARY_FUNCTION_ROWS));
-    put_regions(&page, false, SUMMARY_REGION_ROWS);
+    put_regions(&page, false, region_rows);
     put_regions(&page, true, SUMMARY_REGION_ROWS);
     fputc('\n', out);
+    export_coverage_shares(profile, "  ", out);
+    text_put_probes(&page, !had_budget);
     put_health_line(&page);
     put_line(&page, false, "  files in %s: %s%s", folder, names,
              files->count > SUMMARY_FILES ? " and more" : "");

@@ -70,8 +70,15 @@ static double generous_size(const struct profile *profile)
     /* Whatever is not of a region may be a sample. */
     double samples = events;
     vec_each (region, &profile->regions)
-        samples -= (double)region->calls * (region->label->category == CATEGORY_USER ? 2 : 1);
-    return (events + MAX(samples, 0) * (double)deepest_path(run)) * BYTES_FOR_AN_EVENT +
+        samples -= (double)region->calls * (region->label->category == CATEGORY_USER ||
+                                                    region->label->category == CATEGORY_HOST
+                                                ? 2
+                                                : 1);
+    vec_each (site, &profile->coverage.sites) {
+        events -= (double)site->count;
+        samples -= (double)site->count;
+    }
+    return (MAX(events, 0) + MAX(samples, 0) * (double)deepest_path(run)) * BYTES_FOR_AN_EVENT +
            (text + BYTES_FOR_A_DEFINITION) * (double)(run->tracks.count + 1);
 }
 

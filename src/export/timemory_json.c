@@ -119,6 +119,11 @@ static void write_measure(FILE *out, const struct table *table, struct side side
     fputc('}', out);
 }
 
+static void write_bound(FILE *out, const struct row *row)
+{
+    fputs(row->is_lower_bound ? ", \"is_lower_bound\": true" : "", out);
+}
+
 static void write_rows(FILE *out, const struct table *table, const struct section *section)
 {
     VEC(uint64_t) rolling = {0}; /* by depth, plus one: the sum of the hashes down to there */
@@ -133,6 +138,7 @@ static void write_rows(FILE *out, const struct table *table, const struct sectio
                 "%s\n{\"hash\": %" PRIu64 ", \"prefix\": ", row == section->rows.items ? "" : ",",
                 hash);
         write_string(out, label);
+        write_bound(out, row);
         fprintf(out, ", \"depth\": %u, ", row->depth);
         write_measure(out, table, (struct side){table_cells(table, section, row), false});
         fprintf(out, ", \"rolling_hash\": %" PRIu64 "}", sum);
@@ -161,6 +167,7 @@ static void open_node(FILE *out, const struct table *table, const struct section
     fprintf(out, "\n{\"node\": {\"hash\": %" PRIu64 ", \"prefix\": ",
             level ? timemory_hash(row->name) : 0);
     write_string(out, row->name);
+    write_bound(out, row);
     fprintf(out, ", \"tid\": [%u], \"pid\": [%d], \"depth\": %u, \"is_dummy\": false", row->thread,
             section->pid, level);
     fputs(", \"inclusive\": {", out);

@@ -151,7 +151,8 @@ static bool is_measured(const struct metric *metric, const struct group groups[]
     return false;
 }
 
-static struct section section_of(const struct table *table, const struct group *group)
+static struct section section_of(const struct table *table, const struct group *group,
+                                 const struct map *switched_off)
 {
     const struct call_tree *tree = &group->calls->trees[table->component->tree];
     struct section section = {group->first_rank, group->last_rank, group->pid,
@@ -175,7 +176,8 @@ static struct section section_of(const struct table *table, const struct group *
 
         if (!is_shown[*id])
             continue;
-        vec_push(&section.rows, (struct row){node->name, node->thread, node->depth});
+        vec_push(&section.rows, (struct row){node->name, node->thread, node->depth,
+                                             map_get(switched_off, (uintptr_t)node->name)});
         vec_each (column, &table->columns)
             vec_push(&section.cells, cell_of(column, node, thread_ns));
     }
@@ -188,13 +190,18 @@ void table_fill(struct table *table, const struct run *run, const struct group g
                 size_t group_count)
 {
     metric_vec metrics = component_metrics(table->component, run);
+    struct map switched_off = {0}; /* by the address of a name */
 
+    vec_each (label, &run->labels)
+        if (label_is_switched_off(label) && table->component->tree == TREE_REGIONS)
+            map_put(&switched_off, (uintptr_t)label->name, 1);
     vec_each (metric, &metrics)
         if (is_measured(metric, groups, group_count, table->component->tree))
             vec_push(&table->columns, column_for(metric, table->options));
     vec_free(&metrics);
     for (size_t i = 0; i < group_count && table->columns.count; i++)
-        vec_push(&table->sections, section_of(table, &groups[i]));
+        vec_push(&table->sections, section_of(table, &groups[i], &switched_off));
+    map_free(&switched_off);
 }
 
 void table_free(struct table *table)

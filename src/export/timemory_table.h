@@ -44,6 +44,7 @@ struct column {
 struct row {
     const char *name;
     uint32_t thread, depth;
+    bool is_lower_bound; /* the budget switched it off */
 };
 
 /* The rows of one process, or of several added up, depth first. */

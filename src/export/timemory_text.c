@@ -215,6 +215,22 @@ static char *title_of(const struct table *table)
     return title;
 }
 
+/* Below the table, so that its cells stay plain numbers. */
+static void write_bounds(const struct table *table, FILE *out)
+{
+    struct map named = {0};
+
+    vec_each (section, &table->sections) {
+        vec_each (row, &section->rows) {
+            if (!row->is_lower_bound || map_get(&named, (uintptr_t)row->name))
+                continue;
+            map_put(&named, (uintptr_t)row->name, 1);
+            text_print_line(out, "lower bound, switched off by the budget: %s", row->name);
+        }
+    }
+    map_free(&named);
+}
+
 void table_write_text(const struct table *table, FILE *out)
 {
     char *title = title_of(table);
@@ -233,4 +249,5 @@ void table_write_text(const struct table *table, FILE *out)
     write_rule(out, layout.widths, layout.count);
     each_line(table, &layout, out, write_line);
     write_rule(out, &whole, 1);
+    write_bounds(table, out);
 }

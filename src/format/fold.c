@@ -189,8 +189,8 @@ static uint32_t add_sample(struct fold *fold, const struct fold_lane *lane,
     const uint64_t *fields = event->fields;
     uint32_t label = event->kind == EVENT_OVERFLOW ? (uint32_t)fields[OVERFLOW_LABEL] : 0;
     uint32_t stack = (uint32_t)fields[SAMPLE_STACK], flags = (uint32_t)fields[SAMPLE_FLAGS];
-    uint32_t id = find_node(fold, RECORD_FOLDED_SAMPLES, lane->root, label, map_pair(flags, stack),
-                            event->tick);
+    uint32_t id = find_node(fold, RECORD_FOLDED_SAMPLES, label ? lane->root : lane->innermost,
+                            label, map_pair(flags, stack), event->tick);
     struct fold_node *node = change_node(fold, id);
 
     node->stack = stack;

@@ -1,5 +1,5 @@
 /*
- * Adds up events as they come: regions by call path, and the rest by label or stack, for each
+ * Adds up events as they come: regions and samples by call path, and the rest by label, for each
  * track. Memory grows with those, never with events. A zeroed fold is empty.
  */
 #pragma once

@@ -10,6 +10,8 @@
 #define RECORDING_VERSION 1
 #define RECORDING_SUFFIX ".sonde"
 #define RECORDING_MAX_FIELDS 17
+/* How the file names of Sonde's own modules start. */
+#define OUR_LIBRARIES "libsonde-"
 
 /* Records define things and state facts. Each has numbered fields, and may have a text. */
 enum record_kind {
@@ -101,7 +103,7 @@ enum { TALLY_SUM, TALLY_MIN, TALLY_MAX, TALLY_SPREAD, TALLY_FIELDS };
 /* Each folded record starts so. A later one with the same id replaces the earlier. */
 enum {
     FOLDED_ID,
-    FOLDED_PARENT, /* the calls around these calls, or what these amounts are of */
+    FOLDED_PARENT, /* the calls around these calls or samples, or what these amounts are of */
     FOLDED_TRACK,
     FOLDED_LABEL,
     FOLDED_FIRST_TICK,

@@ -14,6 +14,7 @@ sonde_unit_test(cfi ${runtime}/unwind/cfi.c ${runtime}/unwind/expression.c)
 sonde_unit_test(counters ${runtime}/counter_page.c)
 sonde_unit_test(environment)
 sonde_unit_test(format)
+sonde_unit_test(joint_tree)
 sonde_unit_test(settings)
 sonde_unit_test(timemory)
 

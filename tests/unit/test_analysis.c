@@ -340,7 +340,7 @@ TEST(amounts_and_overflows_add_up_and_stay_out_of_time)
 
         FILE *out = open_memstream(&text, &size);
         export_text(profile, out);
-        export_summary(profile, "", &(text_vec){0}, out);
+        export_summary(profile, "", &(text_vec){0}, false, out);
         export_json(profile, out);
         fclose(out);
         assert_non_null(strstr(

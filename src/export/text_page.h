@@ -1,0 +1,63 @@
+/* What the sections of the text report share. */
+#pragma once
+
+#include "analysis/profile.h"
+#include "base/clock.h"
+#include "base/text.h"
+
+#define REPORT_ROWS 40
+
+struct page {
+    FILE *out;
+    const struct profile *profile;
+    size_t columns;
+    bool is_summary;
+};
+
+static inline struct short_text duration(uint64_t ns)
+{
+    return ns ? text_of_duration(seconds_of_ns(ns)) : (struct short_text){"-"};
+}
+
+/* Two digits, but never 1e+02. */
+static inline struct short_text percent(double share)
+{
+    struct short_text text;
+
+    snprintf(text.text, sizeof(text.text), share < 99 ? "%.2g%%" : "%.0f%%", share);
+    return text;
+}
+
+/* With a sign before it, such as that of an estimate, if `is_marked`. */
+static inline struct short_text marked(bool is_marked, char sign, struct short_text text)
+{
+    struct short_text with_sign = {{sign}};
+
+    memcpy(with_sign.text + 1, text.text, sizeof(text.text) - 2);
+    return is_marked ? with_sign : text;
+}
+
+/* Writes one line, in which no name can do harm. */
+static inline PRINTF_LIKE(3, 4) void put_line(const struct page *page, bool fit, const char *format,
+                                              ...)
+{
+    va_list args;
+
+    va_start(args, format);
+    text_put_line(page->out, fit ? page->columns : SIZE_MAX, format, args);
+    va_end(args);
+}
+
+static inline void put_remainder(const struct page *page, size_t shown, size_t all)
+{
+    if (shown < all && !page->is_summary)
+        put_line(page, true, "  and %s more; --format json has them all",
+                 text_of_count(all - shown).text);
+}
+
+/* text_tree.c */
+void text_put_call_tree(const struct page *page);
+/* text_probes.c: what they cost, and what the budget switched off. */
+void text_put_probes(const struct page *page, bool may_suggest_budget);
+/* How many lines that takes in the summary, at most. */
+size_t text_probe_lines(const struct profile *profile);
