@@ -3,7 +3,12 @@
 
 #include "binary/patch/plan.h"
 
-/* The plan is finished but not placed. `advice` gets allocated sentences for the user, if any. */
+/* Fails if the file is rewritten already, or if the output is the input or no place for a file. */
+int rewrite_check(const struct elf_file *file, const char *input_path, const char *output_path);
+/*
+ * The plan is finished but not placed, and the map's file still has its descriptor. `advice` gets
+ * allocated sentences for the user, if any.
+ */
 int rewrite_file(const struct code_map *map, struct plan *plan, const char *input_path,
                  const char *output_path, text_vec *advice);
 /* Whether the file has probes built in. */
