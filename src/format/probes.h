@@ -11,17 +11,20 @@
 
 #define PROBE_MAGIC "SondePrb"
 #define PROBE_VERSION 1
-/* A rewritten file has a note, in a PT_NOTE, that holds its image's address in the file: 8 bytes.
- */
+/* Of the note in a rewritten file: see probe_note.h. */
 #define PROBE_NOTE_OWNER "Sonde"
 #define PROBE_NOTE_TYPE 1
 
 /*
- * A probe pushes its site's word and calls a handler, which returns with `ret $8`. The handler
- * keeps every register but the flags. It is not called while its address or the word is 0. The
- * stack has any alignment. The place above the word is the event's stack position: for PROBE_CALL
- * and PROBE_RETURN, that of the function's return address.
+ * Unless its site's word is 0, a probe pushes the word and calls a handler, which returns with
+ * `ret $8`. So handlers are set before any word and never cleared, and one that is called just as
+ * its site is silenced gets a word of 0. The handler keeps every register but the flags. The stack
+ * has any alignment. The place above the word is the event's stack position: for PROBE_CALL and
+ * PROBE_RETURN, that of the function's return address; for a loop, PROBE_LOOP_DEPTH below the
+ * function's stack pointer.
  */
+#define PROBE_LOOP_DEPTH 136
+
 enum probe_handler {
     PROBE_CALL = 0,
     PROBE_RETURN = 1, /* also before a tail call */

@@ -30,8 +30,18 @@ struct probe_request {
 };
 
 #define PATCH_MAX_SIZE 8
+#define PATCH_LINE_SIZE 64
 
-/* A change of the module's own bytes. Those of one function follow one another in the plan. */
+/*
+ * A change of the module's own bytes: always one whole instruction. Those of one function follow
+ * one another in the plan, and no two overlap. All are applied before any of the code runs.
+ *
+ * To undo a function's patches, silence all its sites first, and keep the image mapped and the code
+ * executable. A patch within one cache line takes one store. For one that crosses a line or a page,
+ * store a jump to itself (eb fe) over its first two bytes, which share a line; then the rest; then
+ * the first two; with the cores synchronised between the steps, and no signal handler or fork
+ * meanwhile. It is as safe to leave any patch in place.
+ */
 struct patch {
     uint64_t address;
     uint32_t function; /* the index of its first site */
@@ -52,6 +62,8 @@ struct plan {
     VEC(struct patch) patches;
     id_vec module_distances; /* offsets in the image of 32-bit distances to the module */
     uint32_t site_count;
+    /* Those of the added functions that could not be patched, and have no site. */
+    uint32_t skipped_loops, skipped_blocks;
     struct plan_work *work; /* private */
 };
 

@@ -1,35 +1,6 @@
 #include "runtime/unwind/cfi.h"
 
-/* DWARF 5, section 6.4.2. The first three keep an operand in their low six bits. */
-enum {
-    CFA_ADVANCE = 0x40,
-    CFA_OFFSET = 0x80,
-    CFA_RESTORE = 0xc0,
-    CFA_NOP = 0x00,
-    CFA_ADVANCE_1 = 0x02,
-    CFA_ADVANCE_2 = 0x03,
-    CFA_ADVANCE_4 = 0x04,
-    CFA_OFFSET_EXTENDED = 0x05,
-    CFA_RESTORE_EXTENDED = 0x06,
-    CFA_UNDEFINED = 0x07,
-    CFA_SAME_VALUE = 0x08,
-    CFA_REGISTER = 0x09,
-    CFA_REMEMBER_STATE = 0x0a,
-    CFA_RESTORE_STATE = 0x0b,
-    CFA_DEF_CFA = 0x0c,
-    CFA_DEF_CFA_REGISTER = 0x0d,
-    CFA_DEF_CFA_OFFSET = 0x0e,
-    CFA_DEF_CFA_EXPRESSION = 0x0f,
-    CFA_EXPRESSION = 0x10,
-    CFA_OFFSET_EXTENDED_SIGNED = 0x11,
-    CFA_DEF_CFA_SIGNED = 0x12,
-    CFA_DEF_CFA_OFFSET_SIGNED = 0x13,
-    CFA_VAL_OFFSET = 0x14,
-    CFA_VAL_OFFSET_SIGNED = 0x15,
-    CFA_VAL_EXPRESSION = 0x16,
-    CFA_GNU_ARGS_SIZE = 0x2e,
-    CFA_GNU_NEGATIVE_OFFSET = 0x2f,
-};
+#include "runtime/unwind/cfi_operations.h"
 
 static struct cfi_rule offset_rule(enum cfi_how how, uint64_t factored,
                                    const struct eh_entry *entry)
@@ -146,29 +117,38 @@ static bool apply(struct cfi_machine *machine, unsigned operation, struct cursor
 }
 
 /* Applies the instructions for the first `offset` + 1 bytes of the function. */
-static bool run(struct cfi_machine *machine, struct cursor in, const struct eh_entry *entry,
-                uint64_t offset)
+static bool run(struct cfi_machine *machine, const struct eh_entry *entry, uint64_t offset)
 {
-    for (uint64_t reached = 0; reached <= offset && cursor_left(&in);) {
-        unsigned operation = *in.at++;
+    struct cursor *in = &machine->rest;
+
+    while (machine->reached <= offset && cursor_left(in)) {
+        unsigned operation = *in->at++;
 
         if (operation >= CFA_ADVANCE && operation < CFA_OFFSET)
-            reached += (operation & 0x3f) * entry->code_alignment;
+            machine->reached += (operation & 0x3f) * entry->code_alignment;
         else if (operation >= CFA_ADVANCE_1 && operation <= CFA_ADVANCE_4)
-            reached += cursor_fixed(&in, 1U << (operation - CFA_ADVANCE_1)) * entry->code_alignment;
-        else if (!apply(machine, operation, &in, entry))
+            machine->reached +=
+                cursor_fixed(in, 1U << (operation - CFA_ADVANCE_1)) * entry->code_alignment;
+        else if (!apply(machine, operation, in, entry))
             return false;
     }
-    return !in.failed;
+    return !in->failed;
+}
+
+bool cfi_run_on(struct cfi_machine *machine, const struct eh_entry *entry, uint64_t address)
+{
+    return run(machine, entry, address - entry->start) && machine->row.cfa.how != CFI_SAME;
 }
 
 bool cfi_run(struct cfi_machine *machine, const struct eh_entry *entry, uint64_t address)
 {
     machine->row = machine->initial = (struct cfi_row){0};
-    machine->remembered_count = 0;
-    if (entry->return_register != CPU_PC || !run(machine, entry->common_rules, entry, 0))
+    machine->remembered_count = machine->reached = 0;
+    machine->rest = entry->common_rules;
+    if (entry->return_register != CPU_PC || !run(machine, entry, 0))
         return false;
     machine->initial = machine->row;
-    return run(machine, entry->rules, entry, address - entry->start) &&
-           machine->row.cfa.how != CFI_SAME;
+    machine->rest = entry->rules;
+    machine->reached = 0;
+    return cfi_run_on(machine, entry, address);
 }

@@ -29,7 +29,11 @@ struct cfi_row {
 struct cfi_machine {
     struct cfi_row row, initial, remembered[8];
     size_t remembered_count;
+    struct cursor rest; /* the instructions that apply from the offset `reached` on */
+    uint64_t reached;
 };
 
 /* Leaves the rules in machine->row. */
 bool cfi_run(struct cfi_machine *machine, const struct eh_entry *entry, uint64_t address);
+/* The same, after a run that succeeded for this entry and an address that was no higher. */
+bool cfi_run_on(struct cfi_machine *machine, const struct eh_entry *entry, uint64_t address);
