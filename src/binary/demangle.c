@@ -22,7 +22,7 @@ static void cut_ending(char *name, const char *ending)
     }
 }
 
-char *demangle(const char *symbol)
+static char *demangle_with(const char *symbol, int options)
 {
     static const char *const endings[] = {".cold",     ".isra", ".constprop",  ".part",
                                           ".lto_priv", ".llvm", ".localalias", ".__uniq"};
@@ -31,9 +31,24 @@ char *demangle(const char *symbol)
     for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
         cut_ending(name, endings[i]);
 
-    char *demangled = cplus_demangle(name, DMGL_PARAMS | DMGL_ANSI | DMGL_AUTO);
+    char *demangled = cplus_demangle(name, options | DMGL_ANSI | DMGL_AUTO);
     if (!demangled)
         return name;
     free(name);
     return demangled;
+}
+
+char *demangle(const char *symbol)
+{
+    return demangle_with(symbol, DMGL_PARAMS);
+}
+
+char *demangle_briefly(const char *symbol)
+{
+    return demangle_with(symbol, 0);
+}
+
+char *demangle_without_return(const char *symbol)
+{
+    return demangle_with(symbol, DMGL_PARAMS | DMGL_RET_DROP);
 }

@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "binary/demangle.h"
+#include "binary/type_names.h"
 
 #define MAX_NESTING 200
 
@@ -142,22 +143,37 @@ static char *name_of(Dwarf_Die *function)
     return dwarf_diename(function) ? must_strdup(dwarf_diename(function)) : NULL;
 }
 
-static uint32_t identity_of(struct unit *unit, Dwarf_Die *function)
+/* The file that an attribute such as DW_AT_decl_file names, or NULL. */
+static const char *file_of(struct unit *unit, Dwarf_Die *die, unsigned name)
 {
     Dwarf_Die root = unit->root;
     Dwarf_Attribute attribute;
     Dwarf_Files *files;
     Dwarf_Word file;
 
-    if (dwarf_hasattr_integrate(function, DW_AT_external) ||
-        dwarf_formudata(dwarf_attr_integrate(function, DW_AT_decl_file, &attribute), &file))
-        return 0;
+    if (dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &file))
+        return NULL;
     /* After link-time optimisation, the declaration is in another unit. */
     if (attribute.cu != unit->contents.cu)
         dwarf_cu_die(attribute.cu, &root, NULL, NULL, NULL, NULL, NULL, NULL);
+    return dwarf_getsrcfiles(&root, &files, NULL) ? NULL : dwarf_filesrc(files, file, NULL, NULL);
+}
 
-    const char *path =
-        dwarf_getsrcfiles(&root, &files, NULL) ? NULL : dwarf_filesrc(files, file, NULL, NULL);
+static uint32_t number_of(Dwarf_Die *die, unsigned name)
+{
+    Dwarf_Attribute attribute;
+    Dwarf_Word number;
+
+    return dwarf_formudata(dwarf_attr_integrate(die, name, &attribute), &number) ? 0
+                                                                                 : (uint32_t)number;
+}
+
+static uint32_t identity_of(struct unit *unit, Dwarf_Die *function)
+{
+    const char *path = dwarf_hasattr_integrate(function, DW_AT_external)
+                           ? NULL
+                           : file_of(unit, function, DW_AT_decl_file);
+
     return path ? (uint32_t)hash_bytes(basename(path), strlen(basename(path)), 0) : 0;
 }
 
@@ -225,20 +241,33 @@ static void add_inlined(struct unit *unit, Dwarf_Die scope, uint64_t address, so
     }
 }
 
-void source_describe(struct source *source, uint64_t address, source_frames *frames)
+static struct unit *unit_at(struct source *source, uint64_t address)
 {
     const struct range *range = source ? find_range(&source->ranges, address) : NULL;
 
-    vec_push(frames, (struct source_frame){0});
-    if (!range)
-        return;
+    return range ? &source->units.items[range->index] : NULL;
+}
 
-    struct unit *unit = &source->units.items[range->index];
+static Dwarf_Die *function_at(struct unit *unit, uint64_t address)
+{
     if (!unit->is_indexed)
         index_unit(unit);
-    range = find_range(&unit->ranges, address);
-    if (range)
-        add_inlined(unit, unit->functions.items[range->index], address, frames);
+
+    const struct range *range = find_range(&unit->ranges, address);
+    return range ? &unit->functions.items[range->index] : NULL;
+}
+
+void source_describe(struct source *source, uint64_t address, source_frames *frames)
+{
+    struct unit *unit = unit_at(source, address);
+
+    vec_push(frames, (struct source_frame){0});
+    if (!unit)
+        return;
+
+    Dwarf_Die *function = function_at(unit, address);
+    if (function)
+        add_inlined(unit, *function, address, frames);
 
     Dwarf_Line *row = dwarf_getsrc_die(&unit->root, address);
     int line = 0;
@@ -253,4 +282,57 @@ void source_frames_free(source_frames *frames)
         free(frame->file);
     }
     vec_free(frames);
+}
+
+const char *source_unit_at(struct source *source, uint64_t address)
+{
+    struct unit *unit = unit_at(source, address);
+    const char *name = unit ? dwarf_diename(&unit->root) : NULL;
+
+    if (!unit || (name && strcmp(name, "<artificial>") != 0))
+        return name;
+
+    /* Split and link-time optimised units have no name here, so the function must be found. */
+    Dwarf_Die *function = function_at(unit, address);
+    return function ? file_of(unit, function, DW_AT_decl_file) : NULL;
+}
+
+struct source_place source_place_at(struct source *source, uint64_t address)
+{
+    struct unit *unit = unit_at(source, address);
+    Dwarf_Die *function = unit ? function_at(unit, address) : NULL;
+    Dwarf_Die scope = function ? *function : (Dwarf_Die){0};
+
+    for (int depth = 0; function && depth < MAX_NESTING && descend(&scope, address); depth++)
+        if (dwarf_tag(&scope) == DW_TAG_inlined_subroutine)
+            return (struct source_place){file_of(unit, &scope, DW_AT_call_file),
+                                         number_of(&scope, DW_AT_call_line),
+                                         number_of(&scope, DW_AT_call_column)};
+
+    Dwarf_Line *row = unit ? dwarf_getsrc_die(&unit->root, address) : NULL;
+    int line = 0, column = 0;
+    if (!row || dwarf_lineno(row, &line) || dwarf_linecol(row, &column))
+        return (struct source_place){0};
+    return (struct source_place){dwarf_linesrc(row, NULL, NULL), (uint32_t)line, (uint32_t)column};
+}
+
+struct source_declaration source_declaration_at(struct source *source, uint64_t address)
+{
+    struct unit *unit = unit_at(source, address);
+    Dwarf_Die *function = unit ? function_at(unit, address) : NULL;
+    struct source_frame place = {0};
+
+    if (!function)
+        return (struct source_declaration){0};
+    set_place(&place, unit, file_of(unit, function, DW_AT_decl_file),
+              number_of(function, DW_AT_decl_line));
+    return (struct source_declaration){place.file, type_name_of(function),
+                                       type_names_of_parameters(function), place.line};
+}
+
+void source_declaration_free(struct source_declaration *declaration)
+{
+    free(declaration->file);
+    free(declaration->result);
+    free(declaration->parameters);
 }

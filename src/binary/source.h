@@ -23,3 +23,24 @@ void source_close(struct source *source);
  */
 void source_describe(struct source *source, uint64_t address, source_frames *frames);
 void source_frames_free(source_frames *frames);
+
+/* The texts of these two last as long as the source, which may be NULL. */
+struct source_place {
+    const char *file; /* NULL if it is not known */
+    uint32_t line, column;
+};
+
+/* The file that was compiled, as the compiler was told it, or NULL. It reads nothing of the unit.
+ */
+const char *source_unit_at(struct source *source, uint64_t address);
+/* The place in the function itself: for inlined code, that of the call. */
+struct source_place source_place_at(struct source *source, uint64_t address);
+
+/* The texts are allocated, or NULL where they are not known. */
+struct source_declaration {
+    char *file, *result, *parameters;
+    uint32_t line;
+};
+
+struct source_declaration source_declaration_at(struct source *source, uint64_t address);
+void source_declaration_free(struct source_declaration *declaration);

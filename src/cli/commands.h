@@ -10,6 +10,7 @@ extern bool called_as_rocprof;
 
 int command_run(char **words);
 int command_sample(char **words);
+int command_instrument(char **words);
 int command_avail(char **words);
 int command_report(char **words);
 int command_export(char **words);

@@ -15,6 +15,8 @@ static const struct {
 } commands[] = {
     {"run", command_run, "profile a program, and print a summary"},
     {"sample", command_sample, "the same; rocprof-sys's name for it"},
+    {"instrument", command_instrument,
+     "time chosen functions, or write a copy with probes built in"},
     {"avail", command_avail, "list the settings, or write a config file"},
     {"report", command_report, "show a run's functions, regions and health"},
     {"export", command_export, "write a run for another tool"},
@@ -40,7 +42,7 @@ static void print_usage(FILE *out)
           out);
     for (size_t i = 0; i < ARRAY_SIZE(commands); i++)
         if (commands[i].help)
-            fprintf(out, "  %-8s %s\n", commands[i].name, commands[i].help);
+            fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].help);
     fputs("\nStart with: sonde run -- ./app\nEach command has its own --help.\n", out);
 }
 

@@ -1,4 +1,6 @@
 /* sonde run and sonde sample: record a program, then write the outputs and the summary. */
+#include "cli/run.h"
+
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +10,7 @@
 #include "base/log_file.h"
 #include "base/progress.h"
 #include "cli/commands.h"
+#include "cli/run_functions.h"
 #include "cli/run_help.h"
 #include "cli/run_launcher.h"
 #include "cli/run_notes.h"
@@ -72,6 +75,8 @@ static int start(struct settings *settings, const struct preset *preset, char **
         complain();
         return status == -ENOENT ? 127 : 126;
     }
+    if (run_functions_check(settings, program[0], obstacle))
+        return complain();
     if (setting_number(settings, SETTING_VERBOSE) < 0 ||
         job_is_filtered_out(settings, SETTING_RANK_FILTER_LOGS))
         progress_silence();
@@ -91,9 +96,7 @@ static int answer_question(const struct run_request *request, const struct setti
     return run_help_explain(request->explain, settings->is_rocprof);
 }
 
-/* What is known of the program before it starts. The facts borrow `command`. */
-static struct path_facts facts_of(const struct settings *settings, char **program,
-                                  text_vec *command)
+struct path_facts run_facts_of(const struct settings *settings, char **program, text_vec *command)
 {
     struct job job;
 
@@ -113,6 +116,18 @@ static int open_log(const struct settings *settings, const struct path_facts *fa
     return status;
 }
 
+int run_program(struct settings *settings, const struct preset *preset, char **program)
+{
+    text_vec command;
+    const struct path_facts facts = run_facts_of(settings, program, &command);
+
+    if (setting_is_on(settings, SETTING_ENABLED) &&
+        (path_keys_check(settings) || open_log(settings, &facts) || network_check(settings) ||
+         run_outputs_check(settings, program)))
+        return complain();
+    return start(settings, preset, program);
+}
+
 static int run_or_sample(char **words, bool is_sample)
 {
     static const char *const names[2][2] = {{"sonde run", "sonde sample"},
@@ -128,11 +143,13 @@ static int run_or_sample(char **words, bool is_sample)
         return answer_question(&request, &settings) ? complain() : 0;
 
     text_vec command;
-    const struct path_facts facts = facts_of(&settings, request.program, &command);
+    const struct path_facts facts = run_facts_of(&settings, request.program, &command);
     if (settings_gather_for(&settings, &facts, request.preset, &preset))
         return complain();
     if (request.wants_export)
         return run_help_export(&settings, &preset, request.export_path) ? complain() : 0;
+    if (*request.program && run_functions_take_embedded(&settings, request.program[0]))
+        return complain();
     /* A preset decides whether sampling is on, so that both commands give the same with one. */
     if (settings_resolve(&settings, is_sample && !preset.path))
         return complain();
@@ -142,11 +159,7 @@ static int run_or_sample(char **words, bool is_sample)
     }
     if (request.launcher && *request.launcher)
         return run_launcher_exec(&request, words);
-    if (setting_is_on(&settings, SETTING_ENABLED) &&
-        (path_keys_check(&settings) || open_log(&settings, &facts) || network_check(&settings) ||
-         run_outputs_check(&settings, request.program)))
-        return complain();
-    return start(&settings, &preset, request.program);
+    return run_program(&settings, &preset, request.program);
 }
 
 int command_run(char **words)

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "binary/patch/choice.h"
 #include "recorder/install.h"
 #include "settings/gaps.h"
 
@@ -46,7 +47,9 @@ static bool tunes_this_run(const struct settings *settings, enum setting_id id)
 {
     return settings->values[id].source >= FROM_ENVIRONMENT && setting_is_changed(settings, id) &&
            (settings_table[id].type != TYPE_BOOLEAN || setting_is_on(settings, id)) &&
-           !settings_table[id].no_need && !is_set_by(settings, id, "-w --wait -d --duration");
+           /* A rewritten program has a budget too. */
+           id != SETTING_BUDGET && !settings_table[id].no_need &&
+           !is_set_by(settings, id, "-w --wait -d --duration");
 }
 
 /* Names a setting of the topic that can do nothing while its switch is off. */
@@ -98,6 +101,8 @@ void run_notes_print(const struct settings *settings, const struct preset *prese
         text_print_line(stderr, "sonde: warning: %s", *message);
     warn_of_gaps(settings);
     note_idle(settings, "sampling", SETTING_USE_SAMPLING, "--sample");
+    if (!choice_is_wanted(settings) && !setting_is_on(settings, SETTING_INSTRUMENT))
+        note_idle(settings, "functions", SETTING_FUNCTIONS, "--functions");
     note_idle(settings, "profiling", SETTING_PROFILE, "--profile");
     if (settings->values[SETTING_USE_ROCM].source >= FROM_PRESET &&
         setting_is_on(settings, SETTING_USE_ROCM) && !install_has_nvidia_driver())

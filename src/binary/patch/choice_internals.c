@@ -1,0 +1,127 @@
+#include "binary/patch/choice_internals.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/text.h"
+
+static bool is_like(const char *text, const char *pattern)
+{
+    return !fnmatch(pattern, text, FNM_EXTMATCH);
+}
+
+/* `starts` ends with NULL. */
+static bool starts_with_any(const char *text, const char *const starts[])
+{
+    while (*starts && !text_starts_with(text, *starts))
+        starts++;
+    return *starts;
+}
+
+bool internals_protect_library(const char *name)
+{
+    return is_like(name, "@(ld|ld64|ld-linux*|linux-vdso|libc|libpthread|libdl|librt|libutil|"
+                         "libanl|libresolv|libnsl|libnss_*|libthread_db|libBrokenLocale|"
+                         "libc_malloc_debug|libgcc_s|libunwind*|lib@(a|hwa|l|m|t|ub)san|"
+                         "libclang_rt.*|libcupti|libsonde?(-*)|librocprof-sys*)"
+                         "?(-[0-9]*).so?(.*)") ||
+           !strcmp(name, "[vdso]");
+}
+
+bool internals_protect_symbol(const char *symbol)
+{
+    static const char *const starts[] = {"__asan_",
+                                         "__hwasan_",
+                                         "__lsan_",
+                                         "__msan_",
+                                         "__tsan_",
+                                         "__ubsan_",
+                                         "__sanitizer_",
+                                         "__interceptor_",
+                                         "___interceptor_",
+                                         "_Unwind_",
+                                         "__morestack",
+                                         "__x86_indirect_thunk",
+                                         "__x86_return_thunk",
+                                         "__llvm_retpoline",
+                                         NULL};
+    static const char *const spaces[] = {"6__asan",       "8__hwasan",        "6__lsan",
+                                         "6__msan",       "6__tsan",          "7__ubsan",
+                                         "11__sanitizer", "14__interception", NULL};
+
+    if (text_starts_with(symbol, "_ZN"))
+        return starts_with_any(symbol + 3 + (symbol[3] == 'K'), spaces);
+    return (*symbol == '_' && starts_with_any(symbol, starts)) ||
+           text_starts_with(symbol, "uw_init_context") ||
+           text_starts_with(symbol, "uw_install_context");
+}
+
+bool internals_include_library(const char *name)
+{
+    return is_like(name, "lib@(stdc++|c++|c++abi|crypt|papi|pfm|elf|dw|z|bz2|lzma|zstd|omp|"
+                         "hsa-runtime64|amd_comgr|amd_smi|rocm_smi64|roctracer64|roctx64|"
+                         "rocprofiler*|dyninst*|cuda|nvidia-*)?(-[0-9]*).so?(.*)");
+}
+
+bool internals_include_source(const char *path)
+{
+    return text_ends_with(path, ".s") || text_ends_with(path, ".S") ||
+           text_starts_with(path, "../sysdeps/");
+}
+
+bool internals_include_function(const char *name)
+{
+    static const char *const starts[] = {"_",
+                                         ".",
+                                         "(",
+                                         "frame_dummy",
+                                         "Kokkos::Profiling::",
+                                         "virtual thunk",
+                                         "non-virtual thunk",
+                                         "covariant return thunk",
+                                         "transaction clone",
+                                         "std::_",
+                                         NULL};
+    static const char *const parts[] = {"MPI_Init",
+                                        "MPI_Finalize",
+                                        "tim::",
+                                        "::__",
+                                        "::_M_",
+                                        "::_S_",
+                                        "tm_clones",
+                                        "::sentry",
+                                        "std::locale",
+                                        "std::use_facet",
+                                        "std::has_facet",
+                                        "std::ios",
+                                        "std::basic_ios",
+                                        "std::basic_istream",
+                                        "std::basic_ostream",
+                                        "std::basic_ifstream",
+                                        "std::basic_stream",
+                                        "std::istream",
+                                        "std::ostream"};
+    static const char c_library[] =
+        "malloc calloc realloc free memalign posix_memalign aligned_alloc memcpy memmove memset "
+        "mmap munmap sbrk fork exit abort atexit sigaction sigprocmask";
+    /* Compilers put these names on the procedures of a Fortran module, which are the user's. */
+    bool is_fortran = *name == '_' && (strstr(name, "_MOD_") || text_starts_with(name, "_QM"));
+    bool is_internal = (!is_fortran && starts_with_any(name, starts)) ||
+                       text_ends_with(name, "_internal") || text_has_word(c_library, name);
+
+    for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+        is_internal = is_internal || strstr(name, parts[i]);
+    return is_internal;
+}
+
+static size_t stem_size(const char *name)
+{
+    return strstr(name, ".so") ? (size_t)(strstr(name, ".so") - name) : strlen(name);
+}
+
+bool internals_are_one_library(const char *a, const char *b)
+{
+    a = basename(a);
+    b = basename(b);
+    return stem_size(a) == stem_size(b) && !strncmp(a, b, stem_size(a));
+}
