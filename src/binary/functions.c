@@ -32,8 +32,9 @@ static void add_table(struct functions *functions, const struct elf_file *file, 
 
         if (name && *name && *name != '.')
             vec_push(&functions->symbols,
-                     (struct function_symbol){symbol.st_value, symbol.st_size, name,
-                                              preference_of(&symbol, name), type, GELF_ST_BIND(symbol.st_info), GELF_ST_VISIBILITY(symbol.st_other)});
+                     (struct function_symbol){
+                         symbol.st_value, symbol.st_size, name, preference_of(&symbol, name), type,
+                         GELF_ST_BIND(symbol.st_info), GELF_ST_VISIBILITY(symbol.st_other)});
     }
 }
 

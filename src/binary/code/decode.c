@@ -144,7 +144,7 @@ static void classify(struct piece *piece, const ZydisDecodedInstruction *decoded
             instruction->flow = FLOW_BRANCH;
         if (is_conditional(decoded))
             instruction->flags |= READS_FLAGS;
-        else if (is_direct) /* loop, jrcxz and xbegin, which have no other form */
+        else if (decoded->mnemonic == ZYDIS_MNEMONIC_XBEGIN)
             instruction->flags |= IS_PINNED;
         else if (decoded->opcode_map == ZYDIS_OPCODE_MAP_DEFAULT && decoded->opcode >> 4 == 0xa)
             instruction->flags |= decoded->raw.imm[0].size ? 0 : MAY_FAULT; /* movs and its kin */

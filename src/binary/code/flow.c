@@ -80,7 +80,8 @@ static void run_off_end(struct settling *settling, struct instruction *last)
 
     const struct piece *piece = survey_piece_at(settling->survey, last->address);
     const struct piece *next = survey_piece_at(settling->survey, piece->padded_end);
-    bool is_continued = next && next->symbol && !next->is_part && next->first_frame == FRAME_BUILT &&
+    bool is_continued = next && next->symbol && !next->is_part &&
+                        next->first_frame == FRAME_BUILT &&
                         next->start != settling->survey->layout->start;
 
     if (is_continued || survey_frame_at(settling->survey, last->address) != FRAME_BUILT)
@@ -240,8 +241,9 @@ void survey_settle_flow(struct survey *survey, const struct piece *owner)
         settling.has_table |= piece->has_table;
         settling.has_label_taken |= piece->has_label_taken;
     }
-    if (owner->table_leads_to_start)
-        obstruct(&settling.function->obstacle, "a jump table leads back to its first byte");
+    if (owner->table_leads_to_start ||
+        (owner->takes_own_start && settling.has_label_taken && settling.has_indirect_jump))
+        obstruct(&settling.function->obstacle, "an indirect jump leads back to its first byte");
     mark_branches(&settling);
     find_live_code(&settling);
     sort_out_dead_code(&settling);

@@ -120,13 +120,16 @@ static bool is_marked_executable(const struct code_layout *layout, const GElf_Ph
 static int add_segment(struct code_layout *layout, Elf *elf, const GElf_Phdr *segment,
                        uint64_t file_size)
 {
-    const struct eh_span *last = layout->segments.count ? vec_last(&layout->segments) : NULL;
+    uint64_t lowest = 0;
 
+    vec_each (earlier, &layout->segments)
+        lowest = earlier->address + earlier->size;
     if (segment->p_offset > file_size || segment->p_filesz > file_size - segment->p_offset)
         return layout_damaged("a segment lies beyond its end");
     layout->size += segment->p_filesz;
     if (layout->segments.count == MAX_SEGMENTS || layout->size / 2 > file_size ||
-        segment->p_vaddr >= ADDRESS_LIMIT || (last && segment->p_vaddr < last->address + last->size))
+        segment->p_vaddr >= ADDRESS_LIMIT ||
+        segment->p_vaddr < lowest)
         return layout_damaged("its segments overlap");
 
     Elf_Data *data =
@@ -222,7 +225,7 @@ static void add_pointer(struct pointer_search *search, uint64_t place, uint64_t 
     if (place - search->restartable.address < search->restartable.size)
         kind = POINTER_TO_RESTARTABLE;
     if (layout_code_at(search->layout, value))
-        vec_push(&search->layout->pointers, (struct code_pointer){value, kind});
+        vec_push(&search->layout->pointers, (struct code_pointer){place, value, kind});
 }
 
 static void note_relocated(struct code_layout *layout, uint64_t place, size_t size)
@@ -322,8 +325,8 @@ static void read_sections(struct code_layout *layout, Elf *elf, const section_ve
             vec_push(&layout->code, (struct code_range){bytes.address, bytes.address + bytes.size});
         if (!strcmp(section->name, "__rseq_cs"))
             search.restartable = bytes;
-        layout->has_go |= text_ends_with(section->name, ".gopclntab") ||
-                          !strcmp(section->name, ".go.buildinfo");
+        layout->has_go |=
+            text_ends_with(section->name, ".gopclntab") || !strcmp(section->name, ".go.buildinfo");
     }
     vec_each (section, sections) {
         if (section->header.sh_type == SHT_RELA)

@@ -11,7 +11,7 @@ enum pointer_kind {
 };
 
 struct code_pointer {
-    uint64_t value;
+    uint64_t place, value;
     enum pointer_kind kind;
 };
 

@@ -9,8 +9,8 @@ struct code_edge {
 };
 
 /*
- * A loop whose header is the function's entry is also entered by each call, which is no edge. Nor is
- * an exception that leaves a loop. A conditional tail call is an exit, whose `to` is the callee.
+ * A loop whose header is the function's entry is also entered by each call, which is no edge. Nor
+ * is an exception that leaves a loop. A conditional tail call is an exit, whose `to` is the callee.
  */
 struct code_loop {
     uint64_t header, first, last; /* the last two are its lowest and highest instructions */

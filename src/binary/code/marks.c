@@ -64,6 +64,7 @@ static void note_transfer(struct survey *survey, struct piece *from,
         note_jump(from, to, target);
     } else if (target == to->start) {
         to->is_called |= is_surely_code(from);
+        mark(to, target, REACHED_OTHERWISE | IS_ROOT);
     } else {
         mark(to, target, REACHED_OTHERWISE | IS_ROOT);
         if (to == from)
@@ -75,10 +76,8 @@ static void note_transfer(struct survey *survey, struct piece *from,
 
 static void mark_address_taken(struct piece *piece, uint64_t address)
 {
-    if (address == piece->start)
-        piece->is_address_taken = true;
-    else
-        mark(piece, address, REACHED_OTHERWISE | IS_INDIRECT_TARGET);
+    piece->is_address_taken |= address == piece->start;
+    mark(piece, address, REACHED_OTHERWISE | IS_INDIRECT_TARGET);
 }
 
 static void mark_reference(struct survey *survey, const struct piece *from,
@@ -90,6 +89,7 @@ static void mark_reference(struct survey *survey, const struct piece *from,
     if (!to)
         return;
     mark_address_taken(to, address);
+    to->takes_own_start |= to == from && address == to->start;
     if (!is_surely_code(from))
         return;
     if (address >= to->end) {
@@ -111,7 +111,7 @@ static bool may_be_case(const struct survey *survey, uint64_t target)
 {
     const struct piece *piece = survey_piece_at(survey, target);
 
-    if (piece && (piece->is_undecodable || instruction_at(piece, target)))
+    if (piece && (piece->is_undecodable || target >= piece->end || instruction_at(piece, target)))
         return true;
     piece = survey_piece_at(survey, target - 1);
     return piece && piece->end == target;
@@ -129,8 +129,9 @@ static void mark_table(struct survey *survey, struct piece *from, uint64_t addre
     bool is_of_labels = false;
     size_t count = 0;
 
-    for (uint64_t target; survey->steps_left >= 0 &&
-                          may_be_case(survey, target = layout_table_entry(table, entry_size, count));
+    for (uint64_t target;
+         survey->steps_left >= 0 &&
+         may_be_case(survey, target = layout_table_entry(table, entry_size, count));
          count++) {
         const struct piece *to = survey_piece_at(survey, target);
 
@@ -224,7 +225,8 @@ static bool mark_landing_pads(struct survey *survey, struct piece *piece,
             break;
         reached = start + size;
         start += entry->start;
-        if (pad && !add_landing(survey, piece, (struct code_landing){start, start + size, base + pad}))
+        if (pad &&
+            !add_landing(survey, piece, (struct code_landing){start, start + size, base + pad}))
             return false;
     }
     return !sites.failed;
@@ -246,6 +248,18 @@ static void pin_relocated(struct survey *survey, struct code_range range)
         else if (instruction->flow == FLOW_CALL)
             instruction->target = 0;
     }
+}
+
+/* Whether two pointers are neighbours in a table of labels, one being its function's first byte. */
+static void check_label_pair(struct survey *survey, const struct code_pointer *a,
+                             const struct code_pointer *b)
+{
+    struct piece *piece = survey_piece_at(survey, MIN(a->value, b->value));
+
+    if (b->place - a->place == sizeof(uint64_t) && a->value != b->value && piece &&
+        piece->has_indirect_jump && piece->start == MIN(a->value, b->value) &&
+        MAX(a->value, b->value) < piece->end)
+        piece->table_leads_to_start = true;
 }
 
 static void mark_pointer(struct survey *survey, const struct code_pointer *pointer)
@@ -277,8 +291,11 @@ void survey_mark(struct survey *survey)
 {
     vec_each (range, &survey->layout->relocated_code)
         pin_relocated(survey, *range);
-    vec_each (pointer, &survey->layout->pointers)
+    vec_each (pointer, &survey->layout->pointers) {
         mark_pointer(survey, pointer);
+        if (pointer > survey->layout->pointers.items)
+            check_label_pair(survey, pointer - 1, pointer);
+    }
     vec_each (symbol, &survey->names.symbols)
         mark_symbol(survey, symbol);
     vec_each (entry, &survey->unwind_entries) {

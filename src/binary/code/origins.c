@@ -63,9 +63,9 @@ static struct origin either(struct origin a, struct origin b)
 
 static struct origin origin_of_constant(const struct origin_search *search, uint64_t value)
 {
-    return (struct origin){
-        layout_code_at(search->map->layout, value) ? FROM_CODE_ADDRESS : FROM_DATA_ADDRESS,
-        .address = value};
+    return (struct origin){layout_code_at(search->map->layout, value) ? FROM_CODE_ADDRESS
+                                                                      : FROM_DATA_ADDRESS,
+                           .address = value};
 }
 
 static struct origin origin_of_operand(struct origin_search *search, size_t user,
@@ -139,6 +139,9 @@ static struct origin origin_of_result(struct origin_search *search, size_t index
         if (operands[1].type == ZYDIS_OPERAND_TYPE_REGISTER &&
             operands[0].reg.value == operands[1].reg.value)
             return (struct origin){0};
+        /* glibc keeps its pointers to functions mixed with a secret of the process. */
+        if (full->is.attributes & ZYDIS_ATTRIB_HAS_SEGMENT_FS)
+            return (struct origin){.kinds = FROM_POINTER};
         return (struct origin){.kinds = FROM_ARITHMETIC};
     default:
         if (full->is.meta.category != ZYDIS_CATEGORY_CMOV)

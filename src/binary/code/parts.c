@@ -108,9 +108,11 @@ static void mark_jumps_between_functions(struct survey *survey, struct piece *fr
         if (!reached)
             continue;
         reached->flags |= REACHED_OTHERWISE | IS_ROOT;
-        if (!to->is_unclaimed && !from->is_undecodable && target < to->end &&
-            target != from->end && (to->is_part || target != to->start)) {
-            from->overlaps = to->overlaps = true;
+        if (!to->is_unclaimed && !from->is_undecodable && target < to->end && target != from->end &&
+            (to->is_part || target != to->start)) {
+            /* A cold part that is empty has the address of another function's. */
+            from->overlaps = true;
+            to->overlaps |= target != to->start;
             obstruct(&from->obstacle, "it jumps into the middle of another function");
         }
     }

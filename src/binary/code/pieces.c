@@ -119,15 +119,15 @@ static const struct claim *add_piece(struct survey *survey, const struct claim *
         if (!claim->symbol)
             continue;
         piece.overlaps = true;
-        named_size = MAX(named_size, claim->start - piece.start +
-                                         MIN(claim->size, section_end - claim->start));
+        named_size = MAX(named_size,
+                         claim->start - piece.start + MIN(claim->size, section_end - claim->start));
         if (claim + 1 == last || claim[1].start != claim->start)
             vec_push(&survey->inner_symbols, claim->symbol);
     }
     if (claim < last)
         room = MIN(room, claim->start - piece.start);
-    piece.end = piece.start + (named_size || unwound_size ? MIN(MAX(named_size, unwound_size), room)
-                                                          : room);
+    piece.end = piece.start +
+                (named_size || unwound_size ? MIN(MAX(named_size, unwound_size), room) : room);
     piece.padded_end = piece.end;
     piece.first_frame = survey_frame_at(survey, piece.start);
     vec_push(&survey->pieces, piece);
@@ -151,7 +151,6 @@ static void cut(struct survey *survey)
     }
     vec_free(&claims);
 }
-
 
 static void read_unwind_order(struct survey *survey)
 {

@@ -55,6 +55,7 @@ struct piece {
     bool has_more_jumpers, is_entered_midway, is_called, is_address_taken;
     bool previous_jumps_here, previous_has_it_in_table;
     bool has_label_taken; /* code takes an address in its middle */
+    bool takes_own_start;
     bool may_name_tables, has_table, table_leads_to_start;
 
     /* From joining. */
