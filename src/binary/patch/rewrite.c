@@ -186,7 +186,7 @@ static int apply_patches(struct elf_copy *copy, const struct plan *plan)
         size_t left;
         uint8_t *bytes = copy_bytes_from(copy, patch->address, &left);
 
-        if (left < patch->size || memcmp(bytes, patch->original, patch->size) != 0)
+        if (!bytes || left < patch->size || memcmp(bytes, patch->original, patch->size) != 0)
             return error_set(ESTALE, "%s changed while it was read; try again", copy->path);
         memcpy(bytes, patch->bytes, patch->size);
     }
@@ -354,12 +354,9 @@ static void finish_headers(struct rewriter *rewriter)
         end = section->header.sh_offset + section->contents.count;
     }
     copy->header.e_phnum = (uint16_t)copy->segments.count;
-    if (copy->has_section_headers) {
-        copy->header.e_shoff = copy_align(end, TABLE_ALIGNMENT);
-        copy->header.e_shnum = (uint16_t)copy->sections.count;
-        end = copy->header.e_shoff + copy->sections.count * sizeof(Elf64_Shdr);
-    }
-    rewriter->file_size = end;
+    copy->header.e_shoff = copy_align(end, TABLE_ALIGNMENT);
+    copy->header.e_shnum = (uint16_t)copy->sections.count;
+    rewriter->file_size = copy->header.e_shoff + copy->sections.count * sizeof(Elf64_Shdr);
 }
 
 static int lay_out(struct rewriter *rewriter)
@@ -413,9 +410,8 @@ static int write_contents(const struct rewriter *rewriter, int fd)
         if (section->is_detached)
             put(&status, fd, section->contents.items, section->contents.count,
                 section->header.sh_offset);
-        if (copy->has_section_headers)
-            put(&status, fd, &section->header, sizeof(section->header),
-                copy->header.e_shoff + i * sizeof(section->header));
+        put(&status, fd, &section->header, sizeof(section->header),
+            copy->header.e_shoff + i * sizeof(section->header));
     }
     put(&status, fd, copy->bytes.items + copy->described_size,
         copy->bytes.count - copy->described_size, rewriter->file_size);

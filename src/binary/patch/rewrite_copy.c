@@ -84,11 +84,6 @@ static bool read_sections(struct elf_copy *copy)
     const Elf64_Ehdr *header = &copy->header;
     Elf64_Shdr section;
 
-    copy->has_section_headers = header->e_shoff && header->e_shnum;
-    if (!copy->has_section_headers) {
-        vec_at(&copy->sections, 0);
-        return true;
-    }
     if (header->e_shentsize != sizeof(section) || header->e_shnum > MAX_HEADERS ||
         !header->e_shstrndx || header->e_shstrndx >= header->e_shnum ||
         !claim(copy, header->e_shoff, header->e_shnum * sizeof(section)))
@@ -114,19 +109,13 @@ static bool find_dynamic_strings(struct elf_copy *copy)
     if (!bytes || !size || size->d_un.d_val > left)
         return false;
 
-    Elf64_Shdr wanted = {.sh_type = SHT_STRTAB,
-                         .sh_flags = SHF_ALLOC,
-                         .sh_addr = address->d_un.d_ptr,
-                         .sh_offset = (uint64_t)(bytes - copy->bytes.items),
-                         .sh_size = size->d_un.d_val};
-    if (!copy->has_section_headers)
-        vec_push(&copy->sections, (struct copy_section){.header = wanted});
     for (size_t i = 1; i < copy->sections.count; i++) {
         const Elf64_Shdr *found = &copy->sections.items[i].header;
 
         if (found->sh_type == SHT_STRTAB && (found->sh_flags & SHF_ALLOC) &&
-            found->sh_addr == wanted.sh_addr && found->sh_offset == wanted.sh_offset &&
-            found->sh_size >= wanted.sh_size)
+            found->sh_addr == address->d_un.d_ptr &&
+            found->sh_offset == (uint64_t)(bytes - copy->bytes.items) &&
+            found->sh_size >= size->d_un.d_val)
             copy->dynamic_strings = i;
     }
     return copy->dynamic_strings;
@@ -249,9 +238,7 @@ uint32_t copy_add_string(struct elf_copy *copy, size_t section, const char *text
 
 const char *copy_section_name(const struct elf_copy *copy, size_t section)
 {
-    return copy->has_section_headers ? copy_string(copy, copy->header.e_shstrndx,
-                                                   copy->sections.items[section].header.sh_name)
-                                     : "";
+    return copy_string(copy, copy->header.e_shstrndx, copy->sections.items[section].header.sh_name);
 }
 
 size_t copy_section_named(const struct elf_copy *copy, const char *name)
@@ -276,9 +263,8 @@ byte_vec *copy_detach(struct elf_copy *copy, size_t index)
 
 void copy_rename_section(struct elf_copy *copy, size_t section, const char *name)
 {
-    if (copy->has_section_headers)
-        copy->sections.items[section].header.sh_name =
-            copy_add_string(copy, copy->header.e_shstrndx, name);
+    copy->sections.items[section].header.sh_name =
+        copy_add_string(copy, copy->header.e_shstrndx, name);
 }
 
 size_t copy_add_section(struct elf_copy *copy, const char *name, Elf64_Shdr header)

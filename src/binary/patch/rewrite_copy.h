@@ -24,12 +24,10 @@ struct elf_copy {
     VEC(Elf64_Phdr) segments;
     Elf64_Phdr first_load, last_load;
     uint64_t memory_end;
-    /* Without section headers, these are the few that we need, and no headers are written. */
     VEC(struct copy_section) sections;
-    bool has_section_headers;
     VEC(Elf64_Dyn) dynamic;
     uint64_t dynamic_offset;
-    size_t dynamic_strings; /* a section, or 0 */
+    size_t dynamic_strings; /* a section */
 };
 
 static inline uint64_t copy_align(uint64_t value, uint64_t alignment)

@@ -147,7 +147,7 @@ static void occupy(struct elf_copy *copy, struct code_range gap)
 
 bool rewrite_make_header_room(struct elf_copy *copy, size_t count)
 {
-    if (!copy->has_section_headers || copy->first_load.p_offset)
+    if (copy->first_load.p_offset)
         return false;
 
     neighbours moves = sections_by_offset(copy);

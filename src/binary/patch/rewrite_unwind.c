@@ -153,18 +153,15 @@ static bool add_entry(struct merge *merge, const uint8_t *entry, size_t size, ui
     return true;
 }
 
-/* Ends with the span, or once there are that many rows. */
-static bool add_entries(struct merge *merge, struct eh_span span, size_t row_limit)
+/* Leaves out end marks, which more entries may follow. */
+static bool add_entries(struct merge *merge, struct eh_span span)
 {
     struct cursor in = cursor_over(span.data, span.size);
 
-    while (cursor_left(&in) >= 4 && merge->rows.count < row_limit) {
+    while (cursor_left(&in) >= 4) {
         const uint8_t *entry = in.at;
         uint64_t size = cursor_fixed(&in, 4);
 
-        /* Within a section, more entries may follow an end mark. */
-        if (!size && row_limit != SIZE_MAX)
-            break;
         cursor_take(&in, size);
         if (in.failed || size % 4 ||
             (size &&
@@ -174,37 +171,16 @@ static bool add_entries(struct merge *merge, struct eh_span span, size_t row_lim
     return true;
 }
 
-static struct eh_span span_from(const struct elf_copy *copy, uint64_t address)
-{
-    struct eh_span span = {.address = address};
-
-    span.data = copy_bytes_from(copy, address, &span.size);
-    return span;
-}
-
 static bool add_original_entries(struct merge *merge)
 {
     const struct elf_copy *copy = merge->copy;
-    const Elf64_Phdr *segment = copy_segment(copy, PT_GNU_EH_FRAME);
     size_t section = copy_section_named(copy, ".eh_frame");
+    struct eh_span frames = {.address = copy->sections.items[section].header.sh_addr};
 
-    if (section) {
-        struct eh_span frames = {.address = copy->sections.items[section].header.sh_addr};
-
-        frames.data = copy_section_bytes(copy, section, &frames.size);
-        return add_entries(merge, frames, SIZE_MAX);
-    }
-    if (!segment)
-        return true;
-
-    /* With no section to say where they end, the header says how many there are. */
-    struct eh_span header = span_from(copy, segment->p_vaddr);
-    uint64_t address = eh_frame_address(header);
-    uint32_t count;
-    if (!address || header.size < HEADER_SIZE)
-        return false;
-    memcpy(&count, header.data + HEADER_SIZE - sizeof(count), sizeof(count));
-    return add_entries(merge, span_from(copy, address), count);
+    if (!section)
+        return !copy_segment(copy, PT_GNU_EH_FRAME);
+    frames.data = copy_section_bytes(copy, section, &frames.size);
+    return add_entries(merge, frames);
 }
 
 static int compare_rows(const void *left, const void *right)
@@ -235,7 +211,7 @@ int rewrite_merge_unwind(const struct elf_copy *copy, const struct plan *plan,
     struct probe_table own = ((const struct probe_header *)plan->image.items)->eh_frames;
     struct eh_span stubs = {plan->image.items + own.offset, own.count, image_address + own.offset};
     struct merge merge = {.copy = copy, .address = address, .frames = frames};
-    bool is_sound = add_original_entries(&merge) && add_entries(&merge, stubs, SIZE_MAX);
+    bool is_sound = add_original_entries(&merge) && add_entries(&merge, stubs);
 
     add_distance(&merge, frames, 0);
     write_header(&merge, header);
