@@ -5,13 +5,6 @@
 
 #define ORIGIN_STEPS 4096
 
-struct table_jump {
-    uint32_t block;
-    struct origin origin;
-};
-
-typedef VEC(struct table_jump) table_jumps;
-
 static bool goes_on(const struct instruction *instruction)
 {
     return instruction->flow == FLOW_NEXT || instruction->flow == FLOW_BRANCH ||
@@ -76,33 +69,29 @@ static void connect(struct graph *graph, uint32_t from, uint64_t address, enum e
 }
 
 /* A table ends where the next one starts, or its entries stop leading to code. */
-static bool connect_table(struct graph *graph, const struct code_map *map, const table_jumps *jumps,
-                          const struct table_jump *jump)
+static bool connect_table(struct graph *graph, const struct code_layout *layout, uint32_t from,
+                          struct origin origin)
 {
-    struct eh_span table = layout_span(map->layout, jump->origin.address);
-    size_t before = graph->blocks.items[jump->block].successors.count;
+    struct eh_span table = layout_span(layout, origin.address);
+    size_t before = graph->blocks.items[from].successors.count;
 
-    if (!jump->origin.entry_size)
-        return false;
-    vec_each (other, jumps)
-        if (other->origin.entry_size && other->origin.address > table.address)
-            table.size = MIN(table.size, other->origin.address - table.address);
-    for (size_t i = 0;; i++) {
-        uint64_t target = layout_table_entry(table, jump->origin.entry_size, i);
+    for (size_t i = 0; origin.entry_size; i++) {
+        uint64_t target = layout_table_entry(table, origin.entry_size, i);
         uint32_t block = block_at(graph, target);
 
-        if (!layout_code_at(map->layout, target))
-            return graph->blocks.items[jump->block].successors.count > before;
+        if (!layout_code_at(layout, target) ||
+            (i && map_get(&layout->table_starts, table.address + i * origin.entry_size)))
+            break;
         if (block != NO_BLOCK && (graph->blocks.items[block].first->flags & IS_INDIRECT_TARGET))
-            connect(graph, jump->block, target, EDGE_INDIRECT);
+            connect(graph, from, target, EDGE_INDIRECT);
     }
+    return graph->blocks.items[from].successors.count > before;
 }
 
 static void connect_blocks(struct graph *graph, const struct code_map *map,
                            const struct code_function *function)
 {
     struct origin_search search = {.map = map, .function = function};
-    table_jumps jumps = {0};
 
     for (uint32_t i = 0; i < graph->blocks.count; i++) {
         const struct instruction *last = graph->blocks.items[i].last;
@@ -111,21 +100,17 @@ static void connect_blocks(struct graph *graph, const struct code_map *map,
             connect(graph, i, last->address + last->size, EDGE_DIRECT);
         if (last->flow == FLOW_JUMP || last->flow == FLOW_BRANCH)
             connect(graph, i, last->target, EDGE_DIRECT);
-        if (last->flow == FLOW_TABLE_JUMP || last->flow == FLOW_EITHER_JUMP)
-            vec_push(&jumps, (struct table_jump){i, origin_of_jump(&search, last, ORIGIN_STEPS)});
-    }
-    vec_each (jump, &jumps) {
-        if (connect_table(graph, map, &jumps, jump))
+        if ((last->flow != FLOW_TABLE_JUMP && last->flow != FLOW_EITHER_JUMP) ||
+            connect_table(graph, map->layout, i, origin_of_jump(&search, last, ORIGIN_STEPS)))
             continue;
         vec_each (block, &graph->blocks)
             if (block->first->flags & IS_INDIRECT_TARGET)
-                connect(graph, jump->block, block->first->address, EDGE_INDIRECT);
+                connect(graph, i, block->first->address, EDGE_INDIRECT);
     }
     vec_each (landing, &function->landings)
         for (uint32_t i = block_from(graph, landing->start);
              i < graph->blocks.count && graph->blocks.items[i].first->address < landing->end; i++)
             connect(graph, i, landing->pad, EDGE_EXCEPTION);
-    vec_free(&jumps);
     origin_search_free(&search);
 }
 

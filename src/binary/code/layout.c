@@ -128,8 +128,7 @@ static int add_segment(struct code_layout *layout, Elf *elf, const GElf_Phdr *se
         return layout_damaged("a segment lies beyond its end");
     layout->size += segment->p_filesz;
     if (layout->segments.count == MAX_SEGMENTS || layout->size / 2 > file_size ||
-        segment->p_vaddr >= ADDRESS_LIMIT ||
-        segment->p_vaddr < lowest)
+        segment->p_vaddr >= ADDRESS_LIMIT || segment->p_vaddr < lowest)
         return layout_damaged("its segments overlap");
 
     Elf_Data *data =
@@ -379,5 +378,6 @@ void layout_free(struct code_layout *layout)
     vec_free(&layout->pointers);
     vec_free(&layout->relocated_code);
     vec_free(&layout->imports);
+    map_free(&layout->table_starts);
     map_free(&layout->import_slots);
 }

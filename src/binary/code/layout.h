@@ -23,8 +23,9 @@ struct code_layout {
     VEC(struct code_range) relocated_code;
     struct map import_slots; /* from an address in the GOT to an index in `imports`, plus one */
     VEC(const char *) imports;
-    uint64_t start; /* of the program; 0 in a library */
-    uint64_t size;  /* of all the segments */
+    struct map table_starts; /* a set, which the survey fills with the jump tables it finds */
+    uint64_t start;          /* of the program; 0 in a library */
+    uint64_t size;           /* of all the segments */
     bool has_fixed_addresses, has_go;
 };
 

@@ -7,6 +7,7 @@
  */
 #include "binary/code/survey.h"
 
+#define SURE_TABLE_ENTRIES 3
 #define INTO_INSTRUCTION "a jump leads into the middle of one of its instructions"
 #define HOLDS_DATA "it holds data among its instructions"
 
@@ -156,6 +157,8 @@ static void mark_table(struct survey *survey, struct piece *from, uint64_t addre
         }
     }
     from->has_table |= is_of_labels;
+    if (is_of_labels && count >= SURE_TABLE_ENTRIES)
+        map_put(&survey->map->layout->table_starts, address, true);
 
     struct piece *holder = is_of_labels && count > 1 ? survey_piece_at(survey, address) : NULL;
     if (holder)
@@ -250,16 +253,34 @@ static void pin_relocated(struct survey *survey, struct code_range range)
     }
 }
 
-/* Whether two pointers are neighbours in a table of labels, one being its function's first byte. */
-static void check_label_pair(struct survey *survey, const struct code_pointer *a,
-                             const struct code_pointer *b)
+/*
+ * Looks at the pointers from `first` on that lie side by side and lead to one function, as in a
+ * table of labels. Gives the one after them.
+ */
+static const struct code_pointer *note_labels(struct survey *survey,
+                                              const struct code_pointer *first)
 {
-    struct piece *piece = survey_piece_at(survey, MIN(a->value, b->value));
+    const struct code_pointer *end = first, *last = vec_last(&survey->layout->pointers);
+    const struct piece *some = survey_piece_at(survey, first->value);
+    struct piece *jumper = NULL;
 
-    if (b->place - a->place == sizeof(uint64_t) && a->value != b->value && piece &&
-        piece->has_indirect_jump && piece->start == MIN(a->value, b->value) &&
-        MAX(a->value, b->value) < piece->end)
-        piece->table_leads_to_start = true;
+    for (; end <= last && end->place == first->place + (size_t)(end - first) * sizeof(uint64_t);
+         end++) {
+        struct piece *piece = survey_piece_at(survey, end->value);
+
+        if (!some || !piece || !is_kin(some, piece))
+            break;
+        if (piece->has_indirect_jump && end->value != piece->start && end->value < piece->end &&
+            (!jumper || jumper->previous == piece))
+            jumper = piece;
+    }
+    for (const struct code_pointer *pointer = first; jumper && pointer < end; pointer++) {
+        struct piece *piece = survey_piece_at(survey, pointer->value);
+
+        piece->previous_has_it_in_table |= piece->previous == jumper;
+        jumper->table_leads_to_start |= pointer->value == jumper->start;
+    }
+    return MAX(end, first + 1);
 }
 
 static void mark_pointer(struct survey *survey, const struct code_pointer *pointer)
@@ -289,12 +310,14 @@ static void mark_symbol(struct survey *survey, const struct function_symbol *sym
 
 void survey_mark(struct survey *survey)
 {
+    const struct code_pointer *next_labels = survey->layout->pointers.items;
+
     vec_each (range, &survey->layout->relocated_code)
         pin_relocated(survey, *range);
     vec_each (pointer, &survey->layout->pointers) {
         mark_pointer(survey, pointer);
-        if (pointer > survey->layout->pointers.items)
-            check_label_pair(survey, pointer - 1, pointer);
+        if (pointer >= next_labels)
+            next_labels = note_labels(survey, pointer);
     }
     vec_each (symbol, &survey->names.symbols)
         mark_symbol(survey, symbol);
