@@ -83,7 +83,7 @@ static bool add_on_edge(const struct placer *placer, const struct code_edge *edg
 
     /* These two stay in place, so the probe is on the other end. */
     if (is_next && (source->flow == FLOW_CALL || (source->flags & IS_ENDBR)))
-        return !(draft->code[from + 1].flags & IS_LANDING_PAD) &&
+        return !(draft->code[from + 1].flags & (IS_LANDING_PAD | IS_INDIRECT_TARGET)) &&
                add_probe(placer, from + 1, ON_ARRIVAL, handler);
     if (source->flow == FLOW_TAIL_CALL)
         return add_probe(placer, from, ON_EXECUTION, handler);
