@@ -34,7 +34,7 @@ static const struct flag {
       .is_optional = true},
      .action = VERBOSE},
     {{"--version", .help = "print the version"}, FILLS(SWITCH, wants_version)},
-    {{"--debug", .help = NULL}, SETS(DEBUG)},
+    {{"--debug", .help = "the same as -v 2"}, SETS(DEBUG)},
     {{"-e --error", .help = "stop at a warning"}, FILLS(SWITCH, is_strict)},
     {{"--log", "N", .help = NULL},
      NEEDLESS,
@@ -130,7 +130,7 @@ static const struct flag {
     {{"--preset", "NAME", .help = "start from a preset; not with -o"}, FILLS(TEXT, preset)},
     {{"--budget", "PERCENT", .help = NULL}, SETS(BUDGET)},
     {{"--selected-regions", "NAMES", .help = NULL}, SETS(SELECTED_REGIONS)},
-    {{"--mpi", .help = NULL}, SETS(USE_MPIP)},
+    {{"--mpi", .help = "(unavailable) trace MPI calls; the run warns of it"}, SETS(USE_MPIP)},
 
     {{"", .help = "GRANULARITY"}, .action = HEADING},
     {{"-l --instrument-loops", .help = "also time the outermost loops of each function"},

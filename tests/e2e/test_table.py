@@ -53,6 +53,17 @@ PROOFS = {
     "folding:the_timeline_is_kept_if_an_output_needs_it": "KEEP_TIMELINE",
     "gpu_standin:gpu_tracing_can_be_turned_off": "USE_ROCM",
     "gpu_standin:without_cupti_nothing_else_changes": "CUPTI_LIBRARY",
+    "instrument:the_rules_in_their_order": """REGEX_INCLUDE REGEX_EXCLUDE REGEX_RESTRICT
+        REGEX_MODULE_INCLUDE REGEX_MODULE_EXCLUDE REGEX_MODULE_RESTRICT REGEX_CALLER_INCLUDE
+        REGEX_INSTRUCTION_EXCLUDE REGEX_INTERNAL_INCLUDE REGEX_MODULE_INTERNAL_INCLUDE
+        DYNAMIC_CALLSITES MAIN_FUNCTION MIN_INSTRUCTIONS MIN_ADDRESS_RANGE MIN_INSTRUCTIONS_LOOP
+        MIN_ADDRESS_RANGE_LOOP DEFAULT_MIN_INSTRUCTIONS LINKAGE VISIBILITY EXE_ONLY
+        MAX_LIBRARY_FUNCTIONS INTERNAL_LIBRARY_APPEND INTERNAL_LIBRARY_REMOVE""",
+    "instrument:run_takes_the_executable_or_what_matches_anywhere": "FUNCTIONS INSTRUMENT",
+    "instrument:labels_and_loops": "LABEL INSTRUMENT_LOOPS",
+    "instrument:a_saved_list_is_taken_as_it_is": "LOAD_INSTR",
+    "instrument:coverage_is_counted": "COVERAGE USE_CODE_COVERAGE",
+    "instrument:a_budget_can_be_built_in": "BUDGET",
     "jobs:the_recorder_outlives_the_launcher_that_started_it": "JOB_ID",
     "metrics:chosen_cpus_get_a_frequency_and_a_load": "SAMPLING_CPUS",
     "metrics:only_the_chosen_metrics_are_polled": "CPU_METRICS",
