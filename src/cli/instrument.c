@@ -207,21 +207,38 @@ static int open_log(struct instrumenting *work)
 static int plan_named_file(struct instrumenting *work)
 {
     struct planned_module *module = must_calloc(1, sizeof(*module));
-    int status = choice_open_module(module, work->choice, -1, work->path, true);
+    /* A run knows a module by its real name, and a saved list must fit that. */
+    char *real = realpath(work->path, NULL);
+    int status = choice_open_module(module, work->choice, -1, real ? real : work->path, true);
 
+    free(real);
     vec_push(&work->modules, module);
     if (!status && work->output)
         status = rewrite_check(&module->file, work->path, work->output);
     status = status ? status : choice_judge(work->choice, module);
     if (status)
         return status;
+
     /* Samples will name its stripped functions after the copy. */
-    if (work->output) {
-        free(module->names.path);
-        module->names.path = must_strdup(work->output);
-    }
+    char *own_path = module->names.path;
+    module->names.path = work->output ? work->output : own_path;
     choice_plan(work->choice, module, *work->embedded ? work->embedded : NULL);
+    module->names.path = own_path;
     return 0;
+}
+
+static int plan_library(struct instrumenting *work, struct planned_module *module, const char *path)
+{
+    int status = choice_open_module(module, work->choice, -1, path, false);
+
+    if (!status && choice_is_too_large(work->choice, module)) {
+        say(work, 0, "sonde: %s is left out by --max-library-functions", path);
+        return 0;
+    }
+    status = status ? status : choice_judge(work->choice, module);
+    if (!status)
+        choice_plan(work->choice, module, NULL);
+    return status;
 }
 
 static int plan_libraries(struct instrumenting *work)
@@ -236,15 +253,8 @@ static int plan_libraries(struct instrumenting *work)
 
         struct planned_module *module = must_calloc(1, sizeof(*module));
         vec_push(&work->modules, module);
-        if (choice_open_module(module, work->choice, -1, *path, false)) {
+        if (plan_library(work, module, *path))
             status = warn(work, error_message());
-        } else if (choice_is_too_large(work->choice, module)) {
-            say(work, 0, "sonde: %s is left out by --max-library-functions", *path);
-        } else if (choice_judge(work->choice, module)) {
-            status = warn(work, error_message());
-        } else {
-            choice_plan(work->choice, module, NULL);
-        }
     }
     text_vec_free(&paths);
     return status;

@@ -158,9 +158,9 @@ def test_a_saved_list_is_taken_as_it_is(tool, program, saved):
     tool(
         "instrument --simulate -R ^inner weak in_lib --print-dir a --print-format json xml", program
     )
-    line = f"instrument --simulate --load-instr a/instrumentation/{saved} --print-instrumented functions"
+    line = "instrument --simulate --print-instrumented functions --load-instr a/instrumentation/"
 
-    assert set(printed(tool(line, program))) == {"inner", "weakling", "in_library"}
+    assert set(printed(tool(line + saved, program))) == {"inner", "weakling", "in_library"}
 
 
 def test_run_takes_the_executable_or_what_matches_anywhere(sonde, program, scratch):

@@ -2,9 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define KEPT __attribute__((noipa))
-#define TIMES_4(code) code code code code
-#define TIMES_1024(code) TIMES_4(TIMES_4(TIMES_4(TIMES_4(TIMES_4(code)))))
+#define KEPT __attribute__((noinline))
 
 int in_library(int value);
 
@@ -23,7 +21,7 @@ KEPT void outer(int value)
 
 KEPT void large(void)
 {
-    TIMES_1024(sum++;)
+    __asm__(".rept 1100; incl %0; .endr" : "+m"(sum));
 }
 
 KEPT void looping(int count)

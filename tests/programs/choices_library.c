@@ -1,5 +1,5 @@
 /* The library of choices.c. Both have a static function named helper. */
-__attribute__((noipa)) static int helper(int value)
+__attribute__((noinline)) static int helper(int value)
 {
     return value * value + 1;
 }

@@ -173,12 +173,13 @@ int choice_open_module(struct planned_module *module, const struct choice *choic
 {
     GElf_Shdr header;
 
-    *module = (struct planned_module){
-        .debug.fd = -1,
-        .is_executable = is_executable,
-        .is_protected = is_protected(path),
-        .is_internal = !is_executable && rules_call_library_internal(choice, path),
-        .names = {&module->map, &module->file, &module->debug, must_strdup(path), choice->style}};
+    *module = (struct planned_module){.debug.fd = -1,
+                                      .is_executable = is_executable,
+                                      .is_protected = is_protected(path),
+                                      .is_internal = !is_executable &&
+                                                     rules_call_library_internal(choice, path),
+                                      .names = {&module->map, &module->file, &module->debug,
+                                                must_strdup(path), .style = choice->style}};
 
     int status = elf_file_open(&module->file, fd, path, "");
     if (status)

@@ -6,39 +6,49 @@
 #include "binary/demangle.h"
 #include "binary/patch/choice_internals.h"
 
+#define TAKES true
+#define LEAVES false
+
 const struct rule rules[RULE_COUNT] = {
     [RULE_PROTECTED] =
-        {"critical",
-         "part of the loader, the C library, the unwinder, a sanitizer or the profiler"},
-    [RULE_SAVED] = {"load-instr", "in the list of --load-instr", true},
-    [RULE_NOT_SAVED] = {"load-instr", "not in the list of --load-instr"},
-    [RULE_MAIN] = {"main-function", "the main function", true},
-    [RULE_ONLY_MAIN] = {"sampling-mode", "--mode sampling takes only the main function"},
+        {"critical", "part of the loader, the C library, the unwinder, a sanitizer or the profiler",
+         LEAVES},
+    [RULE_SAVED] = {"load-instr", "in the list of --load-instr", TAKES},
+    [RULE_NOT_SAVED] = {"load-instr", "not in the list of --load-instr", LEAVES},
+    [RULE_MAIN] = {"main-function", "the main function", TAKES},
+    [RULE_ONLY_MAIN] = {"sampling-mode", "--mode sampling takes only the main function", LEAVES},
     [RULE_INTERNAL_LIBRARY] = {"internal-library",
-                               "in an internal library (see --internal-library-remove)"},
-    [RULE_INTERNAL_NAME] = {"internal-name", "an internal name (see --internal-function-include)"},
-    [RULE_TINY] = {"less-than-2-instructions", "a single instruction"},
-    [RULE_MODULE_EXCLUDED] = {"module-exclude-regex", "matches --module-exclude"},
-    [RULE_EXCLUDED] = {"function-exclude-regex", "matches --function-exclude"},
-    [RULE_DYNAMIC_CALLS] = {"dynamic-callsites", "calls through a pointer", true},
-    [RULE_NOT_ASKED_FOR] = {"functions-regex", "not chosen by --functions"},
-    [RULE_MODULE_RESTRICTED_TO] = {"module-restrict-regex", "matches --module-restrict", true},
-    [RULE_MODULE_RESTRICTED_AWAY] = {"module-restrict-regex", "does not match --module-restrict"},
-    [RULE_RESTRICTED_TO] = {"function-restrict-regex", "matches --function-restrict", true},
-    [RULE_RESTRICTED_AWAY] = {"function-restrict-regex", "does not match --function-restrict"},
-    [RULE_MODULE_INCLUDED] = {"module-include-regex", "matches --module-include", true},
-    [RULE_INCLUDED] = {"function-include-regex", "matches --function-include", true},
-    [RULE_CALLER] = {"caller-include-regex", "calls a match of --caller-include", true},
-    [RULE_LINKAGE] = {"linkage", "its linkage is not in --linkage"},
-    [RULE_VISIBILITY] = {"visibility", "its visibility is not in --visibility"},
-    [RULE_FEW_BYTES] = {"min-address-range", "under --min-address-range"},
-    [RULE_FEW_BYTES_WITH_LOOP] = {"min-address-range-loop", "under --min-address-range-loop"},
-    [RULE_FEW_INSTRUCTIONS] = {"min-instructions", "under --min-instructions"},
-    [RULE_FEW_INSTRUCTIONS_WITH_LOOP] = {"min-instructions-loop", "under --min-instructions-loop"},
-    [RULE_INSTRUCTION] = {"instruction-exclude-regex", "holds a match of --instruction-exclude"},
-    [RULE_NONE] = {"no-constraint", "no rule leaves it out", true},
+                               "in an internal library (see --internal-library-remove)", LEAVES},
+    [RULE_INTERNAL_NAME] = {"internal-name", "an internal name (see --internal-function-include)",
+                            LEAVES},
+    [RULE_TINY] = {"less-than-2-instructions", "a single instruction", LEAVES},
+    [RULE_MODULE_EXCLUDED] = {"module-exclude-regex", "matches --module-exclude", LEAVES},
+    [RULE_EXCLUDED] = {"function-exclude-regex", "matches --function-exclude", LEAVES},
+    [RULE_DYNAMIC_CALLS] = {"dynamic-callsites", "calls through a pointer", TAKES},
+    [RULE_NOT_ASKED_FOR] = {"functions-regex", "not chosen by --functions", LEAVES},
+    [RULE_MODULE_RESTRICTED_TO] = {"module-restrict-regex", "matches --module-restrict", TAKES},
+    [RULE_MODULE_RESTRICTED_AWAY] = {"module-restrict-regex", "does not match --module-restrict",
+                                     LEAVES},
+    [RULE_RESTRICTED_TO] = {"function-restrict-regex", "matches --function-restrict", TAKES},
+    [RULE_RESTRICTED_AWAY] = {"function-restrict-regex", "does not match --function-restrict",
+                              LEAVES},
+    [RULE_MODULE_INCLUDED] = {"module-include-regex", "matches --module-include", TAKES},
+    [RULE_INCLUDED] = {"function-include-regex", "matches --function-include", TAKES},
+    [RULE_CALLER] = {"caller-include-regex", "calls a match of --caller-include", TAKES},
+    [RULE_LINKAGE] = {"linkage", "its linkage is not in --linkage", LEAVES},
+    [RULE_VISIBILITY] = {"visibility", "its visibility is not in --visibility", LEAVES},
+    [RULE_FEW_BYTES] = {"min-address-range", "under --min-address-range", LEAVES},
+    [RULE_FEW_BYTES_WITH_LOOP] = {"min-address-range-loop", "under --min-address-range-loop",
+                                  LEAVES},
+    [RULE_FEW_INSTRUCTIONS] = {"min-instructions", "under --min-instructions", LEAVES},
+    [RULE_FEW_INSTRUCTIONS_WITH_LOOP] = {"min-instructions-loop", "under --min-instructions-loop",
+                                         LEAVES},
+    [RULE_INSTRUCTION] = {"instruction-exclude-regex", "holds a match of --instruction-exclude",
+                          LEAVES},
+    [RULE_NONE] = {"no-constraint", "no rule leaves it out", TAKES},
     [RULE_INTERNAL_SOURCE] = {"internal-source",
-                              "in an assembly or C library source (see --internal-module-include)"},
+                              "in an assembly or C library source (see --internal-module-include)",
+                              LEAVES},
 };
 
 /* One function on trial. */
@@ -279,7 +289,8 @@ static bool applies(enum rule_id rule, struct trial *trial)
                internals_include_source(names_module(&trial->module->names, function)) &&
                !is_freed_from_internals(trial);
     case RULE_TINY:
-        return choice->follows_rocprof && trial->size.instructions == 1;
+        return choice->follows_rocprof && trial->size.instructions == 1 &&
+               !is_freed_from_internals(trial);
     case RULE_MODULE_EXCLUDED:
         return matches_module(trial, PATTERN_MODULE_EXCLUDE);
     case RULE_EXCLUDED:
