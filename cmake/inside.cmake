@@ -22,6 +22,8 @@ sonde_inside_library(sonde_waits sonde-waits lib/sonde src/plugins/waits/waits.c
 sonde_inside_library(sonde_cuda sonde-cuda lib/sonde ${cuda_sources})
 sonde_inside_library(sonde_api sonde lib src/plugins/api/libsonde.c)
 
+# A probe's slow path saves only what SSE can change, whatever CPU the build is for.
+target_compile_options(sonde_runtime PRIVATE -mno-avx)
 # Keeps the compiler from turning these loops into calls to themselves.
 set_source_files_properties(src/runtime/strings.c PROPERTIES COMPILE_OPTIONS -ffreestanding)
 target_link_options(sonde_runtime PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/src/runtime/private.map")

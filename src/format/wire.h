@@ -17,8 +17,9 @@
 #include "base/common.h"
 #include "format/vocabulary.h"
 #include "format/wire_counters.h"
+#include "format/wire_probes.h"
 
-#define WIRE_VERSION 1
+#define WIRE_VERSION 2
 /* "SEGMENT,KEY,LAUNCH", in decimal: how a new process finds its recorder. */
 #define WIRE_HANDLE_VARIABLE "SONDE_RECORDER"
 #define WIRE_HANDLE_SIZE 64
@@ -36,8 +37,8 @@
 
 /*
  * Events are 64-bit words. The first holds the tick above the kind. An END is that word alone. The
- * second word holds a name in its low half; its high half is spare in a BEGIN, for the stack
- * position of a patched function, and otherwise counts the payload words that follow.
+ * second word holds a name in its low half, and counts the payload words that follow in its high
+ * half. From WIRE_CALL on, the second word is the last, and is as wire_probes.h says.
  */
 enum wire_kind {
     WIRE_BEGIN = 1,
@@ -59,7 +60,24 @@ enum wire_kind {
     WIRE_OVERFLOW,   /* events, sample flags: a counter's sample, for the frames sent before it */
     WIRE_ARGUMENT,   /* type, size, bits: the text is its name, a NUL, and its value if that is text
                       */
+    WIRE_MODULE,     /* outcome, first site: the name field is a module that was to get probes */
+    /* In the order of `enum probe_handler`. */
+    WIRE_CALL = 32,
+    WIRE_RETURN,
+    WIRE_LOOP_BEGIN,
+    WIRE_LOOP_END,
+    WIRE_COUNT,
+    /* Hints, which make sense of the positions that follow. */
+    WIRE_LEAVING,         /* an exception or a longjmp is under way */
+    WIRE_SWITCH,          /* the thread goes on at this position, in another context */
+    WIRE_COROUTINE_STACK, /* the stack of the switch that follows */
+    WIRE_SIGNAL_STACK,
 };
+
+static inline bool wire_kind_ends(enum wire_kind kind)
+{
+    return kind == WIRE_END || kind == WIRE_RETURN || kind == WIRE_LOOP_END;
+}
 
 enum wire_reading_purpose { WIRE_READING_FOR_NEXT, WIRE_READING_FIRST, WIRE_READING_LAST };
 
@@ -76,7 +94,8 @@ struct wire_argument {
 
 struct wire_sample {
     uint64_t weight_ns, flags;
-    uint64_t cpu_ns; /* the thread's CPU clock, when waits are wanted */
+    uint64_t cpu_ns;   /* the thread's CPU clock, when waits are wanted */
+    uint64_t position; /* its stack pointer */
 };
 
 /* Work that ran on a GPU stream. The event's tick is its start. */
@@ -96,7 +115,9 @@ static inline uint64_t wire_head(enum wire_kind kind, uint64_t tick)
 
 /* A frame is a module's name above an address in its file. 0 is code in no module. */
 #define WIRE_ADDRESS_BITS 40
-#define WIRE_ADDRESS_MASK ((1ULL << WIRE_ADDRESS_BITS) - 1)
+#define WIRE_ADDRESS_MASK ((1ULL << (WIRE_ADDRESS_BITS - 1)) - 1)
+/* The frame is in a probe that stands at that address. */
+#define WIRE_FRAME_IN_PROBE (WIRE_ADDRESS_MASK + 1)
 
 /* A name is the index of its entry in `name_words`, or one of these. */
 enum {
@@ -161,6 +182,7 @@ struct wire_thread {
     struct wire_stream streams[WIRE_STREAMS];
     char name[16];
     uint32_t is_ours;
+    uint64_t stack, signal_stack; /* by wire_stack, until the process has probes; 0 if unknown */
 };
 
 struct wire_process {
@@ -172,6 +194,7 @@ struct wire_process {
     _Atomic uint64_t paused_tick, resumed_tick;           /* the latest of each */
     uint64_t usage[USAGE_COUNT];                          /* at its end */
     _Atomic uint64_t voluntary_switches, forced_switches; /* of threads that have ended */
+    struct wire_question question;
 };
 
 struct wire_settings {
@@ -181,7 +204,7 @@ struct wire_settings {
     uint32_t spare_chunks; /* what a process may take beyond each thread's own few */
     uint32_t owner_uid;
     uint64_t region_measures, sample_measures; /* sets of `enum measure` */
-    uint32_t starts_paused, wants_arguments;
+    uint32_t starts_paused, wants_arguments, wants_probes;
     char network_interface[64];
     char selected_regions[2048]; /* each ended by a NUL, and then one more */
     struct wire_counters counters;
@@ -213,4 +236,5 @@ struct wire_control {
     struct wire_process processes[WIRE_MAX_PROCESSES];
     struct wire_thread threads[WIRE_MAX_THREADS];
     struct wire_settings settings;
+    struct wire_probes probes;
 };

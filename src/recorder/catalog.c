@@ -28,6 +28,18 @@ uint32_t catalog_string(struct catalog *catalog, const char *text)
     return text ? add_string(catalog, text, strlen(text)) : 0;
 }
 
+static uint32_t define_label(struct catalog *catalog, uint32_t name, uint32_t category,
+                             const char *unit, const char *description)
+{
+    uint32_t id = ++catalog->label_count;
+
+    *vec_at(&catalog->categories, id) = category;
+    WRITER_RECORD(catalog->writer, RECORD_LABEL, [LABEL_ID] = id, [LABEL_NAME] = name,
+                  [LABEL_CATEGORY] = category, [LABEL_UNIT] = catalog_string(catalog, unit),
+                  [LABEL_DESCRIPTION] = catalog_string(catalog, description));
+    return id;
+}
+
 static uint32_t add_label(struct catalog *catalog, uint32_t name, uint32_t category,
                           const char *unit, const char *description)
 {
@@ -35,13 +47,14 @@ static uint32_t add_label(struct catalog *catalog, uint32_t name, uint32_t categ
 
     if (id)
         return id;
-    id = ++catalog->label_count;
+    id = define_label(catalog, name, category, unit, description);
     map_put(&catalog->labels, map_pair(category, name), id);
-    *vec_at(&catalog->categories, id) = category;
-    WRITER_RECORD(catalog->writer, RECORD_LABEL, [LABEL_ID] = id, [LABEL_NAME] = name,
-                  [LABEL_CATEGORY] = category, [LABEL_UNIT] = catalog_string(catalog, unit),
-                  [LABEL_DESCRIPTION] = catalog_string(catalog, description));
     return id;
+}
+
+uint32_t catalog_fresh_label(struct catalog *catalog, const char *text, uint32_t category)
+{
+    return define_label(catalog, catalog_string(catalog, text), category, NULL, NULL);
 }
 
 uint32_t catalog_label(struct catalog *catalog, const char *text, size_t size, uint32_t category,
@@ -67,13 +80,12 @@ bool catalog_has_label(struct catalog *catalog, const char *text, uint32_t categ
     return map_get(&catalog->labels, map_pair(category, catalog_string(catalog, text)));
 }
 
-/* A private copy of a name's text, or NULL if the name makes no sense. */
-static char *read_wire_name(const struct catalog *catalog, uint32_t name, uint32_t *category)
+char *catalog_read_wire_name(const struct wire_control *control, uint32_t name, uint32_t *category)
 {
     if (name < WIRE_NAME_FIRST || name >= WIRE_NAME_WORDS - 1)
         return NULL;
 
-    const volatile struct wire_name *entry = (const void *)&catalog->control->name_words[name];
+    const volatile struct wire_name *entry = (const void *)&control->name_words[name];
     size_t size = entry->size;
     *category = entry->category;
     if (size > (WIRE_NAME_WORDS - 1 - name) * sizeof(uint64_t))
@@ -84,7 +96,7 @@ static char *read_wire_name(const struct catalog *catalog, uint32_t name, uint32
 uint32_t catalog_add_wire_label(struct catalog *catalog, uint32_t name)
 {
     uint32_t category = CATEGORY_USER;
-    char *text = read_wire_name(catalog, name, &category);
+    char *text = catalog_read_wire_name(catalog->control, name, &category);
 
     if (!text || category >= CATEGORY_COUNT) {
         free(text);
@@ -99,7 +111,8 @@ uint32_t catalog_add_wire_label(struct catalog *catalog, uint32_t name)
 static uint32_t add_module(struct catalog *catalog, uint32_t name)
 {
     uint32_t category = 0;
-    char *text = read_wire_name(catalog, name, &category), *space = text ? strchr(text, ' ') : NULL;
+    char *text = catalog_read_wire_name(catalog->control, name, &category),
+         *space = text ? strchr(text, ' ') : NULL;
     uint32_t id = 0;
 
     if (space && category == WIRE_CATEGORY_MODULE) {
@@ -134,7 +147,8 @@ static uint32_t special_location(struct catalog *catalog, enum special_frame fra
 {
     static const char *const names[] = {[FRAME_UNKNOWN] = "[generated code]",
                                         [FRAME_TRUNCATED] = "[truncated]",
-                                        [FRAME_OFF_CPU] = "[off CPU]"};
+                                        [FRAME_OFF_CPU] = "[off CPU]",
+                                        [FRAME_PROBES] = "[probes]"};
 
     if (!catalog->special[frame]) {
         uint32_t id = catalog->special[frame] = ++catalog->location_count;
@@ -190,19 +204,22 @@ uint32_t catalog_stack(struct catalog *catalog, const uint64_t *frames, size_t c
                        bool truncated, int pid)
 {
     uint32_t stack = truncated || !count ? catalog_special_stack(catalog, FRAME_TRUNCATED) : 0;
-    bool in_unknown = false;
+    bool in_unknown = false, in_probe = false;
 
     while (count--) {
         struct catalog_module *module = module_of(catalog, frames[count]);
 
+        in_probe = frames[count] & WIRE_FRAME_IN_PROBE || (in_probe && module && module->is_ours);
         /* Our wrappers are left out, but time spent in our own code is shown. */
-        if (module && (!module->is_ours || count == 0))
-            stack = extend_stack(catalog, stack, location_in(catalog, module, frames[count], pid));
+        if (module && (!module->is_ours || (count == 0 && !in_probe)))
+            stack = extend_stack(
+                catalog, stack,
+                location_in(catalog, module, frames[count] & ~WIRE_FRAME_IN_PROBE, pid));
         else if (!module && !in_unknown)
             stack = extend_stack(catalog, stack, special_location(catalog, FRAME_UNKNOWN));
         in_unknown = !module;
     }
-    return stack;
+    return in_probe ? extend_stack(catalog, stack, special_location(catalog, FRAME_PROBES)) : stack;
 }
 
 bool catalog_stack_is_inside(const struct catalog *catalog, uint32_t stack, uint32_t call)

@@ -7,7 +7,7 @@
 #include "recorder/naming.h"
 
 /* Frames that stand for no code. */
-enum special_frame { FRAME_UNKNOWN, FRAME_TRUNCATED, FRAME_OFF_CPU, SPECIAL_FRAMES };
+enum special_frame { FRAME_UNKNOWN, FRAME_TRUNCATED, FRAME_OFF_CPU, FRAME_PROBES, SPECIAL_FRAMES };
 
 struct catalog_module {
     uint32_t id;
@@ -34,8 +34,12 @@ uint32_t catalog_string(struct catalog *catalog, const char *text);
 /* The text ends at `size` or at its first NUL. Kernel names are demangled. */
 uint32_t catalog_label(struct catalog *catalog, const char *text, size_t size, uint32_t category,
                        const char *unit);
+/* A label of its own, even if another has that name. */
+uint32_t catalog_fresh_label(struct catalog *catalog, const char *text, uint32_t category);
 uint32_t catalog_counter_label(struct catalog *catalog, const struct wire_counter *counter);
 bool catalog_has_label(struct catalog *catalog, const char *text, uint32_t category);
+/* A private copy of a name's text, or NULL if the name makes no sense. Any thread may call it. */
+char *catalog_read_wire_name(const struct wire_control *control, uint32_t name, uint32_t *category);
 uint32_t catalog_add_wire_label(struct catalog *catalog, uint32_t name);
 
 static inline uint32_t catalog_wire_label(struct catalog *catalog, uint32_t name)

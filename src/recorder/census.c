@@ -50,6 +50,7 @@ static struct thread *thread_in(struct session *session, uint32_t index)
     thread->tid = thread->slot->tid;
     thread->is_ours = thread->slot->is_ours;
     thread->last_tick = thread->waits.tick = bounded_tick(session, thread->slot->start_tick);
+    thread->budget.is_watched = session->budget.share != 0;
     thread->waits.cpu_ns = thread->slot->start_cpu_ns;
     if (thread->tid == thread->process->pid)
         thread->track = thread->process->main_track;
@@ -87,6 +88,8 @@ static void retire_thread(struct session *session, struct thread *thread, uint64
     vec_free(&thread->arguments);
     vec_free(&thread->samples);
     vec_free(&thread->open_regions);
+    vec_free(&thread->stacks.known_inner);
+    vec_free(&thread->trial.calls);
     free(thread);
 }
 
@@ -221,6 +224,7 @@ bool census_drain(struct session *session)
 {
     bool is_busy = false;
 
+    sites_catch_up(session);
     take_in_processes(session);
     for (uint32_t index = 0; index < pool_threads_used(&session->pool); index++) {
         struct thread *thread = thread_in(session, index);
@@ -309,6 +313,7 @@ void census_retire_all(struct session *session)
         if (*entry)
             retire_process(session, *entry);
     }
+    sites_finish(session);
     note_regions_never_entered(session);
     note_window_never_opened(session);
 }

@@ -2,6 +2,8 @@
 
 #include <signal.h>
 
+#include "recorder/session.h"
+
 #define ROUNDS 5
 #define TICKS_IN_A_ROUND 64
 
@@ -37,6 +39,54 @@ static double least_ticks(const struct session *session, void (*work)(const stru
     return (double)least;
 }
 
+static int compare_calls(const void *a, const void *b)
+{
+    return COMPARE(((const struct trial_call *)a)->whole, ((const struct trial_call *)b)->whole);
+}
+
+/* The slowest calls met a page fault or an interrupt. A mean, since a clock may be coarse. */
+static void end_trial(struct session *session, struct trial *trial)
+{
+    size_t count = trial->calls.count * 3 / 4;
+    struct call_cost cost = {0};
+
+    vec_sort(&trial->calls, compare_calls);
+    for (size_t i = 0; i < count; i++) {
+        cost.inside += (double)trial->calls.items[i].inside / (double)count;
+        cost.whole += (double)trial->calls.items[i].whole / (double)count;
+    }
+    vec_free(&trial->calls);
+    if (session->probe_cost.whole && session->probe_cost.whole <= cost.whole)
+        return;
+    session->probe_cost = cost;
+
+    double ps_per_tick = 1000 * session->timebase.ns_per_tick;
+    WRITER_RECORD(&session->writer,
+                  RECORD_PROBE_COST, [PROBE_COST_INSIDE_PS] = (uint64_t)(cost.inside * ps_per_tick),
+                  [PROBE_COST_OUTSIDE_PS] = (uint64_t)((cost.whole - cost.inside) * ps_per_tick));
+}
+
+void cost_see_trial(struct session *session, struct thread *thread, enum wire_kind kind)
+{
+    struct trial *trial = &thread->trial;
+
+    if (kind == WIRE_RETURN) {
+        trial->return_tick = thread->last_tick;
+        return;
+    }
+    if (trial->call_tick && trial->return_tick >= trial->call_tick)
+        vec_push(&trial->calls, (struct trial_call){trial->return_tick - trial->call_tick,
+                                                    thread->last_tick - trial->call_tick});
+    trial->call_tick = thread->last_tick;
+    if (trial->calls.count == WIRE_TRIAL_CALLS)
+        end_trial(session, trial);
+}
+
+double cost_of_probe_ticks(const struct session *session)
+{
+    return session->probe_cost.whole / 2;
+}
+
 uint64_t cost_so_far_ns(const struct session *session)
 {
     static double signal_ticks, event_ticks;
@@ -55,6 +105,7 @@ uint64_t cost_so_far_ns(const struct session *session)
     vec_each (thread, &session->threads)
         ticks += *thread ? (*thread)->slot->cost_ticks : 0;
     ticks += (uint64_t)((double)session->sample_count * signal_ticks +
-                        (double)session->event_count * event_ticks);
+                        (double)(session->event_count - session->probe_event_count) * event_ticks +
+                        (double)session->probe_event_count * cost_of_probe_ticks(session));
     return timebase_ns(&session->timebase, ticks);
 }

@@ -1,11 +1,15 @@
 #include "recorder/drain.h"
 
+#include "recorder/plain_events.h"
+#include "recorder/regions.h"
 #include "recorder/waits.h"
 
 #define CHUNKS_IN_A_TURN 64
 #define MAX_PIECE_WORDS (64 * KIB)
-/* Past this, a program is pushing without popping; the deeper regions are counted as lost. */
-#define MAX_OPEN_REGIONS (1U << 20)
+/* After an exception or a longjmp, samples wait this long for a probe to show where it led. */
+#define LEAVING_PATIENCE_NS (500 * NS_PER_MS)
+/* How many functions may return between a region's begin and the next call, and end before it. */
+#define MAX_RETURNS_AHEAD 16
 
 /* One event. Its payload is a private copy, since the program can change its chunk at any time. */
 struct wire_event {
@@ -19,13 +23,6 @@ struct wire_event {
         struct wire_slice slice;
         struct wire_gap gap;
     };
-};
-
-/* The unread part of a chunk. */
-struct span {
-    const volatile uint64_t *at, *end;
-    uint64_t now;
-    uint32_t next; /* not 0 if the chunk is finished */
 };
 
 static void note_damage(struct session *session)
@@ -72,14 +69,6 @@ static void consume(struct session *session, struct thread *thread, enum wire_st
     shared->drained = ++reader->drained;
     if (shared->waiting)
         sys_futex_wake(&shared->drained);
-}
-
-/* The wire has only the low 56 bits. Nothing that has been read can lie in the future. */
-static inline uint64_t tick_of(uint64_t head, uint64_t now)
-{
-    int64_t age = (int64_t)((now << 8) - (head & ~0xffULL)) >> 8;
-
-    return now - (uint64_t)MAX(age, 0);
 }
 
 static bool add_pieces(struct stream_reader *reader, size_t offset, const volatile uint64_t *words,
@@ -147,7 +136,7 @@ static void queue_samples(struct session *session, struct thread *thread)
     for (int turn = 0; span.next && turn < CHUNKS_IN_A_TURN; turn++) {
         for (span = look(session, thread, WIRE_SAMPLES); span.at < span.end;) {
             uint64_t head = *span.at++;
-            struct wire_event event = {head & 0xff, tick_of(head, span.now), 0, {{0}}};
+            struct wire_event event = {head & 0xff, span_tick(head, span.now), 0, {{0}}};
             bool is_sample = event.kind == WIRE_SAMPLE || event.kind == WIRE_OVERFLOW;
 
             if ((!is_sample && event.kind != WIRE_FRAMES && event.kind != WIRE_READING) ||
@@ -198,6 +187,8 @@ static void write_next_sample(struct session *session, struct thread *thread)
 {
     const struct pending_sample *next = &thread->samples.items[thread->next_sample++];
 
+    if (!next->is_overflow)
+        regions_before_sample(session, thread, next->sample.position);
     if (next->is_overflow)
         write_overflow(session, thread, next);
     else
@@ -214,94 +205,45 @@ static inline uint32_t label_of(struct session *session, const struct thread *th
     return catalog_wire_label(&session->catalog, name);
 }
 
-static bool is_wanted(struct session *session, const struct thread *thread, uint32_t name,
-                      uint64_t tick)
-{
-    if (!session->collection.filters_events)
-        return true;
-
-    uint32_t label = label_of(session, thread, name);
-    if (session->collection.is_left_out[session->catalog.categories.items[label]])
-        return false;
-    if (session->collection.is_in_cpu_time)
-        return collection_is_open(&session->collection.events,
-                                  seconds_of_ns(readings_process_cpu_ns(thread)));
-    return session_is_open(session, &session->collection.events, tick);
-}
-
-/* What the thread sent ahead of the begin, end or mark that is about to be written. */
-static void write_arguments(struct session *session, const struct thread *thread)
-{
-    vec_each (argument, &thread->arguments) {
-        const uint64_t fields[] = {[ARGUMENT_LABEL] = argument->label,
-                                   [ARGUMENT_TYPE] = argument->type,
-                                   [ARGUMENT_VALUE] = argument->field};
-
-        writer_ready_track(&session->writer, thread->track);
-        writer_put_event(&session->writer, EVENT_ARGUMENT, thread->last_tick, fields,
-                         ARRAY_SIZE(fields));
-    }
-}
-
-static void forget_extras(struct thread *thread)
-{
-    thread->arguments.count = 0;
-    if (thread->readings)
-        thread->readings->is_pending = false;
-}
-
 static uint64_t flow_of(const struct thread *thread, uint64_t flow)
 {
     /* Each program that a process execs numbers its launches afresh. */
     return flow ? flow + ((uint64_t)thread->process->execs << 32) : 0;
 }
 
+/* Passes over a reading, and into the next chunk. False if no other event has been written. */
+static bool peek(struct session *session, struct span *span, uint64_t words[2])
+{
+    if (span->at == span->end && span->next) {
+        struct wire_chunk *chunk = pool_chunk(&session->pool, span->next);
+        uint32_t used = chunk ? chunk->used : 0;
+
+        *span = chunk && used <= WIRE_CHUNK_WORDS
+                    ? (struct span){chunk->words, chunk->words + used, span->now, 0}
+                    : (struct span){0};
+    }
+    while (span->end - span->at >= 2) {
+        words[0] = *span->at++;
+        words[1] = *span->at++;
+        if ((words[0] & 0xff) != WIRE_READING)
+            return true;
+        span->at += MIN(words[1] >> 32, (uint64_t)(span->end - span->at));
+    }
+    return false;
+}
+
+/* A function that begins a region and returns, as a timer's does, would else have to outlast it. */
 static void begin_region(struct session *session, struct thread *thread, uint32_t name,
-                         uint64_t flow)
+                         uint64_t flow, struct span rest)
 {
-    enum open_region state =
-        name == WIRE_NAME_HIDDEN || !is_wanted(session, thread, name, thread->last_tick)
-            ? REGION_HIDDEN
-        : thread->open_regions.count >= MAX_OPEN_REGIONS ? REGION_DROPPED
-                                                         : REGION_SHOWN;
+    uint64_t next[2];
 
-    if (likely(state == REGION_SHOWN)) {
-        readings_begin_region(thread);
-        write_arguments(session, thread);
-        WRITER_EVENT(&session->writer, thread->track, EVENT_BEGIN, thread->last_tick,
-                     [BEGIN_LABEL] = label_of(session, thread, name), [BEGIN_FLOW] = flow);
-    }
-    vec_push(&thread->open_regions, (uint8_t)state);
-    session->dropped += state == REGION_DROPPED;
-    forget_extras(thread);
-}
-
-/* Gives what the region was. An END with none open, as in the child of a fork, does nothing. */
-static enum open_region end_region(struct session *session, struct thread *thread,
-                                   enum region_end how)
-{
-    enum open_region state = likely(thread->open_regions.count)
-                                 ? thread->open_regions.items[--thread->open_regions.count]
-                                 : REGION_HIDDEN;
-
-    if (likely(state == REGION_SHOWN)) {
-        readings_end_region(session, thread);
-        write_arguments(session, thread);
-        WRITER_EVENT(&session->writer, thread->track, EVENT_END,
-                     thread->last_tick, [END_HOW] = how);
-    }
-    forget_extras(thread);
-    return state;
-}
-
-/* Keeps recorded + lost = emitted: an end that we supply is not lost, and one that we hide is. */
-static void bridge_gap(struct session *session, struct thread *thread, struct wire_gap gap)
-{
-    forget_extras(thread);
-    for (uint64_t i = 0; i < gap.ended && thread->open_regions.count; i++)
-        session->dropped -= end_region(session, thread, REGION_CUT) == REGION_SHOWN;
-    for (uint64_t i = 0; i < MIN(gap.begun, MAX_OPEN_REGIONS); i++)
-        vec_push(&thread->open_regions, REGION_DROPPED);
+    for (int i = 0; i < MAX_RETURNS_AHEAD && thread->stacks.size; i++)
+        if (!peek(session, &rest, next) ||
+            !regions_end_ahead(session, thread, next[0] & 0xff, next[1]))
+            break;
+    regions_begin(session, thread, name == WIRE_NAME_HIDDEN ? 0 : label_of(session, thread, name),
+                  flow);
 }
 
 static void write_slice(struct session *session, struct thread *thread,
@@ -371,42 +313,33 @@ static bool take_text(struct session *session, struct thread *thread,
     return true;
 }
 
-static void write_instant(struct session *session, struct thread *thread,
-                          const struct wire_event *event)
-{
-    if (is_wanted(session, thread, event->name, event->tick)) {
-        write_arguments(session, thread);
-        WRITER_EVENT(&session->writer, thread->track,
-                     event->kind == WIRE_MARK ? EVENT_MARK : EVENT_VALUE,
-                     thread->last_tick, [VALUE_LABEL] = label_of(session, thread, event->name),
-                     [VALUE_BITS] = value_to_field(event->value));
-    }
-    forget_extras(thread);
-}
-
 static bool write_rare_event(struct session *session, struct thread *thread,
-                             const struct wire_event *event)
+                             const struct wire_event *event, struct span rest)
 {
     switch (event->kind) {
     case WIRE_FRAMES:
     case WIRE_TEXT:
         return true;
     case WIRE_BEGIN_FLOW:
-        begin_region(session, thread, event->name, flow_of(thread, event->words[0]));
+        begin_region(session, thread, event->name, flow_of(thread, event->words[0]), rest);
         return true;
     case WIRE_MARK:
     case WIRE_VALUE:
-        write_instant(session, thread, event);
+        regions_write_instant(session, thread, event->kind == WIRE_MARK ? EVENT_MARK : EVENT_VALUE,
+                              label_of(session, thread, event->name), value_to_field(event->value));
         return true;
     case WIRE_SLICE:
-        if (is_wanted(session, thread, event->name, event->tick))
+        if (regions_is_wanted(session, thread, label_of(session, thread, event->name), event->tick))
             write_slice(session, thread, event);
         return true;
     case WIRE_READING:
         readings_accept(session, thread, event->name, thread->streams[WIRE_EVENTS].reading);
         return true;
     case WIRE_GAP:
-        bridge_gap(session, thread, event->gap);
+        regions_bridge_gap(session, thread, event->gap);
+        return true;
+    case WIRE_MODULE:
+        sites_take_outcome(session, event->name, event->words[0], event->words[1]);
         return true;
     case WIRE_WAIT_BEGIN:
         waits_begin_call(session, thread, event->tick,
@@ -426,93 +359,65 @@ static bool write_rare_event(struct session *session, struct thread *thread,
     }
 }
 
-/*
- * Nearly all events are plain begins and ends, and the program waits if we are slower than it.
- * This takes a run of them with everything in registers, and stops at anything else.
- */
-static void write_plain_regions(struct session *session, struct thread *thread, struct span *span)
+static void advance_to(struct session *session, struct thread *thread, uint64_t tick)
 {
-    struct writer *writer = &session->writer;
-    const uint32_t *labels = session->catalog.by_wire_name.items;
-    const size_t label_count = session->catalog.by_wire_name.count,
-                 words = (size_t)(span->end - span->at);
-    const uint64_t now = span->now,
-                   next_sample_tick = thread->next_sample < thread->samples.count
-                                          ? thread->samples.items[thread->next_sample].tick
-                                          : UINT64_MAX;
-    size_t depth = thread->open_regions.count;
+    while (unlikely(thread->next_sample < thread->samples.count) &&
+           thread->samples.items[thread->next_sample].tick <= tick)
+        write_next_sample(session, thread);
+    thread->last_tick = MAX(thread->last_tick, tick);
+}
 
-    if (session->collection.filters_events || session->wire.region_measures ||
-        thread->arguments.count || writer->track != thread->track ||
-        depth + words > MAX_OPEN_REGIONS)
-        return;
-    writer_ready_track(writer, thread->track);
-    vec_reserve(&thread->open_regions, depth + words);
+static bool write_probe(struct session *session, struct thread *thread, enum wire_kind kind,
+                        uint64_t tick, uint64_t place)
+{
+    /* What an exception or a longjmp has left ended then. Otherwise, samples may know better. */
+    while (!thread->is_leaving && thread->next_sample < thread->samples.count &&
+           thread->samples.items[thread->next_sample].tick <= tick)
+        write_next_sample(session, thread);
+    regions_before_probe(session, thread, kind, place);
+    advance_to(session, thread, tick);
+    return regions_take_probe(session, thread, kind, place);
+}
 
-    const volatile uint64_t *at = span->at, *end = span->end;
-    uint8_t *open = thread->open_regions.items,
-            *out = bytes_room(&writer->events, words * WRITER_EVENT_SIZE(0));
-    uint64_t last_tick = thread->last_tick, written_tick = writer->tick;
-    uint32_t count = 0;
-    for (; end - at >= 2; count++) {
-        uint64_t head = at[0], name = (uint32_t)at[1], tick = tick_of(head, now);
+static bool write_event(struct session *session, struct thread *thread, struct span *span)
+{
+    uint64_t head = *span->at++, tick = span_tick(head, span->now);
+    struct wire_event event = {head & 0xff, tick, 0, {{0}}};
 
-        tick = MAX(tick, last_tick);
-        if (unlikely(tick >= next_sample_tick))
-            break;
-        if ((head & 0xff) == WIRE_BEGIN && likely(name < label_count && labels[name])) {
-            out = writer_encode_event(out, EVENT_BEGIN, tick - written_tick,
-                                      (const uint64_t[]){[BEGIN_LABEL] = labels[name]}, 1);
-            open[depth++] = REGION_SHOWN;
-            at += 2;
-        } else if ((head & 0xff) == WIRE_END && likely(depth && open[depth - 1] == REGION_SHOWN)) {
-            out = writer_encode_event(out, EVENT_END, tick - written_tick, NULL, 0);
-            depth--;
-            at++;
-        } else {
-            break;
-        }
-        last_tick = written_tick = tick;
+    if (event.kind >= WIRE_CALL)
+        return span->at < span->end && write_probe(session, thread, event.kind, tick, *span->at++);
+    if (event.kind == WIRE_END)
+        regions_before_end(session, thread);
+    /* The regions that a gap cut end where it began. A probe's reading leaves it all to the probe.
+     */
+    if (event.kind != WIRE_GAP && !(event.kind == WIRE_READING && thread->stacks.size))
+        advance_to(session, thread, tick);
+    if (event.kind == WIRE_END) {
+        session->dropped += regions_end(session, thread, REGION_CLOSED) == REGION_DROPPED;
+        return true;
     }
-    bytes_commit(&writer->events, out);
-    writer->tick = written_tick;
-    writer->event_count += count;
-    session->event_count += count;
-    thread->open_regions.count = depth;
-    thread->last_tick = last_tick;
-    span->at = at;
+    if (event.kind == WIRE_BEGIN && span->at < span->end) {
+        uint32_t name = (uint32_t)*span->at++;
+
+        begin_region(session, thread, name, 0, *span);
+        return true;
+    }
+    return read_event(&thread->streams[WIRE_EVENTS], span, &event) &&
+           write_rare_event(session, thread, &event, *span);
 }
 
 static bool write_events(struct session *session, struct thread *thread, struct span span)
 {
     for (; span.at < span.end; session->event_count++) {
-        write_plain_regions(session, thread, &span);
+        plain_events_write(session, thread, &span);
         if (span.at == span.end)
             break;
 
-        uint64_t head = *span.at++, tick = tick_of(head, span.now);
-        enum wire_kind kind = head & 0xff;
-
-        /* The regions that a gap cut end where it began. */
-        if (likely(kind != WIRE_GAP)) {
-            while (unlikely(thread->next_sample < thread->samples.count) &&
-                   thread->samples.items[thread->next_sample].tick <= tick)
-                write_next_sample(session, thread);
-            thread->last_tick = MAX(thread->last_tick, tick);
-        }
-        if (kind == WIRE_END) {
-            session->dropped += end_region(session, thread, REGION_CLOSED) == REGION_DROPPED;
-        } else if (kind == WIRE_BEGIN && span.at < span.end) {
-            begin_region(session, thread, (uint32_t)*span.at++, 0);
-        } else {
-            struct wire_event event = {kind, tick, 0, {{0}}};
-            struct span rest = span;
-
-            if (!read_event(&thread->streams[WIRE_EVENTS], &rest, &event) ||
-                !write_rare_event(session, thread, &event))
-                return false;
-            span.at = rest.at;
-        }
+        enum wire_kind kind = *span.at & 0xff;
+        if (!write_event(session, thread, &span))
+            return false;
+        if (kind != WIRE_READING)
+            thread->is_leaving = kind == WIRE_LEAVING;
     }
     return true;
 }
@@ -544,9 +449,14 @@ bool drain_thread(struct session *session, struct thread *thread)
         if (!write_events(session, thread, span))
             note_damage(session);
         consume(session, thread, WIRE_EVENTS, &span);
+        budget_settle(session, thread);
         filled_one |= span.next != 0;
         if (span.next)
             continue;
+        if (thread->is_leaving &&
+            timebase_ns(&session->timebase, span.now - MIN(thread->last_tick, span.now)) <
+                LEAVING_PATIENCE_NS)
+            break;
         write_samples_up_to(session, thread, settled);
         if (!thread->samples.count)
             break;
@@ -561,11 +471,10 @@ void drain_to_end(struct session *session, struct thread *thread, uint64_t tick,
     for (uint32_t read = 0; drain_thread(session, thread) && read <= session->pool.chunk_count;)
         read += CHUNKS_IN_A_TURN;
     write_samples_up_to(session, thread, thread->samples.count);
-    bridge_gap(session, thread, thread->slot->gap);
+    regions_bridge_gap(session, thread, thread->slot->gap);
     thread->last_tick = MAX(thread->last_tick, tick);
     if (session->wire.sample_waits && !thread->is_ours)
         waits_end_thread(session, thread, thread->last_tick);
-    while (thread->open_regions.count)
-        end_region(session, thread, how);
+    regions_end_all(session, thread, how);
     readings_end_thread(session, thread, how == REGION_CUT);
 }

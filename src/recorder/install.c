@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "binary/patch/choice.h"
 #include "recorder/counter_plan.h"
 #include "recorder/readings.h"
 #include "recorder/timebase.h"
@@ -124,6 +125,7 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
                                    WIRE_CHUNK_SIZE),
         .owner_uid = geteuid(),
         .starts_paused = !setting_is_on(settings, SETTING_INIT_ENABLED),
+        .wants_probes = choice_is_wanted(settings),
         .wants_arguments = !setting_lists(settings, SETTING_KEEP_TIMELINE, "false"),
     };
     if (*cupti && !realpath(cupti, wire->cupti_library))

@@ -12,9 +12,7 @@
 /* Where the kernel charges for memory that is never touched. */
 #define STRICT_OVERCOMMIT_SIZE (128 * MIB)
 
-/* Marked for removal at once, so nothing is left behind however we die. Linux lets others attach.
- */
-static void *create_segment(size_t size, int *id)
+void *pool_create_segment(size_t size, int *id)
 {
     *id = shmget(IPC_PRIVATE, size, IPC_CREAT | SHM_NORESERVE | 0600);
     if (*id < 0)
@@ -42,14 +40,14 @@ int pool_create(struct pool *pool, const struct wire_settings *settings)
     size_t most = most_memory();
 
     *pool = (struct pool){0};
-    pool->control = create_segment(sizeof(*pool->control), &pool->control_id);
+    pool->control = pool_create_segment(sizeof(*pool->control), &pool->control_id);
     for (uint32_t i = 0; pool->control && i < WIRE_POOLS; i++) {
         uint32_t end = wire_pool_start(i + 1);
 
         if (i && end * WIRE_CHUNK_SIZE > most)
             break;
-        pool->pools[i] = create_segment((end - wire_pool_start(i)) * WIRE_CHUNK_SIZE,
-                                        &pool->control->pool_ids[i]);
+        pool->pools[i] = pool_create_segment((end - wire_pool_start(i)) * WIRE_CHUNK_SIZE,
+                                             &pool->control->pool_ids[i]);
         if (!pool->pools[i])
             break;
         pool->chunk_count = end;

@@ -12,6 +12,8 @@ struct pool {
     char *pools[WIRE_POOLS];
 };
 
+/* Marked for removal at once, so nothing is left however we die. Linux lets others attach. */
+void *pool_create_segment(size_t size, int *id);
 int pool_create(struct pool *pool, const struct wire_settings *settings);
 /* Takes a link, which is an index plus one. NULL if there is no such chunk. */
 struct wire_chunk *pool_chunk(const struct pool *pool, uint32_t link);

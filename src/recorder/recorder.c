@@ -146,6 +146,8 @@ static int open_session(struct session *session, const struct run_place *place, 
         .naming = naming_start(setting_text(session->settings, SETTING_DEBUG_FOLDERS)),
         .keep_inlines = setting_is_on(session->settings, SETTING_SAMPLING_INCLUDE_INLINES),
     };
+    sites_start(session);
+    budget_start(session);
     metrics_start(session);
     note_unmet_settings(session);
     return 0;

@@ -1,11 +1,15 @@
 /* What a recorder knows while it runs. */
 #pragma once
 
+#include "recorder/budget.h"
 #include "recorder/catalog.h"
 #include "recorder/collection.h"
+#include "recorder/cost.h"
 #include "recorder/polling.h"
 #include "recorder/pool.h"
 #include "recorder/readings.h"
+#include "recorder/sites.h"
+#include "recorder/stacks.h"
 #include "recorder/timebase.h"
 #include "settings/settings.h"
 
@@ -55,7 +59,18 @@ struct wait_account {
     uint64_t call_tick; /* from when the innermost has not been charged */
 };
 
-enum open_region { REGION_SHOWN, REGION_HIDDEN, REGION_DROPPED };
+enum region_state { REGION_SHOWN, REGION_HIDDEN, REGION_DROPPED };
+
+struct open_region {
+    /* A depth and a site. One of the program's own has no site, and the depth of what is around it.
+     */
+    uint64_t place;
+    uint64_t tick; /* of its begin */
+    uint8_t state;
+    bool is_plain;  /* its end is one event, and no other region waits for it */
+    bool has_ended; /* and waits for the regions inside it */
+    bool is_loop;
+};
 
 struct thread {
     uint32_t index;
@@ -68,7 +83,12 @@ struct thread {
     struct stream_reader streams[WIRE_STREAMS];
     VEC(struct pending_sample) samples;
     size_t next_sample;
-    VEC(uint8_t) open_regions;
+    VEC(struct open_region) open_regions;
+    struct stacks stacks;
+    bool is_leaving;   /* its last event was a WIRE_LEAVING */
+    bool is_switching; /* it has had no probe since a WIRE_SWITCH */
+    struct thread_budget budget;
+    struct trial trial;
     uint32_t inline_label;
     uint64_t last_tick;
     struct wait_account waits;
@@ -88,11 +108,16 @@ struct session {
     VEC(struct thread *) threads;    /* by slot */
     struct map by_pid;               /* slot + 1 */
     struct polling polling;
+    struct sites sites;
+    struct budget budget;
+    struct call_cost probe_cost;
+    bool has_noted_crossing;
     uint32_t process_count, track_count;
     uint32_t measure_labels[MEASURE_COUNT], overflow_label;
     uint64_t pid_namespace;
     int64_t dropped; /* to add to the program's own count */
     uint64_t cost_ticks, event_count, sample_count;
+    uint64_t probe_event_count; /* a part of `event_count` */
 };
 
 static inline uint64_t session_tick(const struct session *session)

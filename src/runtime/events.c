@@ -15,12 +15,33 @@
 #define ARGUMENT_TEXT_SIZE 1024
 
 /* A handler that interrupted an event runs well below it; one that jumped out of it does not. */
-static bool event_was_abandoned(void)
+static bool event_was_abandoned(uintptr_t position)
 {
     stack_t signal_stack = {0};
 
-    return cpu_stack_pointer() + OUR_FRAMES_SIZE >= local.busy &&
-           !SYS(SYS_sigaltstack, NULL, &signal_stack) && !(signal_stack.ss_flags & SS_ONSTACK);
+    return position + OUR_FRAMES_SIZE >= local.busy && !SYS(SYS_sigaltstack, NULL, &signal_stack) &&
+           !(signal_stack.ss_flags & SS_ONSTACK);
+}
+
+static void send_deferred(struct thread_state *state);
+
+static struct thread_state *become_busy(void)
+{
+    struct thread_state *state = &local.thread->state;
+
+    local.busy = cpu_stack_pointer();
+    atomic_signal_fence(memory_order_seq_cst);
+    if (unlikely(state->deferred.count))
+        send_deferred(state);
+    return state;
+}
+
+/* What was put off after this look has shut the fast paths, so the next event sends it. */
+static void leave(struct thread_state *state)
+{
+    if (unlikely(state->deferred.count))
+        send_deferred(state);
+    events_leave();
 }
 
 /* Marks the thread busy and gives its state. Else counts `events` as lost, if they were wanted. */
@@ -28,13 +49,11 @@ static struct thread_state *enter(uint64_t events)
 {
     if (!process_is_followed())
         return NULL;
-    if ((local.busy && !event_was_abandoned()) || !thread_adopt()) {
+    if ((local.busy && !event_was_abandoned(cpu_stack_pointer())) || !thread_adopt()) {
         link_count_loss(WIRE_LOST_EVENTS, thread_is_recorded() ? events : 0);
         return NULL;
     }
-    local.busy = cpu_stack_pointer();
-    atomic_signal_fence(memory_order_seq_cst);
-    return &local.thread->state;
+    return become_busy();
 }
 
 /* Makes room for `words`, after telling the recorder of the regions that a loss has unbalanced. */
@@ -48,6 +67,8 @@ static bool make_room(struct thread_state *state, size_t words)
             return false;
         state->slot->gap = (struct wire_gap){0};
     }
+    if (!stream->limit && stream->chunk && !stream->is_starved)
+        stream->limit = stream->chunk->words + WIRE_CHUNK_WORDS;
     return stream_has_room(stream, words) || stream_advance(stream);
 }
 
@@ -64,31 +85,98 @@ static void drop(struct thread_state *state, enum wire_kind kind, bool was_wante
     link_count_loss(WIRE_LOST_EVENTS, was_wanted);
 }
 
+static void put_pair(struct thread_state *state, uint64_t head, uint64_t place)
+{
+    state->events.cursor[0] = head;
+    state->events.cursor[1] = place;
+    stream_commit(&state->events, 2);
+}
+
+static void send_deferred(struct thread_state *state)
+{
+    for (struct deferred_event event; deferred_take(&state->deferred, &event);) {
+        if (make_room(state, 2))
+            put_pair(state, event.head, event.place);
+        else
+            drop(state, event.head & 0xff, (event.head & 0xff) <= WIRE_COUNT);
+    }
+}
+
+/* Makes room for an event and sends its reading. Gives its tick, or 0 if there is no room. */
+static uint64_t lead_in(struct thread_state *state, size_t words, bool is_read, uint64_t end_tick)
+{
+    struct packed_reading *reading = &local.thread->reading;
+
+    if (is_read && end_tick)
+        readings_take(local.thread, recorder.settings.region_measures, READ_FILES_LAST, reading);
+    /* Room for both, so that a reading is never taken for another event's. */
+    if (!make_room(state, words + (is_read ? 3 + MEASURE_COUNT : 0)))
+        return 0;
+    if (is_read && !end_tick)
+        readings_take(local.thread, recorder.settings.region_measures, READ_FILES_FIRST, reading);
+
+    uint64_t tick = end_tick ? end_tick : link_tick();
+    if (is_read)
+        stream_put(&state->events, WIRE_READING, tick, WIRE_READING_FOR_NEXT, reading,
+                   reading->size);
+    return tick;
+}
+
 static bool put_with_reading(struct thread_state *state, enum wire_kind kind, uint64_t end_tick,
                              uint32_t name, const void *payload, size_t size)
 {
     bool is_read = recorder.settings.region_measures && kind != WIRE_READING &&
-                   (name != WIRE_NAME_HIDDEN || kind == WIRE_END);
-    struct packed_reading *reading = &local.thread->reading;
-    size_t words = 2 + size / sizeof(uint64_t);
+                   kind != WIRE_MODULE && (name != WIRE_NAME_HIDDEN || kind == WIRE_END);
+    uint64_t tick = lead_in(state, 2 + size / sizeof(uint64_t), is_read, end_tick);
 
-    if (is_read && kind == WIRE_END)
-        readings_take(local.thread, recorder.settings.region_measures, READ_FILES_LAST, reading);
-    /* Room for both, so that a reading is never taken for another event's. */
-    if (!make_room(state, words + (is_read ? 3 + MEASURE_COUNT : 0)))
+    if (!tick)
         return false;
-    if (is_read && kind != WIRE_END)
-        readings_take(local.thread, recorder.settings.region_measures, READ_FILES_FIRST, reading);
-
-    uint64_t tick = kind == WIRE_END ? end_tick : link_tick();
-    if (is_read)
-        stream_put(&state->events, WIRE_READING, tick, WIRE_READING_FOR_NEXT, reading,
-                   reading->size);
     if (kind != WIRE_END)
         return stream_put(&state->events, kind, tick, name, payload, size);
     *state->events.cursor = wire_head(WIRE_END, tick);
     stream_commit(&state->events, 1);
     return true;
+}
+
+void events_put_probe(enum wire_kind kind, uint64_t place)
+{
+    struct thread_state *state = &local.thread->state;
+    uint64_t end_tick = wire_kind_ends(kind) ? link_tick() : 0;
+    bool is_counted = kind <= WIRE_COUNT && thread_is_recorded();
+    uintptr_t here = cpu_stack_pointer();
+    /* The probe's own position, since a handler's slow path runs far below its fast one. */
+    uintptr_t position = kind <= WIRE_COUNT
+                             ? here + (((place >> WIRE_SITE_BITS) - here) & WIRE_POSITION_MASK)
+                             : here;
+
+    if (local.busy && !event_was_abandoned(position)) {
+        if (!deferred_add(&state->deferred,
+                          (struct deferred_event){wire_head(kind, link_tick()), place}))
+            link_count_loss(WIRE_LOST_EVENTS, is_counted);
+        /* Shuts the fast paths, so that no later event passes this one. */
+        state->events.limit = NULL;
+        return;
+    }
+    become_busy();
+
+    bool is_read = recorder.settings.region_measures && kind < WIRE_COUNT;
+    /* A handler that ran while we waited for room came before a call. */
+    if (!end_tick && make_room(state, 2))
+        send_deferred(state);
+
+    uint64_t tick = lead_in(state, 2, is_read, end_tick);
+    if (tick)
+        put_pair(state, wire_head(kind, tick), place);
+    else
+        drop(state, kind, is_counted);
+    leave(state);
+}
+
+void events_flush(void)
+{
+    /* If an event is under way, its writer will never go on. */
+    if (local.thread && local.thread->state.deferred.count)
+        leave(become_busy());
 }
 
 static void put(enum wire_kind kind, uint32_t name, const void *payload, size_t size,
@@ -104,8 +192,8 @@ static void put(enum wire_kind kind, uint32_t name, const void *payload, size_t 
     if (begins && selection_is_on())
         selection_begin(state, name);
 
-    bool is_hidden =
-        kind != WIRE_READING && (heeds_pause ? !thread_is_recorded() : selection_is_outside());
+    bool is_hidden = kind != WIRE_READING && kind != WIRE_MODULE &&
+                     (heeds_pause ? !thread_is_recorded() : selection_is_outside());
     /* Nothing later depends on a hidden mark or value. */
     if ((!is_hidden || begins || kind == WIRE_END) &&
         !put_with_reading(state, kind, end_tick, is_hidden ? WIRE_NAME_HIDDEN : name, payload,
@@ -113,7 +201,7 @@ static void put(enum wire_kind kind, uint32_t name, const void *payload, size_t 
         drop(state, kind, !is_hidden && kind != WIRE_READING);
     if (kind == WIRE_END && selection_is_on())
         selection_end(state);
-    events_leave();
+    leave(state);
 }
 
 void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t size)
@@ -135,7 +223,7 @@ void events_put_slice(uint32_t name, uint64_t start_tick, const struct wire_slic
     if (!make_room(state, 2) ||
         !stream_put(&state->events, WIRE_SLICE, start_tick, name, slice, sizeof(*slice)))
         drop(state, WIRE_SLICE, true);
-    events_leave();
+    leave(state);
 }
 
 /* Sends a text, and then the event that says what it is. */
@@ -151,7 +239,7 @@ static bool put_text_and_bits(enum wire_kind kind, uint64_t detail, const char *
     bool sent = make_room(state, 2) &&
                 stream_put_pieces(&state->events, WIRE_TEXT, link_tick(), text, size) &&
                 stream_put(&state->events, kind, link_tick(), 0, payload, sizeof(payload));
-    events_leave();
+    leave(state);
     return sent;
 }
 
@@ -244,7 +332,7 @@ uint64_t events_wait_begin(const void *function)
                 stream_put(&state->events, WIRE_WAIT_BEGIN, tick, flags, NULL, 0);
     if (!sent)
         drop(state, WIRE_WAIT_BEGIN, true);
-    events_leave();
+    leave(state);
     return sent ? tick : 0;
 }
 
@@ -263,5 +351,5 @@ void events_wait_end(uint64_t began_tick)
     if (!make_room(state, 2) ||
         !stream_put(&state->events, WIRE_WAIT_END, tick, 0, &cpu_ns, sizeof(cpu_ns)))
         drop(state, WIRE_WAIT_END, true);
-    events_leave();
+    leave(state);
 }

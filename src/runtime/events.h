@@ -8,6 +8,11 @@
 void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t size);
 /* For what no pause hides. A begin or a mark is still hidden outside the selected regions. */
 void events_put_unpaused(enum wire_kind kind, uint32_t name, const void *payload, size_t size);
+/* For WIRE_CALL and the kinds after it, on a thread that is followed. No signal makes it lose one.
+ */
+void events_put_probe(enum wire_kind kind, uint64_t place);
+/* Sends the probe events that were put off, before the thread or its process ends. */
+void events_flush(void);
 /* For the next begin, end or mark of this thread. */
 void events_put_arguments(const struct wire_argument *arguments, size_t count);
 /* For work that has already happened. It is recorded even during a pause. */

@@ -13,6 +13,7 @@
 
 #include "runtime/environment.h"
 #include "runtime/events.h"
+#include "runtime/probed_modules.h"
 #include "runtime/proc_measures.h"
 #include "runtime/readings.h"
 #include "runtime/real.h"
@@ -91,6 +92,7 @@ static void follow_child(void)
     if (gate_state() != GATE_UNKNOWN && recorder.pid == SYS(SYS_getpid))
         return;
     gate.state = GATE_SHUT;
+    probed_modules_restart_alone();
     selection_restart_alone();
     if (!link_is_closed() && announce()) {
         thread_restart_alone();
@@ -156,17 +158,20 @@ void process_start(void)
 
 /*
  * A preloaded library's constructor runs after all the others. But each library's _init calls this
- * hook of gprof's if it exists, which lets us start before the first of them.
+ * hook of gprof's if it exists, which lets us start before the first of them, and see each
+ * dlopen before its constructors run.
  */
 EXPORT void __gmon_start__(void);
 EXPORT void __gmon_start__(void)
 {
     process_start();
+    probed_modules_look((uintptr_t)__builtin_return_address(0));
 }
 
 __attribute__((constructor)) static void start_at_the_latest(void)
 {
     process_start();
+    probed_modules_look((uintptr_t)start_at_the_latest);
 }
 
 /* Another thread may change its mind at the same time, so look again after each change. */
@@ -203,6 +208,7 @@ void process_before_exec(void)
         return;
     if (local.thread)
         sampler_stop(local.thread);
+    events_flush();
     readings_end_process();
     recorder.process->end_tick = link_tick();
     recorder.process->state = WIRE_EXECING;
@@ -236,6 +242,7 @@ __attribute__((destructor)) static void publish_end(void)
     if (!owns_slot())
         return;
     thread_publish_name();
+    events_flush();
     readings_end_process();
     SYS(SYS_getrusage, RUSAGE_SELF, &usage);
     process->usage[USAGE_USER_NS] = 1 + ns_of_timeval(usage.ru_utime);

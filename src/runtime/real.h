@@ -4,12 +4,15 @@
 #include "base/common.h"
 
 #define REAL_FUNCTIONS(X) \
+    X(__longjmp_chk, NULL) \
     X(_exit, NULL) \
     X(_Fork, NULL) \
+    X(_longjmp, NULL) \
     X(clone, NULL) \
     X(dlclose, NULL) \
     X(execve, NULL) \
     X(execvpe, NULL) \
+    X(longjmp, NULL) \
     X(popen, NULL) \
     X(posix_spawn, "GLIBC_2.15") \
     X(posix_spawnp, "GLIBC_2.15") \
@@ -17,8 +20,11 @@
     X(pthread_cancel, NULL) \
     X(pthread_create, NULL) \
     X(pthread_sigmask, NULL) \
+    X(setcontext, NULL) \
     X(sigaction, NULL) \
+    X(siglongjmp, NULL) \
     X(sigprocmask, NULL) \
+    X(swapcontext, NULL) \
     X(syscall, NULL) \
     X(system, NULL) \
     X(thrd_create, NULL)

@@ -8,6 +8,7 @@
 #include "runtime/overflow.h"
 #include "runtime/perf_event.h"
 #include "runtime/private_signal.h"
+#include "runtime/probes.h"
 #include "runtime/readings.h"
 
 /* The calling thread's user + system time, and its user time, as the kernel's tick counts them. */
@@ -59,6 +60,8 @@ static bool put_frames(struct thread *thread, const ucontext_t *context, uint64_
     struct unwinder *unwinder = &thread->in_handler;
 
     cpu_registers_of_context(context, unwinder->registers);
+    if (probes_are_active)
+        unwind_skip_patch(unwinder);
     unwinder->frame_count = 0;
     *flags = unwind(unwinder, thread->state.stack) ? 0 : SAMPLE_TRUNCATED;
     return stream_put_pieces(&thread->state.samples, WIRE_FRAMES, tick, unwinder->frames,
@@ -69,7 +72,8 @@ static bool record_sample(struct thread *thread, const ucontext_t *context, uint
                           uint64_t weight_ns)
 {
     struct stream *stream = &thread->state.samples;
-    struct wire_sample sample = {.weight_ns = weight_ns};
+    struct wire_sample sample = {.weight_ns = weight_ns,
+                                 .position = cpu_context_stack_pointer(context)};
 
     if (recorder.settings.sample_waits)
         sample.cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);

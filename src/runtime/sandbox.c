@@ -15,7 +15,7 @@ static const int our_calls[] = {
     SYS_munmap,        SYS_newfstatat,  SYS_openat,       SYS_prctl,          SYS_pread64,
     SYS_prlimit64,     SYS_readlinkat,  SYS_rt_sigaction, SYS_rt_sigprocmask, SYS_shmat,
     SYS_shmctl,        SYS_sigaltstack, SYS_timer_create, SYS_timer_delete,   SYS_timer_settime,
-    SYS_fgetxattr,     SYS_read,
+    SYS_fgetxattr,     SYS_read,        SYS_shmdt,
 };
 static const int perf_calls[] = {SYS_clone,           SYS_close_range, SYS_unshare,
                                  SYS_perf_event_open, SYS_fcntl,       SYS_ioctl};

@@ -4,6 +4,7 @@
 #include <sys/auxv.h>
 
 #include "runtime/private_signal.h"
+#include "runtime/probes.h"
 #include "runtime/real.h"
 
 #ifndef AT_MINSIGSTKSZ
@@ -42,6 +43,17 @@ static void shield(int signal)
     SYS(SYS_rt_sigaction, signal, &action, NULL, sizeof(action.mask));
 }
 
+/* The recorder tells the calls of a handler from others by where their stack is. */
+static void publish(struct thread_state *state, const stack_t *stack)
+{
+    state->signal_stack =
+        stack->ss_flags & SS_DISABLE ? 0 : wire_stack((uintptr_t)stack->ss_sp, stack->ss_size);
+    if (probes_are_active)
+        probes_hint(WIRE_SIGNAL_STACK, state->signal_stack);
+    else if (gate_state() == GATE_OPEN || gate_state() == GATE_PAUSED)
+        state->slot->signal_stack = state->signal_stack;
+}
+
 void signal_stack_install(struct thread *thread)
 {
     struct thread_state *state = &thread->state;
@@ -56,6 +68,7 @@ void signal_stack_install(struct thread *thread)
              !atomic_exchange(&has_cramped_stack, true))
         for (int signal = 1; signal < NSIG; signal++)
             shield(signal);
+    publish(state, state->uses_our_signal_stack ? &thread->signal_stack : theirs);
 }
 
 void signal_stack_remove(struct thread *thread)
@@ -88,6 +101,8 @@ EXPORT int sigaltstack(const stack_t *wanted, stack_t *old)
     struct thread *thread = thread_if_sampled();
     long status = thread ? replace_stack(thread, wanted, old) : SYS(SYS_sigaltstack, wanted, old);
 
+    if (!status && wanted && !thread && local.thread)
+        publish(&local.thread->state, wanted);
     if (status)
         errno = (int)-status;
     return status ? -1 : 0;

@@ -4,6 +4,9 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "runtime/events.h"
+#include "runtime/private_signal.h"
+#include "runtime/probes.h"
 #include "runtime/readings.h"
 #include "runtime/sampler.h"
 #include "runtime/selection.h"
@@ -122,6 +125,8 @@ static bool announce(struct thread *thread)
     if (recorder.settings.sample_waits)
         state->slot->start_cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     state->slot->is_ours = thread->is_ours;
+    state->slot->stack = wire_stack(state->stack.low, state->stack.top - state->stack.low);
+    state->slot->signal_stack = state->signal_stack;
     SYS(SYS_prctl, PR_GET_NAME, state->slot->name);
     state->slot->state = WIRE_RUNNING;
     stream_open(&state->events, (uint32_t)index, WIRE_EVENTS);
@@ -131,7 +136,7 @@ static bool announce(struct thread *thread)
     return true;
 }
 
-void thread_begin(struct thread *thread, struct stack_bounds stack)
+static void begin(struct thread *thread, struct stack_bounds stack)
 {
     local.done = true;
     thread->state = (struct thread_state){.stack = stack};
@@ -147,6 +152,31 @@ void thread_begin(struct thread *thread, struct stack_bounds stack)
         signal_stack_install(thread);
         sampler_start(thread, stack.is_first);
     }
+}
+
+/* With probes, a signal handler must not find the thread half begun, or its calls would be lost. */
+void thread_begin(struct thread *thread, struct stack_bounds stack)
+{
+    bool holds_signals = probes_are_active && !local.is_starting;
+    uint64_t mask = holds_signals ? sys_block_signals() : 0;
+
+    if (holds_signals)
+        local.is_starting = true;
+    /* A signal handler may have recorded something first. */
+    if (local.thread)
+        thread_recycle(thread);
+    else
+        begin(thread, stack);
+    if (holds_signals) {
+        local.is_starting = false;
+        thread_restore_signals(mask);
+    }
+}
+
+void thread_restore_signals(uint64_t mask)
+{
+    sys_restore_signals(thread_if_sampled() && !local.thread->is_ours ? mask & ~PRIVATE_SIGNAL_BIT
+                                                                      : mask);
 }
 
 struct thread *thread_adopt(void)
@@ -178,6 +208,7 @@ void thread_restart_alone(void)
     struct thread_state *state = &thread->state;
     thread->next_allocated = NULL;
     state->sampler = (struct sampler){0};
+    deferred_free(&state->deferred);
     if (!announce(thread)) {
         local = (struct local){.done = true};
         return;
@@ -216,6 +247,7 @@ static void end_thread(void *value)
         pthread_setspecific(exit_key, thread);
         return;
     }
+    events_flush();
     sampler_stop(thread);
     readings_stop(thread);
     selection_end_thread(&thread->state);
@@ -224,6 +256,7 @@ static void end_thread(void *value)
     local.thread = NULL;
     atomic_signal_fence(memory_order_seq_cst);
     publish_end(&thread->state);
+    deferred_free(&thread->state.deferred);
     stream_close(&thread->state.events);
     stream_close(&thread->state.samples);
     thread_recycle(thread);

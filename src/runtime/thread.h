@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/counter_page.h"
+#include "runtime/deferred.h"
 #include "runtime/stream.h"
 #include "runtime/unwind/unwind.h"
 
@@ -53,7 +54,9 @@ struct thread_state {
     struct wire_thread *slot;
     struct sampler sampler;
     struct counters counters;
+    struct deferred deferred;
     struct stack_bounds stack;
+    uint64_t signal_stack;        /* the one in force, by wire_stack */
     stack_t program_signal_stack; /* as the program set it */
     bool uses_our_signal_stack, blocks_our_signal;
     unsigned destructor_rounds;
@@ -85,9 +88,10 @@ enum thread_pause { THREAD_AS_PROCESS, THREAD_PAUSED, THREAD_RESUMED };
 /* Static TLS comes out of each thread's stack, so this stays small. */
 extern _Thread_local __attribute__((tls_model("initial-exec"))) struct local {
     struct thread *thread;
-    uintptr_t busy; /* while an event is being written: a place on the writer's stack */
-    bool done;      /* the thread has ended, or could not be followed */
-    uint8_t pause;  /* enum thread_pause */
+    uintptr_t busy;   /* while an event is being written: a place on the writer's stack */
+    bool done;        /* the thread has ended, or could not be followed */
+    uint8_t pause;    /* enum thread_pause */
+    bool is_starting; /* with signals blocked, so any probe is in a function that we have called */
 } local;
 
 /* Whether the calling thread's samples and events are wanted now. */
@@ -118,6 +122,8 @@ void thread_recycle(struct thread *thread);
 void thread_begin(struct thread *thread, struct stack_bounds stack);
 /* Follows the calling thread if that has not been tried. NULL if it is not followed. */
 struct thread *thread_adopt(void);
+/* After a thread has begun with signals blocked: keeps ours unblocked if it is sampled. */
+void thread_restore_signals(uint64_t mask);
 /* In the child of a fork. */
 void thread_restart_alone(void);
 /* Leaves the calling thread's present name in its slot. */

@@ -37,11 +37,8 @@ static __attribute__((noinline)) void follow(struct thread *thread)
     /* glibc keeps a thread's descriptor, which fills less than a page, at the top of its stack. */
     uintptr_t top = (uintptr_t)pthread_self();
 
-    if (local.thread)
-        thread_recycle(thread); /* A signal handler recorded something first. */
-    else
-        thread_begin(thread,
-                     (struct stack_bounds){top + CPU_PAGE_SIZE - thread->stack_size, .top = top});
+    thread_begin(thread,
+                 (struct stack_bounds){top + CPU_PAGE_SIZE - thread->stack_size, .top = top});
 }
 
 /* Ends in a tail call, so it leaves no frame on the thread's stack. */

@@ -6,7 +6,11 @@
 #include <sys/auxv.h>
 
 #include "runtime/names.h"
+#include "runtime/next.h"
+#include "runtime/probed_modules.h"
+#include "runtime/probes.h"
 #include "runtime/real.h"
+#include "runtime/unwind/images.h"
 
 #define MAX_BUILD_ID_SIZE 64
 #define MAX_LINK_MAPS 65536
@@ -20,12 +24,6 @@ struct found_object {
     unsigned long long reserved[7];
 };
 
-struct segments {
-    const Elf64_Phdr *items;
-    size_t count;
-    uintptr_t bias;
-};
-
 _Atomic uint32_t modules_epoch;
 
 static int (*find_object)(uintptr_t address, struct found_object *found);
@@ -33,13 +31,23 @@ static struct segments program_segments;
 static char program_path[PATH_MAX];
 static uintptr_t vdso_start;
 
-void modules_prepare(const char *argv0)
+/* Another library's unwinder may need this before we have started, or though we never do. */
+static void prepare_finding(void)
 {
-    find_object = dlsym(RTLD_DEFAULT, "_dl_find_object");
-    dlerror();
+    static _Atomic bool is_prepared;
+
+    if (likely(is_prepared))
+        return;
+    find_object = next_definition("_dl_find_object", NULL);
     program_segments = (struct segments){(const Elf64_Phdr *)getauxval(AT_PHDR),
                                          getauxval(AT_PHNUM), _r_debug.r_map->l_addr};
     vdso_start = getauxval(AT_SYSINFO_EHDR);
+    is_prepared = true;
+}
+
+void modules_prepare(const char *argv0)
+{
+    prepare_finding();
 
     /* When the loader is run as a command, /proc names the loader. */
     if (!getauxval(AT_BASE) || SYS(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", program_path,
@@ -89,8 +97,7 @@ static bool find_segments(const struct found_object *found, struct segments *seg
            (sys_is_readable((uintptr_t)segments->items) && sys_is_readable(found->start + end - 1));
 }
 
-/* The loaded segment with these permissions that holds the address, or an empty span. */
-static struct eh_span span_holding(struct segments segments, uintptr_t address, unsigned flags)
+struct eh_span modules_span_holding(struct segments segments, uintptr_t address, unsigned flags)
 {
     for (const Elf64_Phdr *at = segments.items; at < segments.items + segments.count; at++) {
         uintptr_t start = segments.bias + at->p_vaddr;
@@ -101,38 +108,49 @@ static struct eh_span span_holding(struct segments segments, uintptr_t address, 
     return (struct eh_span){0};
 }
 
-/* A segment's bytes, if they are all inside a readable one. */
-static struct eh_span contents_of(struct segments segments, const Elf64_Phdr *segment)
+struct eh_span modules_contents_of(struct segments segments, const Elf64_Phdr *segment)
 {
     uintptr_t start = segments.bias + segment->p_vaddr;
-    struct eh_span holder = span_holding(segments, start, PF_R);
+    struct eh_span holder = modules_span_holding(segments, start, PF_R);
 
     if (!holder.size || segment->p_memsz > holder.address + holder.size - start)
         return (struct eh_span){0};
     return (struct eh_span){(const uint8_t *)start, segment->p_memsz, start};
 }
 
-static size_t put_build_id(char *out, struct eh_span notes, uint64_t alignment)
+static struct cursor find_build_id(struct segments segments)
 {
-    struct cursor in = cursor_over(notes.data, notes.size);
+    for (const Elf64_Phdr *at = segments.items; at < segments.items + segments.count; at++) {
+        struct eh_span notes =
+            at->p_type == PT_NOTE ? modules_contents_of(segments, at) : (struct eh_span){0};
+        struct cursor in = cursor_over(notes.data, notes.size);
+        uint64_t alignment = at->p_align == 8 ? 8 : 4;
 
-    while (cursor_left(&in)) {
-        uint64_t name_size = cursor_fixed(&in, 4), size = cursor_fixed(&in, 4);
-        uint64_t type = cursor_fixed(&in, 4);
-        struct cursor name = cursor_take(&in, name_size);
+        while (cursor_left(&in)) {
+            uint64_t name_size = cursor_fixed(&in, 4), size = cursor_fixed(&in, 4);
+            uint64_t type = cursor_fixed(&in, 4);
+            struct cursor name = cursor_take(&in, name_size);
 
-        cursor_take(&in, -(uintptr_t)in.at % alignment);
+            cursor_take(&in, -(uintptr_t)in.at % alignment);
 
-        struct cursor id = cursor_take(&in, size);
-        if (!in.failed && type == NT_GNU_BUILD_ID && size <= MAX_BUILD_ID_SIZE && name_size == 4 &&
-            !memcmp(name.at, "GNU", 4)) {
-            for (size_t i = 0; i < 2 * size; i++)
-                out[i] = "0123456789abcdef"[id.at[i / 2] >> (i % 2 ? 0 : 4) & 15];
-            return 2 * size;
+            struct cursor contents = cursor_take(&in, size);
+            if (!in.failed && type == NT_GNU_BUILD_ID && name_size == 4 &&
+                !memcmp(name.at, "GNU", 4))
+                return contents;
+            cursor_take(&in, -(uintptr_t)in.at % alignment);
         }
-        cursor_take(&in, -(uintptr_t)in.at % alignment);
     }
-    return 0;
+    return cursor_over(NULL, 0);
+}
+
+static size_t put_build_id(char *out, struct segments segments)
+{
+    struct cursor id = find_build_id(segments);
+    size_t size = cursor_left(&id) <= MAX_BUILD_ID_SIZE ? cursor_left(&id) : 0;
+
+    for (size_t i = 0; i < 2 * size; i++)
+        out[i] = "0123456789abcdef"[id.at[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    return 2 * size;
 }
 
 static size_t put_path(char *out, const struct found_object *found)
@@ -150,39 +168,123 @@ static size_t put_path(char *out, const struct found_object *found)
     return size;
 }
 
+static bool find(uintptr_t address, struct found_object *found, struct segments *segments)
+{
+    return (find_object ? find_object(address, found) == 0 : search_link_maps(address, found)) &&
+           find_segments(found, segments);
+}
+
+static uint32_t name_of(const struct found_object *found, struct segments segments,
+                        struct module_scratch *scratch)
+{
+    size_t size = put_build_id(scratch->text, segments);
+
+    scratch->text[size++] = ' ';
+    size += put_path(scratch->text + size, found);
+    return names_intern(scratch->text, size, WIRE_CATEGORY_MODULE);
+}
+
+static struct eh_span eh_header_of(struct segments segments)
+{
+    for (const Elf64_Phdr *at = segments.items; at < segments.items + segments.count; at++)
+        if (at->p_type == PT_GNU_EH_FRAME)
+            return modules_contents_of(segments, at);
+    return (struct eh_span){0};
+}
+
 bool modules_find(uintptr_t address, struct module *module, struct module_scratch *scratch)
 {
     struct found_object found;
     struct segments segments;
-    size_t size = 0;
 
-    if (!(find_object ? find_object(address, &found) == 0 : search_link_maps(address, &found)) ||
-        !find_segments(&found, &segments))
+    if (images_find(address, module))
+        return true;
+    if (!find(address, &found, &segments))
         return false;
 
-    struct eh_span code = span_holding(segments, address, PF_X);
+    struct eh_span code = modules_span_holding(segments, address, PF_X);
     if (!code.size)
         return false;
-    *module = (struct module){code.address, code.size, .bias = segments.bias};
-    for (const Elf64_Phdr *at = segments.items; at < segments.items + segments.count; at++) {
-        if (at->p_type == PT_GNU_EH_FRAME)
-            module->eh_header = contents_of(segments, at);
-        else if (at->p_type == PT_NOTE && !size)
-            size = put_build_id(scratch->text, contents_of(segments, at), at->p_align == 8 ? 8 : 4);
-    }
-    module->eh_frames = span_holding(segments, eh_frame_address(module->eh_header), PF_R);
-    scratch->text[size++] = ' ';
-    size += put_path(scratch->text + size, &found);
-    module->name = names_intern(scratch->text, size, WIRE_CATEGORY_MODULE);
+    *module = (struct module){code.address, code.size, segments.bias,
+                              .eh_header = eh_header_of(segments)};
+    module->eh_frames = modules_span_holding(segments, eh_frame_address(module->eh_header), PF_R);
+    module->name = name_of(&found, segments, scratch);
     return true;
+}
+
+bool modules_segments_of(const struct link_map *map, struct segments *segments)
+{
+    struct found_object found;
+
+    return find((uintptr_t)map->l_ld, &found, segments) && found.map == map;
+}
+
+uint32_t modules_name_of(const struct link_map *map, struct module_scratch *scratch)
+{
+    struct found_object found;
+    struct segments segments;
+
+    return find((uintptr_t)map->l_ld, &found, &segments) ? name_of(&found, segments, scratch) : 0;
+}
+
+bool modules_is_loaded(const struct link_map *map, const void *dynamic)
+{
+    struct found_object found;
+
+    return find_object ? find_object((uintptr_t)dynamic, &found) == 0 && found.map == map
+                       : sys_is_readable((uintptr_t)dynamic);
+}
+
+/* For an older glibc, where a program that looks for the function would find only ours. */
+static int stand_in_for_find_object(uintptr_t address, struct found_object *found)
+{
+    struct segments segments;
+
+    if (!find(address, found, &segments) || !modules_span_holding(segments, address, ~0U).size)
+        return -1;
+    *found = (struct found_object){
+        0, UINTPTR_MAX, 0, found->map, (void *)eh_header_of(segments).data, {0}};
+    for (const Elf64_Phdr *at = segments.items; at < segments.items + segments.count; at++) {
+        if (at->p_type == PT_LOAD) {
+            found->start = MIN(found->start, segments.bias + at->p_vaddr);
+            found->end = MAX(found->end, segments.bias + at->p_vaddr + at->p_memsz);
+        }
+    }
+    return 0;
+}
+
+/* How libgcc's unwinder finds tables: so it sees our stubs, and we see that it is at work. */
+EXPORT int wrap_find_object(uintptr_t address,
+                            struct found_object *found) __asm__("_dl_find_object");
+EXPORT int wrap_find_object(uintptr_t address, struct found_object *found)
+{
+    struct module stubs;
+
+    prepare_finding();
+    probes_hint(WIRE_LEAVING, 0);
+
+    int status =
+        find_object ? find_object(address, found) : stand_in_for_find_object(address, found);
+    if (!status || !images_find(address, &stubs))
+        return status;
+    /* Callers may follow the pointer to a link map, and the stubs have none. */
+    *found = (struct found_object){0,
+                                   stubs.code_start,
+                                   stubs.code_start + stubs.code_size,
+                                   _r_debug.r_map,
+                                   (void *)stubs.eh_header.data,
+                                   {0}};
+    return 0;
 }
 
 /* dlopen is left alone: it searches by who calls it, and a wrapper would change that. */
 EXPORT int dlclose(void *handle)
 {
     modules_epoch++;
+    probed_modules_before_close();
 
     int status = REAL(dlclose)(handle);
+    probed_modules_after_close();
     modules_epoch++;
     return status;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/unwind/expression.h"
+#include "runtime/unwind/images.h"
 
 #define CACHE_SIZE 8192
 #define WORD ((int64_t)sizeof(uint64_t))
@@ -53,8 +54,14 @@ static bool find_module(struct unwinder *unwinder, uintptr_t address)
 
 static uint64_t frame_in(const struct module *module, uintptr_t address)
 {
-    return (uint64_t)module->name << WIRE_ADDRESS_BITS |
-           ((address - module->bias) & WIRE_ADDRESS_MASK);
+    const struct probe_origin *origin =
+        module->image ? images_origin(module->image, address) : NULL;
+    uint64_t in_file = address - module->bias;
+
+    if (origin)
+        in_file = origin->address;
+    return (uint64_t)module->name << WIRE_ADDRESS_BITS | (in_file & WIRE_ADDRESS_MASK) |
+           (origin && origin->is_probe ? WIRE_FRAME_IN_PROBE : 0);
 }
 
 static bool find_rules(struct unwinder *unwinder, uintptr_t address)
@@ -205,6 +212,22 @@ static enum step step_by_guess(struct unwinder *unwinder, bool is_leaf, bool fol
         return STEP_FAILED;
     registers[CPU_SP] = fp + 2 * WORD;
     return STEP_TO_CALLER;
+}
+
+/* A patch's jump may lie in padding, which has no unwind entry, or another function's. */
+void unwind_skip_patch(struct unwinder *unwinder)
+{
+    uintptr_t pc = unwinder->registers[CPU_PC];
+
+    unwinder->module.code_size = 0;
+    /* Code need not be readable, and the jump's last bytes may be on another page. */
+    if (!sys_is_readable(pc) || !cpu_is_jump((const uint8_t *)pc) ||
+        !sys_is_readable(pc + CPU_JUMP_SIZE - 1))
+        return;
+
+    uintptr_t target = cpu_jump_target((const uint8_t *)pc);
+    if (images_find(target, &unwinder->module))
+        unwinder->registers[CPU_PC] = target;
 }
 
 HOT bool unwind(struct unwinder *unwinder, struct stack_bounds bounds)

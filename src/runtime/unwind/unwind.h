@@ -22,3 +22,5 @@ struct unwinder {
 /* Starts from `registers` and appends to `frames`, leaf first. Says whether it reached the root. */
 bool unwind(struct unwinder *unwinder, struct stack_bounds bounds);
 uint64_t unwind_frame_of(struct unwinder *unwinder, uintptr_t address);
+/* Moves `registers` on, if they are at a jump into a stub. */
+void unwind_skip_patch(struct unwinder *unwinder);

@@ -101,6 +101,48 @@ static inline bool cpu_context_left_kernel(const ucontext_t *context)
            (saved[REG_EFL] & resume_flag);
 }
 
+static inline uintptr_t cpu_context_stack_pointer(const ucontext_t *context)
+{
+    return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
+}
+
+#define CPU_CACHE_LINE 64
+
+/* Another thread fetches a change inside one cache line whole, or not at all. */
+static inline bool cpu_can_change_code_at_once(const uint8_t *code, size_t size)
+{
+    return (uintptr_t)code % CPU_CACHE_LINE + size <= CPU_CACHE_LINE;
+}
+
+static inline void cpu_change_code_at_once(uint8_t *code, const uint8_t *bytes, size_t size)
+{
+    size_t in_line = (uintptr_t)code % CPU_CACHE_LINE;
+    size_t skip = in_line - MIN(in_line, CPU_CACHE_LINE - sizeof(uint64_t));
+    uint8_t *start = code - skip, word[sizeof(uint64_t)];
+    uint64_t value;
+
+    for (size_t i = 0; i < sizeof(word); i++)
+        word[i] = i - skip < size ? bytes[i - skip] : start[i];
+    __builtin_memcpy(&value, word, sizeof(value));
+    __asm__ volatile("xchg %0, (%1)" : "+r"(value) : "r"(start) : "memory");
+}
+
+#define CPU_JUMP_SIZE 5
+
+/* Whether it is a jump of that size. */
+static inline bool cpu_is_jump(const uint8_t *code)
+{
+    return *code == 0xe9;
+}
+
+static inline uintptr_t cpu_jump_target(const uint8_t *code)
+{
+    int32_t distance;
+
+    __builtin_memcpy(&distance, code + 1, sizeof(distance));
+    return (uintptr_t)code + CPU_JUMP_SIZE + (uintptr_t)(intptr_t)distance;
+}
+
 #define CPU_LONGEST_CALL 7
 
 /* Whether the bytes before `address` can be a call instruction. */
