@@ -27,6 +27,7 @@ SIGNAL_SAFE = {
     "base/cursor.h",
     "base/hash.h",
     "format/measures.h",
+    "format/probe_note.h",
     "format/probes.h",
     "format/vocabulary.h",
     "format/wire.h",
