@@ -6,11 +6,20 @@
 #define DISTANCE_SIZE ((uint32_t)sizeof(int32_t))
 #define DWARF_RAX 0
 #define CONDITION_BELOW 2
+#define CONDITION_EQUAL 4
+#define CONDITION_NOT_EQUAL 5
+#define HANDLER_CALL_SIZE 12
 
 _Static_assert(PROBE_LOOP_DEPTH == CPU_RED_ZONE + WORD, "the red zone and the flags");
 
 struct inner_jump {
     uint32_t distance_at, target;
+};
+
+/* The call of a probe at an entry or an exit lies after the rest, so that silence takes no jump. */
+struct detour {
+    const struct probe *probe;
+    uint32_t jump_end;
 };
 
 struct writer {
@@ -21,6 +30,7 @@ struct writer {
     const struct cfi_row *row; /* NULL if the function has no unwind entry */
     int32_t depth;             /* how far the stub has lowered the stack pointer */
     const char *failure;
+    VEC(struct detour) detours;
 };
 
 #define PUT(writer, ...) \
@@ -133,19 +143,41 @@ static void put_stack_operation(struct writer *writer, uint8_t opcode, int32_t b
 #define POP_RCX(writer) put_stack_operation(writer, 0x59, -WORD)
 #define POP_FLAGS(writer) put_stack_operation(writer, 0x9d, -WORD)
 
+static size_t word_of(const struct probe *probe)
+{
+    return offsetof(struct probe_data, words) + probe->site * sizeof(uint64_t);
+}
+
+static void put_word_test(struct writer *writer, const struct probe *probe)
+{
+    PUT(writer, 0x48, 0x83, 0x3d); /* cmpq $0, word(%rip) */
+    put_data_distance(writer, word_of(probe), 1);
+    PUT(writer, 0);
+}
+
 static void put_handler_call(struct writer *writer, const struct probe *probe)
 {
-    size_t word = offsetof(struct probe_data, words) + probe->site * sizeof(uint64_t);
-
-    PUT(writer, 0x48, 0x83, 0x3d); /* cmpq $0, word(%rip) */
-    put_data_distance(writer, word, 1);
-    PUT(writer, 0, 0x74, 12); /* je past the call */
-    PUT(writer, 0xff, 0x35);  /* push word(%rip) */
-    put_data_distance(writer, word, 0);
+    PUT(writer, 0xff, 0x35); /* push word(%rip) */
+    put_data_distance(writer, word_of(probe), 0);
     deepen(writer, WORD);
     PUT(writer, 0xff, 0x15); /* call *handler(%rip) */
     put_data_distance(writer, probe->handler * sizeof(uint64_t), 0);
     deepen(writer, -WORD);
+}
+
+static void put_call_unless_silent(struct writer *writer, const struct probe *probe)
+{
+    put_word_test(writer, probe);
+    PUT(writer, OPCODE_SHORT_BRANCH | CONDITION_EQUAL, HANDLER_CALL_SIZE);
+    put_handler_call(writer, probe);
+}
+
+/* At an entry or an exit, where the flags and the stack below the pointer are dead. */
+static void put_outer_probe(struct writer *writer, const struct probe *probe)
+{
+    put_word_test(writer, probe);
+    PUT(writer, OPCODE_ESCAPE, OPCODE_LONG_BRANCH | CONDITION_NOT_EQUAL);
+    vec_push(&writer->detours, (struct detour){probe, put_open_distance(writer)});
 }
 
 /* In the middle of a function, where the red zone is in use and the flags may be. */
@@ -153,20 +185,20 @@ static void put_inner_probe(struct writer *writer, const struct probe *probe, ui
 {
     if (!opcodes_may_read_flags(writer->draft->map, writer->draft->function, next)) {
         put_lower_stack(writer, PROBE_LOOP_DEPTH);
-        put_handler_call(writer, probe);
+        put_call_unless_silent(writer, probe);
         put_lower_stack(writer, -PROBE_LOOP_DEPTH);
         return;
     }
     put_lower_stack(writer, CPU_RED_ZONE);
     if (writer->row && stub_unwind_may_use(writer->row, DWARF_RAX)) {
         PUSH_FLAGS(writer);
-        put_handler_call(writer, probe);
+        put_call_unless_silent(writer, probe);
         POP_FLAGS(writer);
     } else {
         /* Several times faster than popf. */
         PUSH_RAX(writer);
         PUT(writer, 0x9f, 0x0f, 0x90, 0xc0); /* lahf; seto %al */
-        put_handler_call(writer, probe);
+        put_call_unless_silent(writer, probe);
         PUT(writer, 0x04, 0x7f, 0x9e); /* add $127, %al; sahf */
         POP_RAX(writer);
     }
@@ -192,9 +224,9 @@ static void put_probes(struct writer *writer, uint32_t index, enum probe_place p
         if (probe->handler == PROBE_RETURN) {
             /* Compilers' rules still name the slots of popped registers, which we overwrite. */
             use_rules(writer, &rules_without_frame, 0);
-            put_handler_call(writer, probe);
+            put_outer_probe(writer, probe);
         } else if (is_at_entry && probe->handler != PROBE_LOOP_BEGIN) {
-            put_handler_call(writer, probe);
+            put_outer_probe(writer, probe);
         } else {
             put_inner_probe(writer, probe, next);
         }
@@ -394,6 +426,27 @@ static void put_instruction(struct writer *writer, uint32_t index)
         put_falling_through(writer, index);
 }
 
+static void put_detour(struct writer *writer, const struct detour *detour)
+{
+    const struct probe *probe = detour->probe;
+    const struct instruction *instruction = &writer->draft->code[probe->index];
+    bool is_exit = probe->handler == PROBE_RETURN;
+
+    land(writer, detour->jump_end);
+    stand_for(writer, instruction->address, true);
+    if (is_exit || rules_find(&writer->draft->rules, instruction->address) == RULES_ABSENT)
+        use_rules(writer, &rules_without_frame, 0);
+    else
+        use_rules_of(writer, instruction->address, 0);
+    put_handler_call(writer, probe);
+    if (is_exit && instruction->flow == FLOW_RETURN) {
+        put_copy(writer, probe->index);
+    } else {
+        PUT(writer, OPCODE_JUMP);
+        put_u32(writer, detour->jump_end - (here(writer) + DISTANCE_SIZE));
+    }
+}
+
 static int compare_probes(const void *left, const void *right)
 {
     static const uint8_t turns[PROBE_HANDLERS] = {
@@ -437,6 +490,9 @@ const char *stubs_write(struct stubs *stubs, struct draft *draft)
     for (uint32_t i = 0; i < draft->count; i++)
         if (draft->slots[i].is_copied)
             put_instruction(&writer, i);
+    vec_each (detour, &writer.detours)
+        put_detour(&writer, detour);
+    vec_free(&writer.detours);
     use_rules(&writer, NULL, 0);
     vec_each (jump, &stubs->inner_jumps)
         set_u32(&writer, jump->distance_at,
