@@ -236,6 +236,15 @@ def test_assembly(scratch):
         assert "pinned" in flags_at(label)
 
 
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_split_stacks(scratch, compiler):
+    compile_with_labels(compiler, "flow.c", "-O2", "-fsplit-stack")
+    named = by_name(read_map("program"))
+
+    assert named["three_loops"].obstacle == "it runs on a split stack"
+    assert named["__morestack"].obstacle
+
+
 def test_names_come_from_a_debug_file(scratch):
     compile_with_labels("gcc", "flow.c", "-O2")
     run("objcopy", "--only-keep-debug", "program", "program.debug")

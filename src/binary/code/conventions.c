@@ -12,6 +12,10 @@
 #define STATUS_FLAGS \
     (ZYDIS_CPUFLAG_CF | ZYDIS_CPUFLAG_PF | ZYDIS_CPUFLAG_ZF | ZYDIS_CPUFLAG_SF | ZYDIS_CPUFLAG_OF)
 
+#define MOV_TO_R10D "\x41\xba"
+#define MOV_TO_R11D "\x41\xbb"
+#define CLEAR_R11D "\x45\x31\xdb"
+
 static const char takes_state[] = "it takes flags or the red zone from the code before it";
 static const char splits_stack[] = "it runs on a split stack";
 
@@ -39,7 +43,7 @@ static bool expects_state(const struct code_map *map, const struct code_function
 
         if (!flags_are_own && (at->flags & READS_FLAGS))
             return true;
-        flags_are_own |= flags && ((flags->modified | flags->set_0) & STATUS_FLAGS);
+        flags_are_own |= flags && ((flags->modified | flags->set_0 | flags->set_1) & STATUS_FLAGS);
         for (size_t j = 0; j < full.is.operand_count && !red_zone_is_own; j++) {
             const ZydisDecodedOperand *operand = &full.operands[j];
 
@@ -75,14 +79,22 @@ static void obstruct_callee(const struct code_map *map, uint64_t entry, const ch
             obstruct_callee(map, instruction->target, reason, depth + 1);
 }
 
+/* __morestack takes sizes in r10 and r11, and finds the body one byte after the ret that follows.
+ */
+static bool asks_for_more_stack(const struct code_map *map, const struct code_function *function,
+                                const struct instruction *call)
+{
+    return call[1].flow == FLOW_RETURN && call - function->instructions.items >= 2 &&
+           (STARTS_WITH(map, call - 1, MOV_TO_R11D) || STARTS_WITH(map, call - 1, CLEAR_R11D)) &&
+           STARTS_WITH(map, call - 2, MOV_TO_R10D);
+}
+
 static void check_call(const struct code_map *map, struct code_function *function,
                        const struct instruction *call, bool uses_red_zone)
 {
     if (ends_part(function, call) || (call->flags & (CALL_NEVER_RETURNS | IS_AFTER_END)))
         return;
-    /* __morestack finds the function's body one byte after the ret that follows its call. */
-    if (call[1].flow == FLOW_RETURN && call > function->instructions.items &&
-        (STARTS_WITH(map, call - 1, "\x41\xbb") || STARTS_WITH(map, call - 1, "\x49\xbb"))) {
+    if (asks_for_more_stack(map, function, call)) {
         function->obstacle = splits_stack;
         obstruct_callee(map, call->target, splits_stack, 0);
     }

@@ -199,6 +199,13 @@ static int list_sections(const struct code_layout *layout, Elf *elf, section_vec
         if (!(header->sh_flags & SHF_ALLOC) || header->sh_type == SHT_NOBITS || !header->sh_size)
             continue;
         section.bytes = layout_span(layout, header->sh_addr);
+        /* patchelf leaves tables that lie across two segments. */
+        if (section.bytes.size < header->sh_size && !(header->sh_flags & SHF_EXECINSTR)) {
+            const Elf_Data *data = elf_rawdata(at, NULL);
+
+            if (data && data->d_buf)
+                section.bytes = (struct eh_span){data->d_buf, data->d_size, header->sh_addr};
+        }
         if (section.bytes.size < header->sh_size)
             return layout_damaged("a section lies outside its segments");
         section.bytes.size = header->sh_size;

@@ -1,6 +1,7 @@
 /* Decides which pieces are functions and which are their cold parts, and joins them. */
 #include <string.h>
 
+#include "base/text.h"
 #include "binary/code/survey.h"
 
 #define MAX_OWNER_CHAIN 64
@@ -158,6 +159,9 @@ static const char *obstacle_of_entry(const struct survey *survey, const struct p
         return "the program starts there, with no caller";
     if (survey->layout->has_go && owner->first_frame == FRAME_UNKNOWN)
         return "it is Go code, whose runtime must know every instruction";
+    if (owner->first_frame == FRAME_UNKNOWN && owner->symbol &&
+        text_starts_with(owner->symbol->name, "Builtins_"))
+        return "V8 runs a copy of it at another address";
     if (owner->first_frame == FRAME_BUILT && !owner->obstacle)
         return "it is not entered by a call";
     return owner->obstacle;
