@@ -233,6 +233,19 @@ function short_tail_without_padding
     ret
 end short_tail_without_padding
 
+# Its branch cannot be given back while the jump at the entry covers the target.
+function target_under_a_jump
+    xor %eax, %eax
+1:  add $3, %rax
+    .rept 40
+    lea 1(%rax), %rax
+    .endr
+    dec %rdi
+    jg 1b
+    add $1, %rax
+    ret
+end target_under_a_jump
+
 function no_room_at_exit
     lea 1(%rdi), %rdi
     nop

@@ -35,6 +35,7 @@ static const char *const shapes[] = {
     "loop_after_call",
     "short_tail_after_padding",
     "short_tail_without_padding",
+    "target_under_a_jump",
 };
 
 static void assert_unwound(const struct steps *steps, const char *name)
