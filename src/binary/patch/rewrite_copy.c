@@ -106,7 +106,8 @@ static bool find_dynamic_strings(struct elf_copy *copy)
     size_t left;
     const uint8_t *bytes = address ? copy_bytes_from(copy, address->d_un.d_ptr, &left) : NULL;
 
-    if (!bytes || !size || size->d_un.d_val > left)
+    /* After patchelf it may run on into the next segment. */
+    if (!bytes || !size)
         return false;
 
     for (size_t i = 1; i < copy->sections.count; i++) {
