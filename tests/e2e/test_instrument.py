@@ -104,6 +104,7 @@ def calls_in(report):
         ("-i 0 --linkage weak local", {"weakling", "helper"}),
         ("-i 0 --visibility protected", {"guarded"}),
         ("-I _private", {"large"}),
+        ("--functions --function-restrict er$ -E _", {"outer", "inner", "helper"}),
         ("-I _private --internal-function-include ^_private", {"large", "_private"}),
         ("-I _private --internal-module-include choices.c", {"large", "_private"}),
         ("-i 0 --exe-only", IN_PROGRAM),
@@ -183,6 +184,33 @@ def test_a_stripped_function_is_named_by_its_address(sonde, program, scratch):
     assert sonde.run(scratch / "bare", flags=["--functions"]).calls[f"bare+{address:#x}"] == 17
 
 
+def test_a_sanitizer_that_is_linked_in_is_left_alone(tool, build, linking):
+    program = build("choices.c", *linking, "-fsanitize=address", "-static-libasan")
+    line = "instrument --functions --simulate --print-format txt --print-instrumented functions"
+    names = set(printed(tool(line, program)))
+
+    assert names >= set(CALLS)
+    assert not names & {"malloc", "printf_common(void*, char const*, __va_list_tag*)"}
+    assert not [name for name in names if re.search("__(asan|lsan|sanitizer|interceptor)", name)]
+
+
+def test_a_cpp_function_has_a_short_name_and_a_whole_one(tool, build, scratch):
+    (scratch / "names.cpp").write_text(
+        """namespace grid { __attribute__((noipa)) long step(int n) { return n + 1L; } }
+        int main() { return grid::step(-1); }"""
+    )
+    program = build(scratch / "names.cpp")
+    styles = {
+        "--functions=step$": "grid::step(int)",
+        "-R 'step.int'": "grid::step",
+        "-R ^grid::step$ --label return args": "long int grid::step(int)",
+    }
+    for flags, label in styles.items():
+        line = f"instrument --simulate --exe-only --print-instrumented functions+ {flags}"
+
+        assert printed(tool(line, program)) == [label]
+
+
 def test_labels_and_loops(tool, program):
     lines = (PROGRAMS / "choices.c").read_text().splitlines()
     line = lines.index("KEPT void looping(int count)") + 1
@@ -256,7 +284,7 @@ def test_a_copy_for_sampling_is_sampled(tool, program):
 
     assert result.returncode == 0, result.stderr
     assert report(tool)["health"]["samples"] > 0
-    assert report(tool)["health"]["unavailable"] == []
+    assert report(tool)["health"]["complete"]
 
 
 def test_built_in_settings_are_the_weakest(tool, program):
@@ -338,7 +366,10 @@ def test_a_command_in_one_word_a_preload_and_needless_flags(tool, library):
         ("instrument -R nothing", "--function-restrict 'nothing' matches no function"),
         ("instrument -o copy -R _private", "_private: an internal name"),
         ("instrument -o copy -MR nothing", "matches no source file or binary"),
-        ("instrument -o copy -E large", "under 1024 instructions or 4096 bytes; lower the"),
+        (
+            "instrument -o copy -E large",
+            "under --min-instructions 1024 or --min-address-range 4096",
+        ),
         ("instrument -o copy -e -I nothing", "--function-include 'nothing' matches no function"),
         ("instrument -o copy -I a [", "-I cannot be '['"),
         ("instrument -o copy --env ROCPROFSYS_TRACE=maybe", "give true or false"),

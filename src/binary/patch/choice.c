@@ -255,21 +255,6 @@ bool choice_may_take_from(struct choice *choice, struct planned_module *module)
            choice_has_match(module, &patterns[PATTERN_RESTRICT]);
 }
 
-/* By every name that an address has: a sanitizer's malloc is also its __interceptor_malloc. */
-static void find_protected(struct planned_module *module)
-{
-    GElf_Ehdr header;
-
-    load_symbols(module);
-    vec_each (symbol, &module->symbols.symbols)
-        if (internals_protect_symbol(symbol->name))
-            map_put(&module->protected_entries, symbol->start, 1);
-    /* Nothing calls the entry point, so it has no return address. */
-    if (gelf_getehdr(module->file.elf, &header) &&
-        elf_file_section(&module->file, ".interp", &(GElf_Shdr){0}))
-        map_put(&module->protected_entries, header.e_entry, 1);
-}
-
 /* In rocprof-sys's outputs, a root named after the program stands for main, unless it is named. */
 static bool is_root(struct choice *choice, const struct planned_module *module,
                     const struct code_function *function)
@@ -322,7 +307,8 @@ int choice_judge(struct choice *choice, struct planned_module *module)
 
     if (status)
         return status;
-    find_protected(module);
+    load_symbols(module);
+    internals_find_protected(&module->protected_entries, &module->file, &module->symbols);
     vec_each (function, &module->map.functions) {
         vec_push(&module->verdicts, judge(choice, module, function));
         if (function->obstacle && vec_last(&module->verdicts)->was_wanted)
@@ -332,15 +318,17 @@ int choice_judge(struct choice *choice, struct planned_module *module)
     return 0;
 }
 
+/* `has_namesake`: then its declaration tells a compiler's copy of a function from another. */
 static void add_to_plan(struct choice *choice, struct planned_module *module,
-                        struct verdict *verdict)
+                        struct verdict *verdict, const char *name, bool has_namesake)
 {
     struct module_names *names = &module->names;
     const struct code_function *function = verdict->function;
-    char *name = names_name(names, function), *label = names_label(names, function, choice->style);
+    char *label = names_label(names, function, choice->style);
     struct source_declaration declared =
-        verdict->is_covered ? source_declaration_at(names_source(names), function->entry)
-                            : (struct source_declaration){0};
+        verdict->is_covered || has_namesake
+            ? source_declaration_at(names_source(names), function->entry)
+            : (struct source_declaration){0};
 
     names->whole = (struct site_names){label, name, declared.file, declared.line};
 
@@ -361,16 +349,35 @@ static void add_to_plan(struct choice *choice, struct planned_module *module,
     else if (reason)
         refuse(choice, module, verdict, reason);
     source_declaration_free(&declared);
-    free(name);
     free(label);
 }
 
 void choice_plan(struct choice *choice, struct planned_module *module, const char *embedded)
 {
+    struct strset names = {0};
+    id_vec name_of = {0}, bearers = {0};
+
+    vec_each (verdict, &module->verdicts) {
+        char *name = verdict->is_timed || verdict->is_covered
+                         ? names_name(&module->names, verdict->function)
+                         : NULL;
+
+        vec_push(&name_of, name ? strset_add(&names, name, strlen(name)) : 0);
+        ++*vec_at(&bearers, *vec_last(&name_of));
+        free(name);
+    }
     plan_start(&module->plan, &module->map);
-    vec_each (verdict, &module->verdicts)
+    for (size_t i = 0; i < name_of.count; i++) {
+        struct verdict *verdict = &module->verdicts.items[i];
+        uint32_t name = name_of.items[i];
+
         if (verdict->is_timed || verdict->is_covered)
-            add_to_plan(choice, module, verdict);
+            add_to_plan(choice, module, verdict, strset_text(&names, name),
+                        *vec_at(&bearers, name) > 1);
+    }
+    strset_free(&names);
+    vec_free(&name_of);
+    vec_free(&bearers);
     plan_finish(&module->plan, embedded);
 }
 

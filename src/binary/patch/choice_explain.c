@@ -130,11 +130,11 @@ static char *describe_thresholds(const struct choice *choice)
     uint64_t instructions = choice->instructions.plain, bytes = choice->bytes.plain;
 
     if (instructions && bytes)
-        return must_format("the functions are all under %" PRIu64 " instructions or %" PRIu64
-                           " bytes",
+        return must_format("all functions are under --min-instructions %" PRIu64
+                           " or --min-address-range %" PRIu64,
                            instructions, bytes);
-    return must_format("the functions are all under %" PRIu64 " %s", instructions + bytes,
-                       bytes ? "bytes" : "instructions");
+    return must_format("all functions are under %s %" PRIu64,
+                       bytes ? "--min-address-range" : "--min-instructions", instructions + bytes);
 }
 
 static char *describe_rules(const struct choice *choice)
@@ -159,8 +159,9 @@ void choice_explain_nothing(struct choice *choice, char **why, char **fix)
         *why = describe_idle(choice, seekers[i], &advice);
     if (!*why && !choice->last_refusal && count_too_small(choice)) {
         *why = describe_thresholds(choice);
-        advice = "lower the threshold, as with --min-instructions 16, or name functions after "
-                 "--function-include";
+        advice =
+            "lower the threshold, as with --min-instructions 16 alone, or name functions after "
+            "--function-include";
     }
     if (!*why) {
         *why = choice->last_refusal ? must_format("all that was chosen is left out, such as %s",

@@ -28,7 +28,7 @@ bool internals_protect_library(const char *name)
            !strcmp(name, "[vdso]");
 }
 
-bool internals_protect_symbol(const char *symbol)
+static bool is_protected_symbol(const char *symbol)
 {
     static const char *const starts[] = {"__asan_",
                                          "__hwasan_",
@@ -37,6 +37,7 @@ bool internals_protect_symbol(const char *symbol)
                                          "__tsan_",
                                          "__ubsan_",
                                          "__sanitizer_",
+                                         "__sancov_",
                                          "__interceptor_",
                                          "___interceptor_",
                                          "_Unwind_",
@@ -45,15 +46,53 @@ bool internals_protect_symbol(const char *symbol)
                                          "__x86_return_thunk",
                                          "__llvm_retpoline",
                                          NULL};
-    static const char *const spaces[] = {"6__asan",       "8__hwasan",        "6__lsan",
-                                         "6__msan",       "6__tsan",          "7__ubsan",
-                                         "11__sanitizer", "14__interception", NULL};
+    static const char *const spaces[] = {
+        "6__asan",  "8__hwasan",     "6__lsan",   "6__msan",          "6__tsan",
+        "7__ubsan", "11__sanitizer", "8__sancov", "14__interception", NULL};
 
-    if (text_starts_with(symbol, "_ZN"))
-        return starts_with_any(symbol + 3 + (symbol[3] == 'K'), spaces);
+    for (size_t i = 0; text_starts_with(symbol, "_Z") && spaces[i]; i++)
+        if (strstr(symbol, spaces[i]))
+            return true;
     return (*symbol == '_' && starts_with_any(symbol, starts)) ||
            text_starts_with(symbol, "uw_init_context") ||
            text_starts_with(symbol, "uw_install_context");
+}
+
+/* In a symbol table, static functions follow the name of their object file. */
+static void add_sanitizers_statics(struct map *entries, const struct elf_file *file)
+{
+    GElf_Shdr header;
+    GElf_Sym symbol;
+    Elf_Scn *section = elf_file_section(file, ".symtab", &header);
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+    bool is_in_sanitizer = false;
+
+    for (int i = 0;
+         data && gelf_getsym(data, i, &symbol) && GELF_ST_BIND(symbol.st_info) == STB_LOCAL; i++) {
+        if (GELF_ST_TYPE(symbol.st_info) == STT_FILE) {
+            const char *name = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+
+            is_in_sanitizer =
+                name && is_like(name, "@(@(a|hwa|l|m|t|ub)san|sanitizer|interception)_*.o");
+        } else if (is_in_sanitizer && GELF_ST_TYPE(symbol.st_info) == STT_FUNC) {
+            map_put(entries, symbol.st_value, 1);
+        }
+    }
+}
+
+void internals_find_protected(struct map *entries, const struct elf_file *file,
+                              const struct functions *functions)
+{
+    GElf_Ehdr header;
+
+    /* By every name that an address has: a sanitizer's malloc is also its __interceptor_malloc. */
+    vec_each (symbol, &functions->symbols)
+        if (is_protected_symbol(symbol->name))
+            map_put(entries, symbol->start, 1);
+    add_sanitizers_statics(entries, file);
+    /* Nothing calls the entry point, so it has no return address. */
+    if (gelf_getehdr(file->elf, &header) && elf_file_section(file, ".interp", &(GElf_Shdr){0}))
+        map_put(entries, header.e_entry, 1);
 }
 
 bool internals_include_library(const char *name)

@@ -1,12 +1,14 @@
 /* The code that is left alone: always, for safety, or by rocprof-sys's rules on internals. */
 #pragma once
 
-#include "base/common.h"
+#include "base/map.h"
+#include "binary/functions.h"
 
 /* The loader, the C library, the unwinder, sanitizers and Sonde itself. `name` has no folder. */
 bool internals_protect_library(const char *name);
-/* The same code, where it is linked into another module. */
-bool internals_protect_symbol(const char *symbol);
+/* Adds the entries of the same code, where it is linked into another module. */
+void internals_find_protected(struct map *entries, const struct elf_file *file,
+                              const struct functions *functions);
 
 /* A user may change these three. */
 bool internals_include_library(const char *name);
