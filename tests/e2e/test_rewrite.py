@@ -283,14 +283,23 @@ def test_the_advice_overcomes_an_rpath(installation, instrument, scratch):
     assert run_with("") == copy
 
 
-def test_a_copy_with_no_probes_carries_its_settings(sonde, build, rewrite):
+def test_a_copy_for_sampling_carries_its_settings(sonde, build, rewrite):
     original = build("rewritten.cpp")
-    copy = rewrite(original, "copy", "-M", "sampling", "--env", "ROCPROFSYS_SAMPLING_FREQ=77")
+    copy = rewrite(original, "copy", "-M", "sampling", "--env", "ROCPROFSYS_SAMPLING_FREQ=20")
 
     check_tools_accept(original, copy)
-    assert b"ROCPROFSYS_SAMPLING_FREQ=77" in copy.read_bytes()
     run = sonde.run_unharmed(copy, "spins")
-    assert run.calls == {} and run.total_s("spins") > 0.2
+    assert run.calls == {}
+    assert 3 <= run.health["samples"] <= 12
+
+
+def test_a_copy_with_no_probes_runs(sonde, installation, rewrite):
+    program, library = installation()
+    copy = rewrite(library, "copies/libplace.so.1", "-M", "sampling")
+    run = sonde.run_unharmed(program, env={**os.environ, "LD_LIBRARY_PATH": str(copy.parent)})
+
+    assert (run.result.stdout, run.calls) == (f"{copy}\n", {})
+    check_tools_accept(library, copy)
 
 
 @pytest.mark.parametrize("name", ["input", "./input", "soft", "hard", "new/../input"])
