@@ -172,7 +172,7 @@ def test_run_takes_the_executable_or_what_matches_anywhere(sonde, program, scrat
     matching = sonde.run_unharmed(wrapper, flags=["--functions=^helper$|in_lib"])
     by_rule = sonde.run(program, flags=["--instrument"])
 
-    assert CALLS.items() <= every.calls.items() and "in_library" not in every.calls
+    assert every.calls == CALLS
     assert calls_in(matching.report) == [("helper", 2), ("helper", 3), ("in_library", 1)]
     assert calls_in(by_rule.report) == [("large", 1)]
 

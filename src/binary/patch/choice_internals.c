@@ -95,6 +95,15 @@ void internals_find_protected(struct map *entries, const struct elf_file *file,
         map_put(entries, header.e_entry, 1);
 }
 
+bool internals_is_start_up_code(const char *symbol)
+{
+    return symbol &&
+           text_has_word(
+               "_init _fini frame_dummy register_tm_clones deregister_tm_clones "
+               "__do_global_dtors_aux __libc_csu_init __libc_csu_fini _dl_relocate_static_pie",
+               symbol);
+}
+
 bool internals_include_library(const char *name)
 {
     return is_like(name, "lib@(stdc++|c++|c++abi|crypt|papi|pfm|elf|dw|z|bz2|lzma|zstd|omp|"

@@ -10,6 +10,9 @@ bool internals_protect_library(const char *name);
 void internals_find_protected(struct map *entries, const struct elf_file *file,
                               const struct functions *functions);
 
+/* What the linker adds to every program. `symbol` may be NULL. */
+bool internals_is_start_up_code(const char *symbol);
+
 /* A user may change these three. */
 bool internals_include_library(const char *name);
 bool internals_include_source(const char *path);

@@ -249,8 +249,9 @@ static bool is_saved(const struct trial *trial)
 
 static bool is_asked_for(const struct trial *trial)
 {
-    return has_pattern(trial, PATTERN_FUNCTIONS) ? matches_function(trial, PATTERN_FUNCTIONS)
-                                                 : trial->module->is_executable;
+    if (has_pattern(trial, PATTERN_FUNCTIONS))
+        return matches_function(trial, PATTERN_FUNCTIONS);
+    return trial->module->is_executable && !internals_is_start_up_code(trial->function->symbol);
 }
 
 static bool is_left_out_of(const struct trial *trial, enum setting_id id, const char *kind)
