@@ -13,7 +13,7 @@
     "parallel causal " FILTER_TOPIC
 #define ESSENTIALS \
     "--preset --list-presets --explain --export-config -o -c --output-format --cpu " \
-    "--sample-realtime --functions --budget --gpu --rocm --parallel -T -P -v"
+    "--sample-realtime --functions --gpu --rocm --parallel -T -P -v"
 
 static void print_flag(const struct run_flag *flag, const struct settings *settings)
 {
@@ -72,7 +72,7 @@ int run_help_print(const struct run_request *request, const struct settings *set
     if (asked && !is_all && !text_has_word(TOPICS, asked))
         return error_set(EINVAL, "no help topic %s%s; give all, or one of: " TOPICS, asked,
                          text_suggest(asked, TOPICS));
-    printf("usage: %s [options] -- PROGRAM [arguments]\n\n"
+    printf("usage: %s [options] -- PROGRAM [arguments]\n"
            "Runs the program, records it, writes the outputs and prints a summary on stderr.\n"
            "A flag such as --sampling-freq is also SONDE_SAMPLING_FREQ or "
            "ROCPROFSYS_SAMPLING_FREQ.\n\n",

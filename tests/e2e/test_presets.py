@@ -311,6 +311,7 @@ def test_each_help_topic_is_a_part_of_the_whole(tool):
         "tracing": "--trace-file",
         "profiling": "--flat-profile",
         "sampling": "--sampling-freq",
+        "functions": "--budget",
         "process": "--host",
         "counters": "--cpu-events",
         "backend": "--include",
