@@ -227,6 +227,21 @@ static struct joint_row row_of(const struct run *run, const struct node *node, u
     };
 }
 
+/* A time that enough nodes reach to fill the rows. It spares sorting the others. */
+static uint64_t least_listed_ns(const struct trie *tree)
+{
+    size_t by_bit[64] = {0}, reaching = 0;
+
+    for (size_t id = 1; id < tree->nodes.count; id++)
+        by_bit[63 - __builtin_clzll(tree->nodes.items[id].total_ns | 1)]++;
+    for (int bit = 63; bit; bit--) {
+        reaching += by_bit[bit];
+        if (reaching >= JOINT_TREE_ROWS)
+            return 1ULL << bit;
+    }
+    return 0;
+}
+
 /* Gives each node's row, plus one; 0 if it has none. */
 static uint32_t *list_rows(struct joint_tree *tree, const struct builder *builder)
 {
@@ -235,14 +250,16 @@ static uint32_t *list_rows(struct joint_tree *tree, const struct builder *builde
     uint32_t *links = must_calloc(count, sizeof(*links));
     uint32_t *spans = must_calloc(count, sizeof(*spans));
     uint32_t *next_rows = must_calloc(count, sizeof(*next_rows));
+    uint64_t least_ns = least_listed_ns(&builder->tree);
     id_vec ranked = {0};
 
     for (uint32_t id = 1; id < count; id++)
-        vec_push(&ranked, id);
+        if (nodes[id].total_ns >= least_ns)
+            vec_push(&ranked, id);
     if (ranked.count)
         qsort_r(ranked.items, ranked.count, sizeof(*ranked.items), compare_nodes, nodes);
-    tree->rows_left_out = ranked.count - MIN(ranked.count, JOINT_TREE_ROWS);
-    ranked.count -= tree->rows_left_out;
+    ranked.count = MIN(ranked.count, JOINT_TREE_ROWS);
+    tree->rows_left_out = count - 1 - ranked.count;
     for (size_t rank = ranked.count; rank--;)
         spans[nodes[ranked.items[rank]].parent] += ++spans[ranked.items[rank]];
     for (uint32_t rank = 0; rank < ranked.count; rank++) {

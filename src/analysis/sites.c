@@ -20,12 +20,22 @@ static uint64_t key_of(const char *module, const char *symbol)
     return hash_bytes(symbol, size_without_cold(symbol), hash_bytes(file, strlen(file), 0));
 }
 
+/* A compiler's clones of a function, and the copies of one in a header, are one function. */
+static uint64_t identity_of(const struct site *site, const char *name)
+{
+    bool is_function =
+        site->kind == PROBE_SITE_FUNCTION || site->kind == PROBE_SITE_COVERED_FUNCTION;
+    const uint64_t facts[] = {
+        (uintptr_t)site->module, (uintptr_t)name, site->kind,
+        (uintptr_t)site->file,   site->line,      is_function && site->line ? 0 : site->address};
+
+    return hash_bytes(facts, sizeof(facts), 0);
+}
+
 uint32_t sites_add(struct run *run, struct site_index *index, uint32_t named, struct site site)
 {
     struct label label = run->labels.items[named];
-    const uint64_t facts[] = {(uintptr_t)site.module, (uintptr_t)label.name, site.address,
-                              site.kind};
-    uint64_t identity = hash_bytes(facts, sizeof(facts), 0);
+    uint64_t identity = identity_of(&site, label.name);
     uint32_t id = map_get(&run->site_ids, identity);
 
     if (!id) {

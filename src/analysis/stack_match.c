@@ -11,6 +11,12 @@ static bool is_in_module(const struct run *run, uint32_t function, const char *s
     return text_starts_with(basename(run->functions.items[function].module), start);
 }
 
+static bool is_ours(const struct run *run, uint32_t function)
+{
+    return is_in_module(run, function, OUR_LIBRARIES) ||
+           !strcmp(run->functions.items[function].name, PROBES_FRAME);
+}
+
 static bool only_starts_thread(const struct run *run, const struct stack_frame *frame)
 {
     return !frame->site && (!strcmp(run->functions.items[frame->function].name, "_start") ||
@@ -30,7 +36,7 @@ static void list_frames(struct stack_match *match, const struct run *run, uint32
         for (uint32_t at = stack->path; at && at != outer; at = paths[at].caller) {
             bool is_inlined = paths[at].caller != outer;
 
-            if (!is_in_module(run, paths[at].function, OUR_LIBRARIES))
+            if (!is_ours(run, paths[at].function))
                 vec_push(&match->frames,
                          (struct stack_frame){paths[at].function, is_inlined ? 0 : stack->site,
                                               is_inlined});

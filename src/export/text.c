@@ -13,6 +13,7 @@
 #define SUMMARY_TABLE_LINES 19
 #define SUMMARY_REGION_ROWS 3
 #define SUMMARY_PROBED_ROWS 8
+#define SUMMARY_LEAST_PART 1000
 #define SUMMARY_COVERAGE_LINES 3
 #define SUMMARY_FUNCTION_ROWS 10
 #define SUMMARY_FILES 6
@@ -213,7 +214,9 @@ static void put_regions(const struct page *page, bool gpu_work, size_t most)
             : shows_probes ? "function or region, by self time"
                            : "region");
     for (size_t i = 0; i < MIN(rows.count, most); i++)
-        put_region(page, rows.items[i], shows_probes);
+        if (!page->is_summary || !shows_probes ||
+            rows.items[i]->self_ns >= rows.items[0]->self_ns / SUMMARY_LEAST_PART)
+            put_region(page, rows.items[i], shows_probes);
     put_remainder(page, most, rows.count);
     vec_free(&rows);
 }
@@ -470,9 +473,11 @@ void export_summary(const struct profile *profile, const char *folder, const tex
     struct page page = page_for(profile, out, true);
     size_t gpu_lines = summary_lines(count_regions(profile, true), SUMMARY_REGION_ROWS);
     size_t coverage_lines = profile->coverage.sites.count ? SUMMARY_COVERAGE_LINES : 0;
-    size_t region_rows = profile->probed_calls && !gpu_lines && !coverage_lines
-                             ? SUMMARY_PROBED_ROWS
-                             : SUMMARY_REGION_ROWS;
+    /* Once functions are switched off, samples say more than regions. */
+    size_t region_rows =
+        profile->probed_calls && !profile->switched_off.count && !gpu_lines && !coverage_lines
+            ? SUMMARY_PROBED_ROWS
+            : SUMMARY_REGION_ROWS;
     size_t function_rows = SUMMARY_TABLE_LINES - 2 -
                            summary_lines(count_regions(profile, false), region_rows) - gpu_lines -
                            coverage_lines - text_probe_lines(profile) -

@@ -48,9 +48,11 @@ static void put_switched_off_line(const struct page *page)
         vec_push(&names, (char *)profile->switched_off.items[i].label->name);
 
     char *list = text_join(&names, ", ");
-    put_line(page, true, "  the budget switched off %s %s (> is a lower bound): %s%s",
-             text_of_count(count).text, plural(count, "function", "functions"), list,
-             count > SUMMARY_NAMES ? ", ..." : "");
+    put_line(
+        page, true,
+        "  the budget switched off %s %s (> is a lower bound; callers' self has the rest): %s%s",
+        text_of_count(count).text, plural(count, "function", "functions"), list,
+        count > SUMMARY_NAMES ? ", ..." : "");
     free(list);
     vec_free(&names);
 }
@@ -69,6 +71,8 @@ static void put_switched_off_table(const struct page *page)
                  marked(true, '>', text_of_count(off->calls)).text, off->label->name);
     }
     put_remainder(page, shown, profile->switched_off.count);
+    put_line(page, false,
+             "  their later time is self time of their callers, except in the call tree");
 }
 
 static bool wants_budget(const struct profile *profile)

@@ -52,6 +52,16 @@ static bool has_sampled_child(const struct joint_tree *tree, const struct joint_
     return false;
 }
 
+/* Regions take wall time, and samples only CPU time. */
+static bool hides_waits(const struct profile *profile)
+{
+    uint64_t unsampled_ns =
+        profile->tree.total_ns - MIN(profile->sampled_cpu_ns, profile->tree.total_ns);
+
+    return !profile->run->has_waits && profile->sampled_cpu_ns &&
+           unsampled_ns > profile->sampled_cpu_ns / 4 + 4 * profile->run->sample_period_ns;
+}
+
 void text_put_call_tree(const struct page *page)
 {
     const struct joint_tree *tree = &page->profile->tree;
@@ -71,4 +81,7 @@ void text_put_call_tree(const struct page *page)
     if (left_out)
         put_line(page, true, "  and %s smaller; --format json has %s", text_of_count(left_out).text,
                  tree->rows_left_out ? "more" : "them all");
+    if (hides_waits(page->profile))
+        put_line(page, true,
+                 "  a region's self time holds the waits below it; --sample-realtime places them");
 }

@@ -12,6 +12,8 @@
 #define RECORDING_MAX_FIELDS 17
 /* How the file names of Sonde's own modules start. */
 #define OUR_LIBRARIES "libsonde-"
+/* The frame, with no module, of a sample that was taken in a probe. */
+#define PROBES_FRAME "[probes]"
 
 /* Records define things and state facts. Each has numbered fields, and may have a text. */
 enum record_kind {

@@ -560,7 +560,7 @@ TEST(nonsense_is_survived)
         start_recording(&fixture);
         for (int i = 0; i < 100; i++) {
             struct record record = {
-                1 + next_random(&seed) % 16, {0}, "a\0b", next_random(&seed) % 4};
+                1 + next_random(&seed) % RECORD_PROBE_COST, {0}, "a\0b", next_random(&seed) % 4};
 
             for (size_t field = 0; field < 9; field++)
                 record.fields[field] = random_field(&seed);

@@ -212,6 +212,74 @@ TEST(samples_go_on_where_the_budget_stopped_a_function)
               "M*1=35/0 .A*1~35/30 ..B*1=5/5");
 }
 
+static void check_sums(const struct profile *profile, __attribute__((unused)) const char *expected)
+{
+    const struct joint_row *end = profile->tree.rows.items + profile->tree.rows.count;
+    uint64_t calls = 0;
+
+    vec_each (row, &profile->tree.rows) {
+        uint64_t sum = row->self_ns;
+
+        for (const struct joint_row *below = row + 1; below < end && below->depth > row->depth;
+             below++)
+            sum += below->depth == row->depth + 1 ? below->total_ns : 0;
+        assert_int_equal(sum, row->total_ns);
+        assert_true(row->total_ns >= row->timed_ns);
+        calls += row->calls;
+    }
+    vec_each (region, &profile->regions)
+        calls -= region->calls;
+    assert_int_equal(calls, 0);
+}
+
+TEST(a_tree_adds_up_even_if_stacks_and_regions_disagree)
+{
+    for (uint64_t round = 0; round < 200; round++) {
+        uint64_t seed = round;
+        char *script;
+        size_t size;
+        FILE *out = open_memstream(&script, &size);
+
+        for (int word = 0; word < 100; word++) {
+            fprintf(out, " +%c", names[next_random(&seed) % strlen(names)]);
+            fprintf(out, "%.*s 9=%d:", 2 * (int)(next_random(&seed) % 3), " - -", word % 20);
+            for (uint64_t depth = next_random(&seed) % 6; depth; depth--)
+                fputc(names[next_random(&seed) % strlen(names)], out);
+        }
+        fclose(out);
+        both_ways(script, round % 2 ? switch_off_a : NULL, check_sums, NULL);
+        free(script);
+    }
+}
+
+/* Inside M, a region for each time from 1 ns up. */
+static void add_many_regions(struct writer *writer)
+{
+    uint64_t time = 1;
+
+    for (uint64_t ns = 1; ns <= 3ULL * JOINT_TREE_ROWS; ns++) {
+        WRITER_RECORD(writer, RECORD_LABEL, FIRST_SPARE + ns, id_of('x'), CATEGORY_HOST);
+        WRITER_RECORD(writer, RECORD_SITE, FIRST_SPARE + ns, PROBE_SITE_LOOP, PROGRAM, ns);
+        WRITER_EVENT(writer, THREAD, EVENT_BEGIN, time, FIRST_SPARE + ns);
+        WRITER_EVENT(writer, THREAD, EVENT_END, time += ns, REGION_CLOSED);
+    }
+}
+
+static void check_largest(const struct profile *profile, const char *expected)
+{
+    const struct joint_tree *tree = &profile->tree;
+
+    assert_int_equal(tree->rows.count, JOINT_TREE_ROWS);
+    assert_int_equal(tree->rows_left_out, 2 * JOINT_TREE_ROWS + 1);
+    assert_string_equal(joint_row_name(tree->rows.items), expected);
+    assert_int_equal(vec_last(&tree->rows)->total_ns, 2 * JOINT_TREE_ROWS + 2);
+}
+
+TEST(a_large_tree_keeps_the_rows_with_the_most_time)
+{
+    both_ways("+M", add_many_regions, check_largest, "M");
+}
+
 static void measure_cost(struct writer *writer)
 {
     WRITER_RECORD(writer, RECORD_PROBE_COST, 1, 1);
@@ -238,16 +306,16 @@ TEST(a_region_holds_the_cost_of_the_probes_inside_it)
               "M22/2 u20/6 A12/10 B4/4 25 in 5, tree 22");
 }
 
-/* Three static functions named x, of which the second is never called. */
+/* Three static functions named x, of which the second is never called and the third has a clone. */
 static void cover(struct writer *writer)
 {
-    for (uint64_t i = 0; i < 3; i++) {
+    for (uint64_t i = 0; i < 4; i++) {
         WRITER_RECORD(writer, RECORD_LABEL, FIRST_SPARE + i, id_of('x'), CATEGORY_COVERAGE);
         WRITER_RECORD(writer, RECORD_SITE, FIRST_SPARE + i, PROBE_SITE_COVERED_FUNCTION, PROGRAM,
-                      0x10 + i, id_of('x'), i == 1 ? id_of('y') : 0);
+                      0x10 + i, id_of('x'), i == 1 ? id_of('y') : 0, i < 2 ? 0 : 7);
     }
     for (int i = 0; i < 3; i++)
-        WRITER_EVENT(writer, THREAD, EVENT_MARK, 1, FIRST_SPARE + (i ? 2 : 0));
+        WRITER_EVENT(writer, THREAD, EVENT_MARK, 1, FIRST_SPARE + (i ? i + 1 : 0));
 }
 
 static void check_coverage(const struct profile *profile, const char *expected)
@@ -284,5 +352,7 @@ RUN_TESTS(cmocka_unit_test(samples_fill_the_gaps_between_regions),
           cmocka_unit_test(a_truncated_stack_goes_under_the_open_regions),
           cmocka_unit_test(loops_and_user_regions_have_no_frames),
           cmocka_unit_test(samples_go_on_where_the_budget_stopped_a_function),
+          cmocka_unit_test(a_tree_adds_up_even_if_stacks_and_regions_disagree),
+          cmocka_unit_test(a_large_tree_keeps_the_rows_with_the_most_time),
           cmocka_unit_test(a_region_holds_the_cost_of_the_probes_inside_it),
           cmocka_unit_test(coverage_keeps_namesakes_apart_and_lists_what_was_never_reached))
