@@ -56,8 +56,9 @@ def elapsed(command: Command) -> Callable[[], float]:
     return lambda: run(command, keep_output=False).seconds
 
 
-def compile_program(name: str, *flags: str) -> Path:
-    if not Path(name).exists():
+def compile_program(name: str, *flags: str, ending: str = "") -> Path:
+    path = Path(name + ending)
+    if not path.exists():
         run(
             [
                 "gcc",
@@ -73,10 +74,10 @@ def compile_program(name: str, *flags: str) -> Path:
                 f"-Wl,-rpath,{BUILD}/lib",
                 "-ldl",
                 "-o",
-                name,
+                path,
             ]
         )
-    return Path(name).resolve()
+    return path.resolve()
 
 
 def recorded(folder: str, *command: Union[str, int, float, Path], flags: Command = ()) -> Command:

@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from functions import budget, calls, patched, planning
 from harness import (
     MILLION,
     SONDE,
@@ -166,7 +167,7 @@ def reading() -> None:
                 "record",
                 "--no-event",
                 "--no-libcall",
-                compile_program("calls", "-pg"),
+                compile_program("calls", "-pg", ending="-pg"),
                 10 * MILLION,
             ]
         )
@@ -236,9 +237,9 @@ def memory() -> None:
 
 
 def main() -> None:
-    benchmarks = {
-        one.__name__: one for one in (regions, samples, startup, reading, rocpd, memory, presets)
-    }
+    every = [regions, samples, startup, reading, rocpd, memory, presets]
+    every += [calls, patched, planning, budget]
+    benchmarks = {one.__name__: one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")
     with tempfile.TemporaryDirectory(prefix="sonde-bench-") as scratch:
