@@ -1,9 +1,9 @@
 /* Coverage in the files and lines of rocprof-sys. */
 #include <inttypes.h>
-#include <jansson.h>
 
 #include "base/text.h"
 #include "export/export.h"
+#include "export/json_text.h"
 
 void export_coverage_text(const struct profile *profile, FILE *out)
 {
@@ -30,18 +30,6 @@ void export_coverage_shares(const struct profile *profile, const char *indent, F
                 100 * coverage_fraction(lines[i].share));
 }
 
-static void put_string(FILE *out, const char *text)
-{
-    char *valid = text_as_utf8(text);
-    json_t *string = json_string(valid);
-
-    if (!string)
-        out_of_memory();
-    json_dumpf(string, out, JSON_ENCODE_ANY);
-    json_decref(string);
-    free(valid);
-}
-
 static int compare_texts(const void *a, const void *b)
 {
     return strcmp(*(char *const *)a, *(char *const *)b);
@@ -61,7 +49,7 @@ static void put_name_set(FILE *out, const char *key, text_vec *names)
         if (i && !strcmp(names->items[i], names->items[i - 1]))
             continue;
         fputs(i ? ", " : "", out);
-        put_string(out, names->items[i]);
+        json_text_put(out, names->items[i]);
     }
     fputc(']', out);
     vec_free(names);
@@ -99,11 +87,11 @@ static void put_detail(FILE *out, const struct covered_site *covered)
     fprintf(out,
             "\n  {\"count\": %" PRIu64 ", \"line\": %u, \"address\": %" PRIu64 ", \"module\": ",
             covered->count, site->line, site->address);
-    put_string(out, coverage_module_of(site));
+    json_text_put(out, coverage_module_of(site));
     fputs(", \"function\": ", out);
-    put_string(out, site->function);
+    json_text_put(out, site->function);
     fputs(", \"source\": ", out);
-    put_string(out, covered->label->name);
+    json_text_put(out, covered->label->name);
     fputc('}', out);
 }
 

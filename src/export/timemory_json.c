@@ -1,28 +1,16 @@
 /* A profile in timemory's two JSON layouts, written as a stream with a line for each node. */
 #include <ctype.h>
 #include <inttypes.h>
-#include <jansson.h>
 #include <math.h>
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "export/json_text.h"
 #include "export/timemory_table.h"
 
 const char *const figure_keys[FIGURE_COUNT] = {
     [FIGURE_SUM] = "sum", [FIGURE_MEAN] = "mean",     [FIGURE_MIN] = "min",
     [FIGURE_MAX] = "max", [FIGURE_STDDEV] = "stddev", [FIGURE_SQUARES] = "sqr"};
-
-static void write_string(FILE *out, const char *text)
-{
-    char *valid = text_as_utf8(text);
-    json_t *string = json_string(valid);
-
-    if (!string)
-        out_of_memory();
-    json_dumpf(string, out, JSON_ENCODE_ANY);
-    json_decref(string);
-    free(valid);
-}
 
 /* Never 0, which marks a node that readers skip, and within what every parser takes. */
 uint64_t timemory_hash(const char *name)
@@ -137,7 +125,7 @@ static void write_rows(FILE *out, const struct table *table, const struct sectio
         fprintf(out,
                 "%s\n{\"hash\": %" PRIu64 ", \"prefix\": ", row == section->rows.items ? "" : ",",
                 hash);
-        write_string(out, label);
+        json_text_put(out, label);
         write_bound(out, row);
         fprintf(out, ", \"depth\": %u, ", row->depth);
         write_measure(out, table, (struct side){table_cells(table, section, row), false});
@@ -166,7 +154,7 @@ static void open_node(FILE *out, const struct table *table, const struct section
 {
     fprintf(out, "\n{\"node\": {\"hash\": %" PRIu64 ", \"prefix\": ",
             level ? timemory_hash(row->name) : 0);
-    write_string(out, row->name);
+    json_text_put(out, row->name);
     write_bound(out, row);
     fprintf(out, ", \"tid\": [%u], \"pid\": [%d], \"depth\": %u, \"is_dummy\": false", row->thread,
             section->pid, level);
@@ -242,7 +230,7 @@ static void write_metrics(FILE *out, const struct table *table)
 {
     for (size_t i = 0; i < table->columns.count; i++) {
         open_item(out, table, "type", i);
-        write_string(out, table->columns.items[i].metric.name);
+        json_text_put(out, table->columns.items[i].metric.name);
     }
     close_items(out, table);
     fprintf(out, ", \"description\": \"%s\"", table->description);
@@ -253,7 +241,7 @@ static void write_metrics(FILE *out, const struct table *table)
     close_items(out, table);
     for (size_t i = 0; i < table->columns.count; i++) {
         open_item(out, table, "unit_repr", i);
-        write_string(out, table->columns.items[i].unit);
+        json_text_put(out, table->columns.items[i].unit);
     }
     close_items(out, table);
 }

@@ -8,25 +8,6 @@ enum {
     ENCODED_SECTION_S32 = 0x3b,
 };
 
-/* DWARF 5, section 2.5.1. */
-enum {
-    OP_DEREF = 0x06,
-    OP_CONST_1U = 0x08,
-    OP_CONST_8S = 0x0f,
-    OP_CONST_ULEB = 0x10,
-    OP_CONST_SLEB = 0x11,
-    OP_DUP = 0x12,
-    OP_PICK = 0x15,
-    OP_PLUS_CONST = 0x23,
-    OP_XOR = 0x27,
-    OP_EQ = 0x29,
-    OP_NE = 0x2e,
-    OP_LITERAL_0 = 0x30,
-    OP_LITERAL_31 = 0x4f,
-    OP_BASE_REGISTER_0 = 0x70,
-    OP_DEREF_SIZE = 0x94,
-};
-
 struct stub_entry {
     uint32_t start, at; /* of its code in the image, and of itself in the frames */
 };

@@ -1,4 +1,4 @@
-/* The instructions of an unwind entry. */
+/* The instructions of an unwind entry, and the operations of its expressions. */
 #pragma once
 
 /* DWARF 5, section 6.4.2. The first three keep an operand in their low six bits. */
@@ -30,4 +30,50 @@ enum {
     CFA_VAL_EXPRESSION = 0x16,
     CFA_GNU_ARGS_SIZE = 0x2e,
     CFA_GNU_NEGATIVE_OFFSET = 0x2f,
+};
+
+/* DWARF 5, section 7.7.1. */
+enum {
+    OP_ADDRESS = 0x03,
+    OP_DEREF = 0x06,
+    OP_CONST_1U = 0x08,
+    OP_CONST_8S = 0x0f,
+    OP_CONST_ULEB = 0x10,
+    OP_CONST_SLEB = 0x11,
+    OP_DUP = 0x12,
+    OP_DROP = 0x13,
+    OP_OVER = 0x14,
+    OP_PICK = 0x15,
+    OP_SWAP = 0x16,
+    OP_ROT = 0x17,
+    OP_ABS = 0x19,
+    OP_AND = 0x1a,
+    OP_DIV = 0x1b,
+    OP_MINUS = 0x1c,
+    OP_MOD = 0x1d,
+    OP_MUL = 0x1e,
+    OP_NEG = 0x1f,
+    OP_NOT = 0x20,
+    OP_OR = 0x21,
+    OP_PLUS = 0x22,
+    OP_PLUS_CONST = 0x23,
+    OP_SHL = 0x24,
+    OP_SHR = 0x25,
+    OP_SHRA = 0x26,
+    OP_XOR = 0x27,
+    OP_BRANCH = 0x28,
+    OP_EQ = 0x29,
+    OP_GE = 0x2a,
+    OP_GT = 0x2b,
+    OP_LE = 0x2c,
+    OP_LT = 0x2d,
+    OP_NE = 0x2e,
+    OP_SKIP = 0x2f,
+    OP_LITERAL_0 = 0x30,
+    OP_LITERAL_31 = 0x4f,
+    OP_BASE_REGISTER_0 = 0x70,
+    OP_BASE_REGISTER_31 = 0x8f,
+    OP_BASE_REGISTER = 0x92,
+    OP_DEREF_SIZE = 0x94,
+    OP_NOP = 0x96,
 };
