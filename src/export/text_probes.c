@@ -23,17 +23,17 @@ static void put_cost(const struct page *page)
                       : must_strdup("");
 
     if (cost->is_known)
-        put_line(page, false, "  %s at %.1f ns each cost about %s%s", calls,
-                 cost->inside_ns + cost->outside_ns,
+        put_line(page, false, "  %s at %s each cost about %s%s", calls,
+                 text_of_duration((cost->inside_ns + cost->outside_ns) / NS_PER_S).text,
                  text_of_duration(seconds_of_ns(profile->probe_ns)).text, share);
     else
         put_line(page, false, "  %s, whose cost is unknown: the recording has no measurement",
                  calls);
     if (cost->is_known && !page->is_summary)
-        put_line(
-            page, false,
-            "    times include it: %.1f ns in the function's own time, %.1f ns in its caller's",
-            cost->inside_ns, cost->outside_ns);
+        put_line(page, false,
+                 "    times include it: %s in the function's own time, %s in its caller's",
+                 text_of_duration(cost->inside_ns / NS_PER_S).text,
+                 text_of_duration(cost->outside_ns / NS_PER_S).text);
     free(calls);
     free(share);
 }
