@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "binary/imports.h"
+#include "binary/patch/choice_internals.h"
 #include "binary/patch/rewrite.h"
 #include "cli/commands.h"
 #include "cli/instrument_lists.h"
@@ -85,8 +86,15 @@ static int find_target(struct instrumenting *work)
     work->starts_paused = !work->is_library &&
                           imports_include(&file, "rocprofsys_user_start_?(thread_)trace") &&
                           imports_include(&file, "rocprofsys_user_stop_?(thread_)trace");
+
+    bool cannot_run = work->request.is_forced && runs(work) && target_is_library(&file) &&
+                      !elf_file_section(&file, ".interp", &(GElf_Shdr){0});
     elf_file_close(&file);
-    return 0;
+    return cannot_run ? error_set(ENOEXEC,
+                                  "%s is a library that names no loader, so it cannot run; drop "
+                                  "--force",
+                                  work->path)
+                      : 0;
 }
 
 static char *default_output(const struct instrumenting *work)
@@ -124,14 +132,28 @@ static int choose_mode(struct instrumenting *work)
     return 0;
 }
 
-static void add_dependencies(struct settings *settings)
+/* Prefers the copy that the program loads, which may be on no path but its own. */
+static char *find_library_among(const text_vec *loaded, const char *name)
+{
+    vec_each (path, loaded)
+        if (internals_are_one_library(*path, name))
+            return must_strdup(*path);
+    return target_find_library(name);
+}
+
+static int add_dependencies(struct settings *settings, const char *program)
 {
     text_vec libraries = text_split(setting_text(settings, SETTING_INTERNAL_LIBRARY_APPEND), ",");
+    text_vec loaded = target_libraries(program);
+    int status = 0;
 
-    for (size_t i = 0, given = libraries.count; i < given; i++) {
-        char *path = target_find_library(libraries.items[i]);
+    for (size_t i = 0, given = libraries.count; !status && i < given; i++) {
+        char *path = find_library_among(&loaded, libraries.items[i]);
         text_vec needed = path ? target_libraries(path) : (text_vec){0};
 
+        if (!path)
+            status = error_set(ENOENT, "--internal-library-deps cannot find %s; give its path",
+                               libraries.items[i]);
         vec_each (library, &needed)
             vec_push(&libraries, must_strdup(basename(*library)));
         text_vec_free(&needed);
@@ -142,6 +164,8 @@ static void add_dependencies(struct settings *settings)
     settings_derive(settings, SETTING_INTERNAL_LIBRARY_APPEND, all);
     free(all);
     text_vec_free(&libraries);
+    text_vec_free(&loaded);
+    return status;
 }
 
 static int gather_settings(struct instrumenting *work)
@@ -165,8 +189,8 @@ static int gather_settings(struct instrumenting *work)
     status = settings_gather_for(settings, &work->facts, request->preset, &work->preset);
     if (!status && runs(work))
         status = embedded_apply(settings, work->embedded, request->command);
-    if (request->adds_dependencies)
-        add_dependencies(settings);
+    if (!status && request->adds_dependencies)
+        status = add_dependencies(settings, work->path);
     return status ? status : settings_resolve(settings, false);
 }
 
@@ -332,8 +356,11 @@ static int check_choice(struct instrumenting *work)
     bool has_any = setting_lists(&work->settings, SETTING_MODE, "sampling");
     int status = 0;
 
+    /* The root region needs no probe. */
     vec_each (module, &work->modules)
-        has_any |= (*module)->plan.site_count > 0;
+        vec_each (verdict, &(*module)->verdicts)
+            has_any |= (*module)->plan.site_count > 0 ||
+                       (verdict->is_root && !choice_is_merely_too_strict(work->choice));
     if (has_any) {
         text_vec idle = choice_idle_patterns(work->choice);
 

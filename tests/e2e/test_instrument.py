@@ -184,6 +184,54 @@ def test_a_stripped_function_is_named_by_its_address(sonde, program, scratch):
     assert sonde.run(scratch / "bare", flags=["--functions"]).calls[f"bare+{address:#x}"] == 17
 
 
+def test_a_compilers_copies_of_a_function_are_one_region(sonde, build):
+    cloned = build("cloned.c", "-O3", "--param=ipa-cp-eval-threshold=1", compiler="gcc")
+    regions = sonde.run(cloned, flags=["--functions=scale"]).report["regions"]
+
+    assert "scale.constprop" in succeed(["nm", cloned])
+    assert [(region["name"], region["calls"]) for region in regions] == [("scale", 3000)]
+
+
+def test_what_an_internal_library_loads_can_be_internal(tool, build, linking):
+    flags = ["-shared", "-fPIC", "-Wl,--no-as-needed"]
+    outer = build("cloned.c", *flags, "-Dmain=unused", *linking, name="libouter.so")
+    app = build("choices.c", flags[-1], outer, *linking)
+    line = "instrument --simulate -R in_library --print-instrumented functions"
+    line += " --internal-library-append libouter.so"
+
+    assert printed(tool(line, app)) == ["in_library"]
+    assert "libchoices.so.1, which is left" in tool(f"{line} --internal-library-deps", app).stderr
+    assert "cannot find libnone" in tool(f"{line} libnone --internal-library-deps", app).stderr
+
+
+def test_force_runs_a_program_that_looks_like_a_library(tool, build, linking, library):
+    loader = Path("loader.c").resolve()
+    loader.write_text(
+        'const char loader[] __attribute__((section(".interp"))) = "/lib64/ld-linux-x86-64.so.2";'
+    )
+    start = succeed(["gcc", "-print-file-name=Scrt1.o"]).strip()
+    both = build("cloned.c", "-shared", "-fPIC", "-Wl,-soname,libboth.so", loader, start)
+
+    assert "is a library" in tool("instrument -R scale", both).stderr
+    assert tool("instrument -f -R scale --output-path out", both).returncode == 0
+    assert calls_in(report(tool)) == [("scale", 3000)]
+    assert "cannot run; drop --force" in tool("instrument -f", library).stderr
+
+
+def test_a_copy_may_have_nothing_but_the_root(tool, program):
+    result = tool("rocprof-sys-instrument -MR choices.c -E ^[^m] -o copy", program)
+
+    assert result.returncode == 0, result.stderr
+    assert tool("rocprof-sys-run", "./copy").stdout == succeed([program])
+
+
+def test_mpi_is_accepted_with_a_warning(tool, program):
+    result = tool("instrument --mpi -R ^outer --output-path out", program)
+
+    assert "left out: tracing of MPI" in result.stderr
+    assert calls_in(report(tool)) == [("outer", 17)]
+
+
 def test_a_sanitizer_that_is_linked_in_is_left_alone(tool, build, linking):
     program = build("choices.c", *linking, "-fsanitize=address", "-static-libasan")
     line = "instrument --functions --simulate --print-format txt --print-instrumented functions"
