@@ -4,7 +4,7 @@ import json
 import sqlite3
 
 import pytest
-from support import execute, query, succeed
+from support import MPIRUN, execute, need, query, succeed
 
 FUNCTIONS = "--functions=^(timed_|main$)"
 TIMELINES = pytest.mark.parametrize("timeline", ["true", "false"], ids=["timeline", "folded"])
@@ -49,6 +49,35 @@ def test_samples_fill_the_gaps_between_timed_functions(sonde, build, timeline):
     lines = succeed([sonde.path, "report", run.output]).split("call tree")[1].splitlines()
     (between,) = [line.split() for line in lines if line.endswith(" between")]
     assert between[0].startswith("~") and between[-2] == "sampled"
+
+
+@pytest.mark.parametrize("ranks", [1, 2])
+def test_threads_and_ranks_add_up_in_one_tree(sonde, build, ranks):
+    before = [need("mpirun"), *MPIRUN[1:], "-n", ranks] if ranks > 1 else []
+    rows = rows_by_path(
+        sonde.run(build("call_tree.c"), "threads", flags=[FUNCTIONS], before=before).report
+    )
+    assert {path: row["calls"] / ranks for path, row in rows.items() if row["calls"]} == {
+        "main": 1,
+        "main/timed_team": 1,
+        "main/timed_team/timed_phase": 1,
+        "main/timed_team/timed_phase/between/timed_kernel": 1,
+        "worker/timed_phase": 2,
+        "worker/timed_phase/between/timed_kernel": 2,
+    }
+    assert rows["worker/timed_phase/work"]["total_s"] / ranks == pytest.approx(0.1, abs=0.04)
+
+
+def test_components_are_read_around_each_call(sonde, build):
+    flags = [FUNCTIONS, "--profile", "--timemory-components=thread_cpu_clock"]
+    profile = (
+        sonde.run(build("call_tree.c"), "threads", flags=flags).folder / "thread_cpu_clock.json"
+    )
+    (rank,) = json.loads(profile.read_text())["timemory"]["thread_cpu_clock"]["ranks"]
+    kernels = [row for row in rank["graph"] if row["prefix"].endswith("timed_kernel")]
+
+    assert sum(row["entry"]["laps"] for row in kernels) == 3
+    assert sum(row["stats"]["sum"] for row in kernels) == pytest.approx(0.15, abs=0.03)
 
 
 @TIMELINES
