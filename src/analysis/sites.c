@@ -20,14 +20,13 @@ static uint64_t key_of(const char *module, const char *symbol)
     return hash_bytes(symbol, size_without_cold(symbol), hash_bytes(file, strlen(file), 0));
 }
 
-/* A compiler's clones of a function, and the copies of one in a header, are one function. */
+/* A compiler's clones of a function or a loop, and the copies of one in a header, are one. */
 static uint64_t identity_of(const struct site *site, const char *name)
 {
-    bool is_function =
-        site->kind == PROBE_SITE_FUNCTION || site->kind == PROBE_SITE_COVERED_FUNCTION;
+    bool goes_by_line = site->line && site->kind != PROBE_SITE_COVERED_BLOCK;
     const uint64_t facts[] = {
         (uintptr_t)site->module, (uintptr_t)name, site->kind,
-        (uintptr_t)site->file,   site->line,      is_function && site->line ? 0 : site->address};
+        (uintptr_t)site->file,   site->line,      goes_by_line ? 0 : site->address};
 
     return hash_bytes(facts, sizeof(facts), 0);
 }

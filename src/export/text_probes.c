@@ -23,9 +23,10 @@ static void put_cost(const struct page *page)
                       : must_strdup("");
 
     if (cost->is_known)
-        put_line(page, false, "  %s at %s each cost about %s%s", calls,
+        put_line(page, false, "  %s at %s each cost about %s%s%s", calls,
                  text_of_duration((cost->inside_ns + cost->outside_ns) / NS_PER_S).text,
-                 text_of_duration(seconds_of_ns(profile->probe_ns)).text, share);
+                 text_of_duration(seconds_of_ns(profile->probe_ns)).text, share,
+                 profile->coverage.sites.count ? ", without coverage's probes" : "");
     else
         put_line(page, false, "  %s, whose cost is unknown: the recording has no measurement",
                  calls);

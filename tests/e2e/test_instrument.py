@@ -186,10 +186,17 @@ def test_a_stripped_function_is_named_by_its_address(sonde, program, scratch):
 
 def test_a_compilers_copies_of_a_function_are_one_region(sonde, build):
     cloned = build("cloned.c", "-O3", "--param=ipa-cp-eval-threshold=1", compiler="gcc")
-    regions = sonde.run(cloned, flags=["--functions=scale"]).report["regions"]
+    regions = sonde.run(cloned, flags=["--functions=scale", "--instrument-loops"]).report["regions"]
+    names = [region["name"] for region in regions]
 
     assert "scale.constprop" in succeed(["nm", cloned])
-    assert [(region["name"], region["calls"]) for region in regions] == [("scale", 3000)]
+    assert len(names) == len(set(names))
+    assert regions[names.index("scale")]["calls"] == 3000
+    assert sum(region["calls"] for region in regions) == 6000
+
+
+def test_the_cost_of_calls_says_that_it_leaves_out_coverage(tool, program):
+    assert "without coverage's probes" in tool("instrument -R ^outer --coverage", program).stderr
 
 
 def test_what_an_internal_library_loads_can_be_internal(tool, build, linking):
