@@ -52,6 +52,19 @@ static bool has_frame_at(struct settling *settling, const struct instruction *ju
            !follows_epilogue(settling, jump) && describes_epilogues(settling);
 }
 
+/* A loop may start at a function's first byte, but only a call takes the frame down to go there. */
+static bool calls_itself(struct settling *settling, const struct instruction *jump)
+{
+    const struct instruction *first = settling->function->instructions.items;
+
+    if (jump->flow != FLOW_JUMP || jump->target != settling->function->entry)
+        return false;
+    for (const struct instruction *at = jump; at > first && at[-1].flow == FLOW_NEXT; at--)
+        if (survey_frame_at(settling->survey, at[-1].address) == FRAME_BUILT)
+            return survey_frame_at(settling->survey, jump->address) == FRAME_FRESH;
+    return false;
+}
+
 static void mark_branches(struct settling *settling)
 {
     struct code_function *function = settling->function;
@@ -61,6 +74,8 @@ static void mark_branches(struct settling *settling)
             instruction->flags &= ~IS_INDIRECT_TARGET;
         settling->has_indirect_targets |=
             (instruction->flags & (IS_INDIRECT_TARGET | IS_AFTER_END)) == IS_INDIRECT_TARGET;
+        if (calls_itself(settling, instruction))
+            instruction->flow = FLOW_TAIL_CALL;
         if (!is_direct_jump(instruction))
             continue;
 

@@ -3,12 +3,13 @@
 
 #define SHAPES(X) \
     X(three_bytes) \
-    X(only_jump) X(loop_at_entry) X(loop_after_endbr) X(loop_at_third_byte) X(branch_to_return) \
-        X(two_returns) X(conditional_tail_call) X(counts_with_rcx) X(reads_beside_code) \
-            X(keeps_flags) X(calls_at_once) X(jumps_either_way) X(keeps_registers) X(packed_first) \
-                X(packed_second) X(packed_third) X(falls_into_next) X(fallen_into) \
-                    X(entered_midway) X(enters_midway) X(holds_data) X(finds_own_address) \
-                        X(returns_to_target)
+    X(only_jump) \
+    X(loop_at_entry) X(loop_after_endbr) X(loop_at_third_byte) X(tail_calls_itself) \
+        X(branch_to_return) X(two_returns) X(conditional_tail_call) X(counts_with_rcx) \
+            X(reads_beside_code) X(keeps_flags) X(calls_at_once) X(jumps_either_way) \
+                X(keeps_registers) X(packed_first) X(packed_second) X(packed_third) \
+                    X(falls_into_next) X(fallen_into) X(entered_midway) X(enters_midway) \
+                        X(holds_data) X(finds_own_address) X(returns_to_target)
 
 #define DECLARE(name) unsigned name(long);
 #define CALL(name) \

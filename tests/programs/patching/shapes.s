@@ -56,6 +56,25 @@ function loop_at_third_byte
     ret
 end loop_at_third_byte
 
+# It is called once more for an odd argument, since it takes its frame down to jump.
+function tail_calls_itself
+    push rbx
+    .cfi_adjust_cfa_offset 8
+    lea ebx, [rdi + 1]
+    test edi, 1
+    jnz 1f
+    mov eax, ebx
+    pop rbx
+    .cfi_adjust_cfa_offset -8
+    ret
+    .cfi_adjust_cfa_offset 8
+1:  mov eax, ebx
+    pop rbx
+    .cfi_adjust_cfa_offset -8
+    mov edi, eax
+    jmp tail_calls_itself
+end tail_calls_itself
+
 function branch_to_return
     mov eax, edi
     test edi, 1
