@@ -68,7 +68,9 @@ enum wire_kind {
     WIRE_LOOP_END,
     WIRE_COUNT,
     /* Hints, which make sense of the positions that follow. */
-    WIRE_LEAVING,         /* an exception or a longjmp is under way */
+    WIRE_LEAVING,         /* an exception may be under way */
+    WIRE_LEFT,            /* it has left the calls below this position */
+    WIRE_JUMP,            /* the thread is at this position now, as after a longjmp */
     WIRE_SWITCH,          /* the thread goes on at this position, in another context */
     WIRE_COROUTINE_STACK, /* the stack of the switch that follows */
     WIRE_SIGNAL_STACK,
@@ -95,7 +97,7 @@ struct wire_argument {
 struct wire_sample {
     uint64_t weight_ns, flags;
     uint64_t cpu_ns;   /* the thread's CPU clock, when waits are wanted */
-    uint64_t position; /* its stack pointer */
+    uint64_t position; /* its stack pointer, or above the calls that are known to be left */
 };
 
 /* Work that ran on a GPU stream. The event's tick is its start. */

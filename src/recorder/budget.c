@@ -9,7 +9,7 @@
 /* How much cost is watched before each choice. */
 #define WATCHED_COST_NS (300 * NS_PER_US)
 /* A site with fewer is not frequent, whatever its size. */
-#define LEAST_EVENTS 16
+#define LEAST_EVENTS 100
 /* A function stays on if even this many like it, one inside another, would be inside the budget. */
 #define LARGE_NESTING 4
 

@@ -5,7 +5,6 @@
 #include "binary/demangle.h"
 #include "recorder/procfs.h"
 
-#define OUR_LIBRARIES "libsonde-"
 #define LOST_NAME "[name lost]"
 /* A program may start thousands of different static programs. */
 #define MAX_NOTES 200
@@ -148,7 +147,7 @@ static uint32_t special_location(struct catalog *catalog, enum special_frame fra
     static const char *const names[] = {[FRAME_UNKNOWN] = "[generated code]",
                                         [FRAME_TRUNCATED] = "[truncated]",
                                         [FRAME_OFF_CPU] = "[off CPU]",
-                                        [FRAME_PROBES] = "[probes]"};
+                                        [FRAME_PROBES] = PROBES_FRAME};
 
     if (!catalog->special[frame]) {
         uint32_t id = catalog->special[frame] = ++catalog->location_count;

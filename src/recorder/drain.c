@@ -6,8 +6,6 @@
 
 #define CHUNKS_IN_A_TURN 64
 #define MAX_PIECE_WORDS (64 * KIB)
-/* After an exception or a longjmp, samples wait this long for a probe to show where it led. */
-#define LEAVING_PATIENCE_NS (500 * NS_PER_MS)
 /* How many functions may return between a region's begin and the next call, and end before it. */
 #define MAX_RETURNS_AHEAD 16
 
@@ -359,23 +357,19 @@ static bool write_rare_event(struct session *session, struct thread *thread,
     }
 }
 
-static void advance_to(struct session *session, struct thread *thread, uint64_t tick)
+static void write_samples_before(struct session *session, struct thread *thread, uint64_t tick)
 {
     while (unlikely(thread->next_sample < thread->samples.count) &&
            thread->samples.items[thread->next_sample].tick <= tick)
         write_next_sample(session, thread);
-    thread->last_tick = MAX(thread->last_tick, tick);
 }
 
 static bool write_probe(struct session *session, struct thread *thread, enum wire_kind kind,
                         uint64_t tick, uint64_t place)
 {
-    /* What an exception or a longjmp has left ended then. Otherwise, samples may know better. */
-    while (!thread->is_leaving && thread->next_sample < thread->samples.count &&
-           thread->samples.items[thread->next_sample].tick <= tick)
-        write_next_sample(session, thread);
+    write_samples_before(session, thread, tick);
     regions_before_probe(session, thread, kind, place);
-    advance_to(session, thread, tick);
+    thread->last_tick = MAX(thread->last_tick, tick);
     return regions_take_probe(session, thread, kind, place);
 }
 
@@ -386,12 +380,12 @@ static bool write_event(struct session *session, struct thread *thread, struct s
 
     if (event.kind >= WIRE_CALL)
         return span->at < span->end && write_probe(session, thread, event.kind, tick, *span->at++);
-    if (event.kind == WIRE_END)
-        regions_before_end(session, thread);
+    if (event.kind != WIRE_GAP)
+        write_samples_before(session, thread, tick);
     /* The regions that a gap cut end where it began. A probe's reading leaves it all to the probe.
      */
     if (event.kind != WIRE_GAP && !(event.kind == WIRE_READING && thread->stacks.size))
-        advance_to(session, thread, tick);
+        thread->last_tick = MAX(thread->last_tick, tick);
     if (event.kind == WIRE_END) {
         session->dropped += regions_end(session, thread, REGION_CLOSED) == REGION_DROPPED;
         return true;
@@ -412,12 +406,8 @@ static bool write_events(struct session *session, struct thread *thread, struct 
         plain_events_write(session, thread, &span);
         if (span.at == span.end)
             break;
-
-        enum wire_kind kind = *span.at & 0xff;
         if (!write_event(session, thread, &span))
             return false;
-        if (kind != WIRE_READING)
-            thread->is_leaving = kind == WIRE_LEAVING;
     }
     return true;
 }
@@ -453,10 +443,6 @@ bool drain_thread(struct session *session, struct thread *thread)
         filled_one |= span.next != 0;
         if (span.next)
             continue;
-        if (thread->is_leaving &&
-            timebase_ns(&session->timebase, span.now - MIN(thread->last_tick, span.now)) <
-                LEAVING_PATIENCE_NS)
-            break;
         write_samples_up_to(session, thread, settled);
         if (!thread->samples.count)
             break;

@@ -154,9 +154,8 @@ void plain_events_write(struct session *session, struct thread *thread, struct s
     size_t most_open = thread->open_regions.count + (size_t)(span->end - span->at) / 2 + 1;
 
     if (session->collection.filters_events || session->wire.region_measures ||
-        thread->arguments.count || thread->is_leaving || thread->is_switching ||
-        thread->stacks.inner.size || session->writer.track != thread->track ||
-        most_open > MAX_OPEN_REGIONS)
+        thread->arguments.count || thread->is_switching || thread->stacks.inner.size ||
+        session->writer.track != thread->track || most_open > MAX_OPEN_REGIONS)
         return;
     writer_ready_track(&session->writer, thread->track);
     vec_reserve(&thread->open_regions, most_open);

@@ -126,6 +126,8 @@ static int read_file(struct planning *planning, int fd, const char *build_id,
         return status;
 
     uint32_t count = ((const struct probe_header *)planned->image.items)->sites.count;
+    if (!count)
+        vec_free(&planned->image);
     if (count > WIRE_SITE_MASK - planning->next_site)
         return error_set(ENOSPC, "the run has %u probes already", planning->next_site);
     planned->first_site = known->answer.first_site = planning->next_site;

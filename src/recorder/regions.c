@@ -57,7 +57,7 @@ static struct open_region *innermost(const struct thread *thread)
 
 static uint64_t depth_of(const struct open_region *region)
 {
-    return region ? region->place >> WIRE_SITE_BITS : 0;
+    return region->place >> WIRE_SITE_BITS;
 }
 
 static uint32_t site_of(const struct open_region *region)
@@ -67,17 +67,19 @@ static uint32_t site_of(const struct open_region *region)
 
 static void push(struct thread *thread, uint64_t place, enum region_state state, bool is_loop)
 {
-    const struct open_region *outer = innermost(thread);
+    bool is_awaited = thread->open_regions.count && vec_last(&thread->open_regions)->has_ended;
 
     vec_push(&thread->open_regions,
              (struct open_region){place, thread->last_tick, (uint8_t)state,
-                                  .is_plain = state == REGION_SHOWN && !(outer && outer->has_ended),
+                                  .is_plain = state == REGION_SHOWN && !is_awaited,
                                   .is_loop = is_loop});
 }
 
 static void push_own(struct thread *thread, enum region_state state)
 {
-    push(thread, wire_place(depth_of(innermost(thread)), 0), state, false);
+    uint64_t depth = thread->open_regions.count ? depth_of(vec_last(&thread->open_regions)) : 0;
+
+    push(thread, wire_place(depth, 0), state, false);
 }
 
 static void pop(struct session *session, struct thread *thread, enum region_end how)
@@ -141,14 +143,6 @@ static size_t count_to_own(const struct thread *thread)
     while (count && site_of(&thread->open_regions.items[count - 1]))
         count--;
     return count;
-}
-
-void regions_before_end(struct session *session, struct thread *thread)
-{
-    size_t count = thread->is_leaving ? count_to_own(thread) : 0;
-
-    while (count && thread->open_regions.count > count)
-        pop(session, thread, REGION_CLOSED);
 }
 
 /* An END with none open, as in the child of a fork, does nothing. */
@@ -249,7 +243,8 @@ static size_t find_exit(const struct thread *thread, uint64_t depth, uint32_t si
 
 static bool has_position(enum wire_kind kind, uint64_t place)
 {
-    return kind <= WIRE_LOOP_END && (place & WIRE_SITE_MASK) >= WIRE_SITE_FIRST;
+    return kind == WIRE_LEFT ||
+           (kind <= WIRE_LOOP_END && (place & WIRE_SITE_MASK) >= WIRE_SITE_FIRST);
 }
 
 void regions_before_probe(struct session *session, struct thread *thread, enum wire_kind kind,
@@ -265,9 +260,7 @@ void regions_before_probe(struct session *session, struct thread *thread, enum w
     uint64_t depth = regions_depth_of(stacks, kind, place), rank = stacks_rank(stacks, depth);
     size_t own = wire_kind_ends(kind) ? find_exit(thread, depth, place & WIRE_SITE_MASK) : SIZE_MAX;
     end_from(session, thread, own != SIZE_MAX ? own + 1 : first_from_rank(thread, rank));
-    /* A coroutine that ends goes back without a word. */
-    if (rank < STACKS_AWAY)
-        stacks->inner.size = 0;
+    stacks_see(stacks, depth);
 }
 
 void regions_before_sample(struct session *session, struct thread *thread, uint64_t position)
@@ -314,19 +307,29 @@ static void end_probed(struct session *session, struct thread *thread, uint64_t 
     end_from(session, thread, index);
 }
 
+static void jump(struct session *session, struct thread *thread, uint64_t depth)
+{
+    end_from(session, thread, first_from_rank(thread, stacks_rank(&thread->stacks, depth)));
+    stacks_see(&thread->stacks, depth);
+}
+
 /* A context that is left may go on elsewhere, or never, so its functions end here. */
 static void switch_context(struct session *session, struct thread *thread, uint64_t depth)
 {
     end_from(session, thread, first_from_rank(thread, STACKS_AWAY));
     stacks_switch(&thread->stacks, depth);
-    end_from(session, thread, first_from_rank(thread, stacks_rank(&thread->stacks, depth)));
+    jump(session, thread, depth);
 }
 
 static bool take_hint(struct session *session, struct thread *thread, enum wire_kind kind,
                       uint64_t place)
 {
-    if (kind == WIRE_SWITCH)
-        switch_context(session, thread, regions_depth_of(&thread->stacks, kind, place));
+    uint64_t depth = regions_depth_of(&thread->stacks, kind, place);
+
+    if (kind == WIRE_JUMP)
+        jump(session, thread, depth);
+    else if (kind == WIRE_SWITCH)
+        switch_context(session, thread, depth);
     else if (kind == WIRE_COROUTINE_STACK)
         stacks_add_coroutine(&thread->stacks, place);
     else if (kind == WIRE_SIGNAL_STACK)

@@ -42,8 +42,7 @@ void regions_before_probe(struct session *session, struct thread *thread, enum w
 /* False if the event makes no sense. */
 bool regions_take_probe(struct session *session, struct thread *thread, enum wire_kind kind,
                         uint64_t place);
-/* The same first step, for an END and for a sample with that stack pointer. */
-void regions_before_end(struct session *session, struct thread *thread);
+/* The same first step, for a sample. */
 void regions_before_sample(struct session *session, struct thread *thread, uint64_t position);
 
 /* Ends the innermost function ahead of its return, if that is the event. */

@@ -85,7 +85,6 @@ struct thread {
     size_t next_sample;
     VEC(struct open_region) open_regions;
     struct stacks stacks;
-    bool is_leaving;   /* its last event was a WIRE_LEAVING */
     bool is_switching; /* it has had no probe since a WIRE_SWITCH */
     struct thread_budget budget;
     struct trial trial;

@@ -59,3 +59,18 @@ void stacks_switch(struct stacks *stacks, uint64_t depth)
         if (holds(*known, depth))
             stacks->inner = *known;
 }
+
+void stacks_see(struct stacks *stacks, uint64_t depth)
+{
+    size_t kept = 0;
+
+    if (stacks_rank(stacks, depth) >= STACKS_AWAY)
+        return;
+    /* A coroutine that ends goes back without a word, and its stack ends with the frame it is in.
+     */
+    stacks->inner.size = 0;
+    vec_each (known, &stacks->known_inner)
+        if (known->start + known->size <= depth)
+            stacks->known_inner.items[kept++] = *known;
+    stacks->known_inner.count = kept;
+}

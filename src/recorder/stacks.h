@@ -35,3 +35,5 @@ uint64_t stacks_rank(const struct stacks *stacks, uint64_t depth);
 void stacks_set_signal(struct stacks *stacks, uint64_t stack);
 void stacks_add_coroutine(struct stacks *stacks, uint64_t stack);
 void stacks_switch(struct stacks *stacks, uint64_t depth);
+/* The thread is at that depth. */
+void stacks_see(struct stacks *stacks, uint64_t depth);

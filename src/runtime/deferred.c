@@ -25,20 +25,15 @@ bool deferred_add(struct deferred *deferred, struct deferred_event event)
 
 bool deferred_take(struct deferred *deferred, struct deferred_event *event)
 {
-    for (size_t count; (count = deferred->count);) {
-        if (deferred->taken < MIN(count, DEFERRED_MAX_EVENTS)) {
-            struct deferred_event *next = &deferred->events[deferred->taken++];
+    while (deferred->taken < MIN(deferred->count, DEFERRED_MAX_EVENTS)) {
+        struct deferred_event *next = &deferred->events[deferred->taken++];
 
-            *event = *next;
-            next->head = 0;
-            if (event->head)
-                return true;
-        } else {
-            /* Events that have been taken have no head, so it does no harm to pass them again. */
-            deferred->taken = 0;
-            atomic_compare_exchange_strong(&deferred->count, &count, 0);
-        }
+        *event = *next;
+        next->head = 0;
+        if (event->head)
+            return true;
     }
+    deferred->count = deferred->taken = 0;
     return false;
 }
 
@@ -46,5 +41,6 @@ void deferred_free(struct deferred *deferred)
 {
     if (deferred->events)
         SYS(SYS_munmap, deferred->events, AREA_SIZE);
-    *deferred = (struct deferred){0};
+    deferred->events = NULL;
+    deferred->count = deferred->taken = 0;
 }

@@ -18,9 +18,9 @@ struct deferred {
     size_t taken;
 };
 
-/* May interrupt itself and deferred_take. False if there is no room. */
+/* May interrupt itself. False if there is no room. */
 bool deferred_add(struct deferred *deferred, struct deferred_event event);
-/* The oldest. False if there is none. */
+/* With signals blocked: gives the oldest. False if there is none. */
 bool deferred_take(struct deferred *deferred, struct deferred_event *event);
 /* Drops the events and their memory. */
 void deferred_free(struct deferred *deferred);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "runtime/names.h"
+#include "runtime/probes.h"
 #include "runtime/process.h"
 #include "runtime/readings.h"
 #include "runtime/selection.h"
@@ -24,6 +25,7 @@ static bool event_was_abandoned(uintptr_t position)
 }
 
 static void send_deferred(struct thread_state *state);
+static void send_left(struct thread_state *state);
 
 static struct thread_state *become_busy(void)
 {
@@ -31,16 +33,14 @@ static struct thread_state *become_busy(void)
 
     local.busy = cpu_stack_pointer();
     atomic_signal_fence(memory_order_seq_cst);
-    if (unlikely(state->deferred.count))
-        send_deferred(state);
+    send_deferred(state);
     return state;
 }
 
 /* What was put off after this look has shut the fast paths, so the next event sends it. */
 static void leave(struct thread_state *state)
 {
-    if (unlikely(state->deferred.count))
-        send_deferred(state);
+    send_deferred(state);
     events_leave();
 }
 
@@ -53,7 +53,11 @@ static struct thread_state *enter(uint64_t events)
         link_count_loss(WIRE_LOST_EVENTS, thread_is_recorded() ? events : 0);
         return NULL;
     }
-    return become_busy();
+
+    struct thread_state *state = become_busy();
+    if (probes_are_active)
+        send_left(state);
+    return state;
 }
 
 /* Makes room for `words`, after telling the recorder of the regions that a loss has unbalanced. */
@@ -94,12 +98,29 @@ static void put_pair(struct thread_state *state, uint64_t head, uint64_t place)
 
 static void send_deferred(struct thread_state *state)
 {
+    if (likely(!state->deferred.count))
+        return;
+
+    /* Or the next handler could jump out, with an event taken and not yet sent. */
+    uint64_t mask = sys_block_signals();
+    /* These events open the fast paths again, and make what was remembered out of date. */
+    local.thread->callers.count = 0;
     for (struct deferred_event event; deferred_take(&state->deferred, &event);) {
         if (make_room(state, 2))
             put_pair(state, event.head, event.place);
         else
             drop(state, event.head & 0xff, (event.head & 0xff) <= WIRE_COUNT);
     }
+    sys_restore_signals(mask);
+}
+
+static void send_left(struct thread_state *state)
+{
+    uintptr_t position = callers_left_up_to(&local.thread->callers, state->stack);
+
+    if (position && make_room(state, 2))
+        put_pair(state, wire_head(WIRE_LEFT, link_tick()), wire_place(position, 0));
+    local.thread->callers.count = 0;
 }
 
 /* Makes room for an event and sends its reading. Gives its tick, or 0 if there is no room. */
@@ -158,6 +179,10 @@ void events_put_probe(enum wire_kind kind, uint64_t place)
         return;
     }
     become_busy();
+    if (kind != WIRE_LEAVING)
+        send_left(state);
+    else if (!local.thread->callers.count)
+        callers_remember(&local.thread->callers, &local.thread->in_call, state->stack);
 
     bool is_read = recorder.settings.region_measures && kind < WIRE_COUNT;
     /* A handler that ran while we waited for room came before a call. */
@@ -169,6 +194,9 @@ void events_put_probe(enum wire_kind kind, uint64_t place)
         put_pair(state, wire_head(kind, tick), place);
     else
         drop(state, kind, is_counted);
+    /* So that the next event looks for what has been left. */
+    if (kind == WIRE_LEAVING)
+        state->events.limit = NULL;
     leave(state);
 }
 

@@ -66,7 +66,6 @@ static bool ask(const struct seen_module *module, uint32_t name, const struct pr
     struct wire_probes *probes = &recorder.control->probes;
     struct wire_question *question = &recorder.process->question;
     uint32_t ticket = ++probes->questions;
-    uint64_t began = link_tick();
 
     if (!probes->is_served)
         return false;
@@ -81,8 +80,6 @@ static bool ask(const struct seen_module *module, uint32_t name, const struct pr
     bool is_answered = wait_for_answer(question, ticket);
     if (is_answered)
         *answer = question->answer;
-    if (local.thread)
-        local.thread->state.slot->cost_ticks += link_tick() - began;
     return is_answered;
 }
 

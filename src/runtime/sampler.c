@@ -75,6 +75,11 @@ static bool record_sample(struct thread *thread, const ucontext_t *context, uint
     struct wire_sample sample = {.weight_ns = weight_ns,
                                  .position = cpu_context_stack_pointer(context)};
 
+    if (probes_are_active) {
+        uintptr_t left = callers_left_up_to(&thread->callers, thread->state.stack);
+
+        sample.position = MAX(sample.position, left);
+    }
     if (recorder.settings.sample_waits)
         sample.cpu_ns = sys_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     if (!put_frames(thread, context, tick, &sample.flags))

@@ -140,6 +140,7 @@ static void begin(struct thread *thread, struct stack_bounds stack)
 {
     local.done = true;
     thread->state = (struct thread_state){.stack = stack};
+    thread->callers.count = 0;
     if (!announce(thread)) {
         thread_recycle(thread);
         return;

@@ -1,6 +1,7 @@
 /* What the runtime keeps for each thread, from its first instruction to its last destructor. */
 #pragma once
 
+#include "runtime/callers.h"
 #include "runtime/counter_page.h"
 #include "runtime/deferred.h"
 #include "runtime/stream.h"
@@ -76,6 +77,7 @@ struct thread {
     bool is_ours;
     stack_t signal_stack;
     struct unwinder in_handler, in_call;
+    struct callers callers;        /* from a WIRE_LEAVING until the next event */
     struct packed_reading reading; /* for an event: the thread's stack may be tiny */
     struct thread_counter counters[WIRE_MAX_PERF_EVENTS];
     _Alignas(16) char helper_stack[8 * KIB];

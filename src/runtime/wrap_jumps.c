@@ -13,7 +13,7 @@
     EXPORT void wrap_##name(void *buffer, int value) __asm__(#name); \
     EXPORT void wrap_##name(void *buffer, int value) \
     { \
-        probes_hint(WIRE_LEAVING, 0); \
+        probes_hint(WIRE_JUMP, wire_place(cpu_jump_buffer_stack_pointer(buffer) - 1, 0)); \
         ((void (*)(void *, int))real_function(REAL_##name))(buffer, value); \
     }
 
@@ -28,6 +28,7 @@ static void before_switch(const ucontext_t *to)
         return;
 
     uintptr_t sp = cpu_context_stack_pointer(to), low = (uintptr_t)to->uc_stack.ss_sp;
+    probes_hint(WIRE_JUMP, wire_place(cpu_stack_pointer(), 0));
     /* Only makecontext needs this field, so it may hold anything. */
     if (sp - low < to->uc_stack.ss_size)
         probes_hint(WIRE_COROUTINE_STACK, wire_stack(low, to->uc_stack.ss_size));

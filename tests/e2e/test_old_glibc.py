@@ -47,7 +47,7 @@ def old_build(build):
         f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2",
         f"-Wl,--disable-new-dtags,-rpath,{root}/lib64:{cache}/gcc/lib",
     ]
-    return lambda source: build(source, *flags)
+    return lambda source, *more: build(source, *flags, *more)
 
 
 @pytest.mark.parametrize("flags", [[], ["--cpu=5000", "--sample-realtime"]])
@@ -66,3 +66,12 @@ def test_a_program_on_an_old_glibc(sonde, old_build, source, mode, flags):
     assert run.result.returncode == 0
     assert run.total_s("work") > 0.15
     assert run.health["stacks_truncated"] <= run.health["samples"] / 50
+
+
+def test_probes_on_an_old_glibc(sonde, old_build):
+    library = old_build("probed_library.c", "-shared", "-fPIC")
+    run = sonde.run_unharmed(
+        old_build("probed.c", "-ldl"), "load", library, library, flags=["--functions=^t_"]
+    )
+
+    assert run.calls == {"t_library": 6}

@@ -192,11 +192,25 @@ static bool is_return_address(struct unwinder *unwinder, uintptr_t address)
            sys_is_readable(address - 1) && cpu_follows_call((const uint8_t *)address);
 }
 
+/* Modules are patched from there. */
+static bool returns_into_init(uintptr_t pc)
+{
+    const size_t size = sizeof(CPU_INIT_ENDING) - 1;
+
+    return sys_is_readable(pc) && sys_is_readable(pc + size - 1) &&
+           !memcmp((const void *)pc, CPU_INIT_ENDING, size);
+}
+
 /* For stubs, hand-written code, Go and most generated code: a bare call, or a frame pointer. */
-static enum step step_by_guess(struct unwinder *unwinder, bool is_leaf, bool follows_guess)
+static enum step step_by_guess(struct unwinder *unwinder, bool is_leaf, bool is_in_module,
+                               bool follows_guess)
 {
     uint64_t *registers = unwinder->registers, fp = registers[CPU_FP], top;
 
+    if (!is_leaf && !follows_guess && is_in_module && returns_into_init(registers[CPU_PC])) {
+        registers[CPU_SP] += CPU_INIT_FRAME_SIZE;
+        is_leaf = true;
+    }
     if (is_leaf && stack_read_guess(&unwinder->memory, registers[CPU_SP], &top) &&
         is_return_address(unwinder, top)) {
         registers[CPU_PC] = top;
@@ -204,7 +218,7 @@ static enum step step_by_guess(struct unwinder *unwinder, bool is_leaf, bool fol
         return STEP_TO_CALLER;
     }
     /* Go ends each chain of frame pointers with a zero. */
-    if (!fp && follows_guess)
+    if (!fp && follows_guess && is_in_module)
         return STEP_AT_ROOT;
     if (fp < registers[CPU_SP] ||
         !stack_read_guess(&unwinder->memory, fp + WORD, &registers[CPU_PC]) ||
@@ -228,6 +242,15 @@ void unwind_skip_patch(struct unwinder *unwinder)
     uintptr_t target = cpu_jump_target((const uint8_t *)pc);
     if (images_find(target, &unwinder->module))
         unwinder->registers[CPU_PC] = target;
+}
+
+static void keep_slot(struct unwinder *unwinder)
+{
+    struct return_slot slot = {unwinder->registers[CPU_SP] - WORD, 0};
+
+    if (stack_read(&unwinder->memory, slot.position, &slot.address) &&
+        slot.address == unwinder->registers[CPU_PC])
+        *unwinder->next_slot++ = slot;
 }
 
 HOT bool unwind(struct unwinder *unwinder, struct stack_bounds bounds)
@@ -263,8 +286,10 @@ HOT bool unwind(struct unwinder *unwinder, struct stack_bounds bounds)
                  (bounds.is_first && bounds.top - sp <= LOADER_FRAME_SIZE))
             return true;
         else
-            step = step_by_guess(unwinder, is_leaf, guessed && *frame);
+            step = step_by_guess(unwinder, is_leaf, *frame != 0, guessed);
         guessed = plan.kind == PLAN_GUESS;
+        if (unlikely(unwinder->next_slot != unwinder->slots_end) && step == STEP_TO_CALLER)
+            keep_slot(unwinder);
 
         if (step == STEP_AT_ROOT || step == STEP_FAILED)
             return step == STEP_AT_ROOT;

@@ -6,6 +6,10 @@
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/stack_memory.h"
 
+struct return_slot {
+    uintptr_t position, address;
+};
+
 /* All the working memory of one walk, so that little of the stack is needed. */
 struct unwinder {
     uint64_t registers[CPU_REGISTERS], caller[CPU_REGISTERS];
@@ -13,7 +17,8 @@ struct unwinder {
     struct module module;
     struct eh_entry entry;
     size_t frame_count;
-    uint16_t last_walk[64]; /* the cache entries that it used */
+    struct return_slot *next_slot, *slots_end; /* if set, they get each return address */
+    uint16_t last_walk[64];                    /* the cache entries that it used */
     uint64_t frames[WIRE_MAX_FRAMES];
     struct cfi_machine cfi;
     struct module_scratch scratch;

@@ -106,6 +106,15 @@ static inline uintptr_t cpu_context_stack_pointer(const ucontext_t *context)
     return (uintptr_t)context->uc_mcontext.gregs[REG_RSP];
 }
 
+/* glibc hides it with a value of the thread's. */
+static inline uintptr_t cpu_jump_buffer_stack_pointer(const void *buffer)
+{
+    uintptr_t hidden = ((const uintptr_t *)buffer)[6], guard;
+
+    __asm__("mov %%fs:0x30, %0" : "=r"(guard));
+    return (hidden >> 17 | hidden << 47) ^ guard;
+}
+
 #define CPU_CACHE_LINE 64
 
 /* Another thread fetches a change inside one cache line whole, or not at all. */
@@ -153,6 +162,10 @@ static inline bool cpu_follows_call(const uint8_t *address)
             return true;
     return address[-5] == 0xe8;
 }
+
+/* `add $8, %rsp; ret` follows the call in an _init, which has no unwind entry. */
+#define CPU_INIT_ENDING "\x48\x83\xc4\x08\xc3"
+#define CPU_INIT_FRAME_SIZE 8
 
 /* The kernel's struct sigaction, which differs from glibc's. */
 struct cpu_sigaction {
