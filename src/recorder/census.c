@@ -280,8 +280,10 @@ static void note_regions_never_entered(struct session *session)
         char *what = must_format("the selected region %s", name);
 
         if (!catalog_has_label(&session->catalog, name, CATEGORY_USER))
-            catalog_note(&session->catalog, false, what, "no region of that name was recorded",
-                         "correct SELECTED_REGIONS; a run without it lists the names");
+            catalog_note(&session->catalog, false, what,
+                         "no region of that name was begun through an API",
+                         "correct SELECTED_REGIONS; a run without it lists the names, but a timed "
+                         "function cannot be selected");
         free(what);
     }
 }

@@ -1,6 +1,7 @@
 #include "recorder/sites.h"
 
 #include "recorder/session.h"
+#include "settings/embedded.h"
 
 #define REWRITE_FIX "build the probes into a copy with sonde instrument -o, and run that"
 
@@ -45,6 +46,24 @@ static const struct probe_header *header_of(const struct probed_file *file)
     return (const void *)file->planned.image.items;
 }
 
+/* By now the run's settings are fixed. */
+static void note_unused_settings(struct session *session, const struct planned *planned)
+{
+    const char *image = (const char *)planned->image.items;
+    uint32_t offset = ((const struct probe_header *)image)->settings;
+    char *names = offset ? embedded_list_unused(session->settings, image + offset) : NULL;
+
+    if (!names)
+        return;
+
+    char *what = must_format("the settings built into %s (%s)", planned->path, names);
+    catalog_note(&session->catalog, false, what,
+                 "only those of the program that the launcher starts are read",
+                 "give them to the run, or move the launcher behind the wrapper");
+    free(what);
+    free(names);
+}
+
 void sites_catch_up(struct session *session)
 {
     struct sites *sites = &session->sites;
@@ -65,6 +84,7 @@ void sites_catch_up(struct session *session)
             free(planned->path);
             continue;
         }
+        note_unused_settings(session, planned);
         vec_push(&sites->files, (struct probed_file){*planned, false});
         (void)vec_at(&sites->labels,
                      planned->first_site + header_of(vec_last(&sites->files))->sites.count - 1);

@@ -111,3 +111,21 @@ int embedded_apply(struct settings *settings, const char *text, const char *prog
     text_vec_free(&lines);
     return status;
 }
+
+char *embedded_list_unused(const struct settings *settings, const char *text)
+{
+    text_vec lines = text_split(text, "\n"), unused = {0};
+
+    vec_each (line, &lines) {
+        (*line)[strcspn(*line, "=")] = '\0';
+
+        int id = has_our_prefix(*line) ? settings_find(*line) : -1;
+        if (id < 0 ? !getenv(*line) : !setting_was_given(settings, id))
+            vec_push(&unused, must_strdup(*line));
+    }
+
+    char *list = unused.count ? text_join(&unused, ", ") : NULL;
+    text_vec_free(&lines);
+    text_vec_free(&unused);
+    return list;
+}

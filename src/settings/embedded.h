@@ -12,3 +12,6 @@ int embedded_compose(char **text, const text_vec *config_files, const text_vec *
 /* After all other sources, which are stronger. A name that is no setting goes to the environment.
  */
 int embedded_apply(struct settings *settings, const char *text, const char *program);
+/* Allocates a list of the names in the text that this run has no value for; NULL if there is none.
+ */
+char *embedded_list_unused(const struct settings *settings, const char *text);

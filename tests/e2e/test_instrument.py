@@ -354,6 +354,14 @@ def test_built_in_settings_are_the_weakest(tool, program):
     assert {path.suffix for path in Path("own").glob("*/*")} == {".sonde", ".pftrace"}
 
 
+def test_built_in_settings_behind_a_wrapper_are_reported(sonde, tool, program):
+    tool("instrument -R ^outer --budget 5 --env GREETING=hello -o copy", program)
+    (note,) = sonde.run("env", "./copy").notes("built into")
+
+    assert note["what"].endswith("copy (GREETING, ROCPROFSYS_BUDGET)")
+    assert not sonde.run("./copy").notes("built into")
+
+
 def test_a_budget_can_be_built_in(tool, program):
     tool("instrument -R ^inner --budget 1 -o copy", program)
     tool("run -o out --trace=off", "./copy", "100000000")
