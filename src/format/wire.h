@@ -225,6 +225,7 @@ struct wire_control {
 
     _Alignas(64) _Atomic uint32_t doorbell; /* a futex */
     _Atomic uint32_t asleep, heartbeat, closed;
+    _Atomic uint32_t slow_pass_ms; /* how much longer than usual a sound pass may take */
     _Atomic uint64_t lost[WIRE_LOSSES];
 
     _Alignas(64) _Atomic uint32_t processes_used, threads_used, chunks_used; /* high-water marks */

@@ -22,6 +22,8 @@
 
 #define LOOK_PERIOD_NS (50 * NS_PER_MS)
 #define FLUSH_PERIOD_NS (300 * NS_PER_MS)
+/* At the least. Recursion can make millions of call paths, and saving them is not a stall. */
+#define PATHS_SAVED_PER_MS 100
 /* While chunks are filling, short naps spare the programs the cost of waking us. */
 #define BUSY_NAP_NS (200 * NS_PER_US)
 #define BUSY_FOR_NS (5 * NS_PER_MS)
@@ -255,6 +257,8 @@ static void record(struct session *session, struct server *server)
         if (census_drain(session))
             busy_until = clock_ns(CLOCK_MONOTONIC) + BUSY_FOR_NS;
         control->heartbeat++;
+        if (session->writer.folding)
+            control->slow_pass_ms = session->writer.folding->fold.nodes.count / PATHS_SAVED_PER_MS;
         now = clock_ns(CLOCK_MONOTONIC);
         if (has_mail || now >= look.due_ns) {
             has_mail = 0;

@@ -106,7 +106,8 @@ static bool is_stalled(void)
 
 static bool wait_for_recorder(struct stream *stream)
 {
-    uint64_t began = link_tick(), deadline = sys_clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+    uint64_t patience_ns = PATIENCE_NS + (uint64_t)recorder.control->slow_pass_ms * NS_PER_MS;
+    uint64_t began = link_tick(), deadline = sys_clock_ns(CLOCK_MONOTONIC) + patience_ns;
     bool refilled;
 
     stream->shared->waiting = 1;
