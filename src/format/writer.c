@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <unistd.h>
+#define ZSTD_STATIC_LINKING_ONLY /* for one parameter, which a library may refuse */
 #include <zstd.h>
 
 #include "base/cursor.h"
@@ -40,6 +41,22 @@ static size_t first_block_of(const uint8_t *records, size_t size, size_t block_s
     return size - cursor_left(&cursor);
 }
 
+/* Entropy coding alone is two or three times as fast as with matches, for up to twice the size. */
+static size_t compress(struct writer *writer, void *to, size_t room, const void *data, size_t size)
+{
+    const int no_matching = -1000, always_code_literals = 1;
+    ZSTD_CCtx *compressor = writer->compressor;
+    bool is_hurried = writer->is_hurried;
+
+    writer->is_hurried = false;
+    ZSTD_CCtx_reset(compressor, ZSTD_reset_session_and_parameters);
+    if (is_hurried && ZSTD_isError(ZSTD_CCtx_setParameter(compressor, ZSTD_c_literalCompressionMode,
+                                                          always_code_literals)))
+        is_hurried = false;
+    ZSTD_CCtx_setParameter(compressor, ZSTD_c_compressionLevel, is_hurried ? no_matching : 1);
+    return ZSTD_compress2(compressor, to, room, data, size);
+}
+
 /* Leaves the framed block in writer->block. */
 static void frame(struct writer *writer, struct block_header header, const void *data, size_t size)
 {
@@ -48,7 +65,7 @@ static void frame(struct writer *writer, struct block_header header, const void 
     writer->block.count = 0;
     uint8_t *payload = bytes_room(&writer->block, sizeof(header) + room) + sizeof(header);
     if (header.codec == CODEC_ZSTD)
-        stored_size = ZSTD_compressCCtx(writer->compressor, payload, room, data, size, 1);
+        stored_size = compress(writer, payload, room, data, size);
     if (header.codec == CODEC_NONE || ZSTD_isError(stored_size)) {
         header.codec = CODEC_NONE;
         memcpy(payload, data, stored_size = size);

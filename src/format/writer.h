@@ -19,7 +19,8 @@ struct writer {
     byte_vec records, events, block;
     uint32_t sequence, track, event_count;
     uint64_t tick, events_flushed;
-    int failure;             /* the errno of the last write that failed */
+    bool is_hurried; /* the program is gaining on us, so the next block is compressed less */
+    int failure;     /* the errno of the last write that failed */
     struct folding *folding; /* if set, it gets the events in place of the file */
 };
 

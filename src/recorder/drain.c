@@ -441,6 +441,7 @@ bool drain_thread(struct session *session, struct thread *thread)
         consume(session, thread, WIRE_EVENTS, &span);
         budget_settle(session, thread);
         filled_one |= span.next != 0;
+        session->writer.is_hurried |= turn >= CHUNKS_IN_A_TURN / 2;
         if (span.next)
             continue;
         write_samples_up_to(session, thread, settled);

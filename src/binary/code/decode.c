@@ -1,10 +1,14 @@
 /* Decodes every piece from its start to its end, and gives each the padding that follows it. */
 #include <Zydis/Zydis.h>
+#include <pthread.h>
+#include <sched.h>
 #include <string.h>
 
 #include "binary/code/survey.h"
 
 #define RED_ZONE 128
+#define PIECES_IN_A_BATCH 128
+#define MOST_THREADS 8
 
 /* Values of the ModRM and SIB bytes' fields. */
 enum { MOD_REGISTER = 3, RM_SIB = 4, RM_RIP = 5, SIB_RSP = 4 };
@@ -221,17 +225,57 @@ static void decode_piece(struct decoding *decoding, struct piece *piece, struct 
     vec_copy(&piece->references, &decoding->references);
 }
 
-void survey_decode(struct survey *survey)
+struct shared_work {
+    struct survey *survey;
+    _Atomic size_t next_batch;
+};
+
+/* A piece takes its padding from the gap after it, so a gap goes with the piece before. */
+static size_t batch_start(const struct survey *survey, size_t batch)
 {
+    size_t index = MIN(batch * PIECES_IN_A_BATCH, survey->pieces.count);
+
+    while (batch && index < survey->pieces.count && survey->pieces.items[index].is_unclaimed)
+        index++;
+    return index;
+}
+
+static void *decode_batches(void *argument)
+{
+    struct shared_work *work = argument;
+    struct survey *survey = work->survey;
     struct decoding decoding = {.layout = survey->layout};
 
     ZydisDecoderInit(&decoding.decoder, ZYDIS_MACHINE_MODE_LONG_64, ZYDIS_STACK_WIDTH_64);
     ZydisDecoderEnableMode(&decoding.decoder, ZYDIS_DECODER_MODE_MINIMAL, ZYAN_TRUE);
-    vec_each (piece, &survey->pieces)
-        if (piece->start < piece->end)
-            decode_piece(&decoding, piece, piece < vec_last(&survey->pieces) ? piece + 1 : NULL);
+    for (size_t batch; (batch = work->next_batch++) * PIECES_IN_A_BATCH < survey->pieces.count;) {
+        struct piece *end = survey->pieces.items + batch_start(survey, batch + 1);
+
+        for (struct piece *piece = survey->pieces.items + batch_start(survey, batch); piece < end;
+             piece++)
+            if (piece->start < piece->end)
+                decode_piece(&decoding, piece, piece + 1 < end ? piece + 1 : NULL);
+    }
     vec_free(&decoding.instructions);
     vec_free(&decoding.references);
+    return NULL;
+}
+
+/* Decoding is half of all planning, and the program waits for that. */
+void survey_decode(struct survey *survey)
+{
+    struct shared_work work = {survey, 0};
+    pthread_t helpers[MOST_THREADS - 1];
+    size_t count = 0, threads = MIN(survey->pieces.count / PIECES_IN_A_BATCH, MOST_THREADS);
+    cpu_set_t cpus;
+
+    if (!sched_getaffinity(0, sizeof(cpus), &cpus))
+        threads = MIN(threads, (size_t)CPU_COUNT(&cpus));
+    while (count + 1 < threads && !pthread_create(&helpers[count], NULL, decode_batches, &work))
+        count++;
+    decode_batches(&work);
+    while (count)
+        pthread_join(helpers[--count], NULL);
 }
 
 struct instruction *piece_instruction_over(const struct piece *piece, uint64_t address)
