@@ -551,7 +551,8 @@ void profile_build(struct profile *profile, struct run *run, const struct select
     KEEP_AND_SORT(&profile->regions, item->calls || item->amounts.count, compare_regions);
     KEEP_AND_SORT(&profile->counters,
                   item->count && item->label->category != CATEGORY_PROCESS &&
-                      item->label->category != CATEGORY_NODE,
+                      item->label->category != CATEGORY_NODE &&
+                      item->label->category != CATEGORY_GPU_METRIC,
                   compare_instants);
     KEEP_AND_SORT(&profile->marks, item->count, compare_instants);
     total_usage(profile);

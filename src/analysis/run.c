@@ -9,12 +9,24 @@
 const char *category_name(enum category category)
 {
     static const char *const names[CATEGORY_COUNT] = {
-        [CATEGORY_USER] = "user",         [CATEGORY_PROCESS] = "process",
-        [CATEGORY_GPU_API] = "gpu_api",   [CATEGORY_GPU_KERNEL] = "gpu_kernel",
-        [CATEGORY_GPU_COPY] = "gpu_copy", [CATEGORY_PROGRESS] = "progress",
-        [CATEGORY_MEASURE] = "measure",   [CATEGORY_HOST] = "host",
-        [CATEGORY_COVERAGE] = "coverage", [CATEGORY_COUNTER] = "counter",
+        [CATEGORY_USER] = "user",
+        [CATEGORY_PROCESS] = "process",
+        [CATEGORY_GPU_API] = "gpu_api",
+        [CATEGORY_GPU_KERNEL] = "gpu_kernel",
+        [CATEGORY_GPU_COPY] = "gpu_copy",
+        [CATEGORY_PROGRESS] = "progress",
+        [CATEGORY_MEASURE] = "measure",
+        [CATEGORY_HOST] = "host",
+        [CATEGORY_COVERAGE] = "coverage",
+        [CATEGORY_COUNTER] = "counter",
         [CATEGORY_NODE] = "node",
+        [CATEGORY_GPU_DRIVER_API] = "gpu_driver_api",
+        [CATEGORY_GPU_MARKER] = "gpu_marker",
+        [CATEGORY_COLLECTIVE] = "collective",
+        [CATEGORY_GPU_ALLOCATION] = "gpu_allocation",
+        [CATEGORY_GPU_SCRATCH] = "gpu_scratch",
+        [CATEGORY_GPU_METRIC] = "gpu_metric",
+        [CATEGORY_ARGUMENT] = "argument",
     };
 
     return category < CATEGORY_COUNT ? names[category] : "other";

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/common.h"
+#include "format/gpu.h"
 #include "format/vocabulary.h"
 
 #define RECORDING_VERSION 1
@@ -44,6 +45,8 @@ enum record_kind {
     RECORD_SITE,
     RECORD_SWITCHED_OFF,
     RECORD_PROBE_COST,
+    RECORD_DEVICE,
+    RECORD_SHAPE,
 };
 
 /* The text is the host's name. */
@@ -100,6 +103,9 @@ enum { SWITCHED_OFF_LABEL, SWITCHED_OFF_TICK };
  */
 enum { PROBE_COST_INSIDE_PS, PROBE_COST_OUTSIDE_PS };
 
+/* A GPU as a process numbers it, or, with no process, as the node does. See struct gpu_identity. */
+enum { DEVICE_PROCESS, DEVICE_ORDINAL, DEVICE_PCI, DEVICE_NAME, DEVICE_VENDOR };
+
 /* Statistics take four fields: three signed ones, and a double. See struct tally. */
 enum { TALLY_SUM, TALLY_MIN, TALLY_MAX, TALLY_SPREAD, TALLY_FIELDS };
 /* Each folded record starts so. A later one with the same id replaces the earlier. */
@@ -121,7 +127,7 @@ enum { SAMPLES_STACK = FOLDED_SELF, SAMPLES_FLAGS };
 enum { VALUES_LAST = FOLDED_TOTAL, VALUES_LEAST, VALUES_MOST };
 enum { AMOUNTS_HIGHEST_LEVEL = FOLDED_SELF + TALLY_FIELDS };
 
-enum track_kind { TRACK_THREAD, TRACK_METRICS, TRACK_GPU_STREAM };
+enum track_kind { TRACK_THREAD, TRACK_METRICS, TRACK_GPU_STREAM, TRACK_GPU_METRICS };
 
 struct record {
     enum record_kind kind;

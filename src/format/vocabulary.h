@@ -8,12 +8,18 @@ enum category {
     CATEGORY_GPU_KERNEL = 3,
     CATEGORY_GPU_COPY = 4,
     CATEGORY_PROGRESS = 5,
-    CATEGORY_MEASURE = 6,   /* one of those in measures.h */
-    CATEGORY_COUNTER = 7,   /* a CPU counter, named as the user named it */
-    CATEGORY_NODE = 8,      /* metrics of the machine: its CPUs and network interfaces */
-    CATEGORY_ARGUMENT = 9,  /* the name of an argument, or its text */
-    CATEGORY_HOST = 10,     /* a patched function or loop */
-    CATEGORY_COVERAGE = 11, /* marks of a covered function or block */
+    CATEGORY_MEASURE = 6,         /* one of those in measures.h */
+    CATEGORY_COUNTER = 7,         /* a CPU counter, named as the user named it */
+    CATEGORY_NODE = 8,            /* metrics of the machine: its CPUs and network interfaces */
+    CATEGORY_ARGUMENT = 9,        /* the name of an argument, or its text */
+    CATEGORY_HOST = 10,           /* a patched function or loop */
+    CATEGORY_COVERAGE = 11,       /* marks of a covered function or block */
+    CATEGORY_GPU_DRIVER_API = 12, /* below the runtime's API: HSA, or CUDA's driver */
+    CATEGORY_GPU_MARKER = 13,     /* ROCTx, NVTX */
+    CATEGORY_COLLECTIVE = 14,     /* calls of RCCL or NCCL */
+    CATEGORY_GPU_ALLOCATION = 15,
+    CATEGORY_GPU_SCRATCH = 16,
+    CATEGORY_GPU_METRIC = 17,
     CATEGORY_COUNT
 };
 

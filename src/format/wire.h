@@ -15,11 +15,12 @@
 #include <stdatomic.h>
 
 #include "base/common.h"
+#include "format/gpu.h"
 #include "format/vocabulary.h"
 #include "format/wire_counters.h"
 #include "format/wire_probes.h"
 
-#define WIRE_VERSION 2
+#define WIRE_VERSION 3
 /* "SEGMENT,KEY,LAUNCH", in decimal: how a new process finds its recorder. */
 #define WIRE_HANDLE_VARIABLE "SONDE_RECORDER"
 #define WIRE_HANDLE_SIZE 64
@@ -43,7 +44,8 @@
 enum wire_kind {
     WIRE_BEGIN = 1,
     WIRE_END,
-    WIRE_BEGIN_FLOW, /* flow id */
+    WIRE_BEGIN_FLOW, /* flow id, bytes, and 1 + sample flags if the frames before it are its stack
+                      */
     WIRE_MARK,
     WIRE_VALUE,      /* a double */
     WIRE_SLICE,      /* struct wire_slice */
@@ -61,6 +63,7 @@ enum wire_kind {
     WIRE_ARGUMENT,   /* type, size, bits: the text is its name, a NUL, and its value if that is text
                       */
     WIRE_MODULE,     /* outcome, first site: the name field is a module that was to get probes */
+    WIRE_DEVICE, /* ordinal, size, PCI address: the text is its name and vendor, each with a NUL */
     /* In the order of `enum probe_handler`. */
     WIRE_CALL = 32,
     WIRE_RETURN,
@@ -100,9 +103,19 @@ struct wire_sample {
     uint64_t position; /* its stack pointer, or above the calls that are known to be left */
 };
 
-/* Work that ran on a GPU stream. The event's tick is its start. */
+/* What many slices have in common. A recording holds each different one once. 0 is unknown. */
+struct wire_shape {
+    uint32_t grid[3], block[3];           /* blocks in the grid, and threads in a block */
+    uint32_t shared_bytes, scratch_bytes; /* of a block, and of a thread */
+    uint32_t operation;                   /* enum gpu_operation */
+    uint32_t peer;                        /* the other device of a copy between two, plus one */
+};
+
+/* Something that has happened on a GPU. The event's tick is its start. */
 struct wire_slice {
-    uint64_t duration, device, stream, flow, bytes;
+    uint64_t duration, device, stream, queue, flow, bytes;
+    uint64_t address; /* of what is allocated or freed */
+    struct wire_shape shape;
 };
 
 /* Events were dropped: how many open regions ended unseen, and how many began after that. */
@@ -199,6 +212,38 @@ struct wire_process {
     struct wire_question question;
 };
 
+enum gpu_domain {
+    GPU_DOMAIN_RUNTIME_API,
+    GPU_DOMAIN_EVERY_RUNTIME_CALL, /* also those that a plug-in leaves out by default, to save time
+                                    */
+    GPU_DOMAIN_COMPILER_API,
+    GPU_DOMAIN_DRIVER_API,
+    GPU_DOMAIN_DRIVER_VENDOR_API,
+    GPU_DOMAIN_DRIVER_IMAGE_API,
+    GPU_DOMAIN_DRIVER_FINALIZE_API,
+    GPU_DOMAIN_MARKERS,
+    GPU_DOMAIN_KERNELS,
+    GPU_DOMAIN_COPIES,
+    GPU_DOMAIN_ALLOCATIONS,
+    GPU_DOMAIN_SCRATCH,
+    GPU_DOMAIN_COLLECTIVES,
+    GPU_DOMAIN_COUNT
+};
+
+/* The recorder filters what it gets, so a plug-in heeds these only to save work. */
+struct wire_gpu {
+    uint32_t domains; /* a set of `enum gpu_domain` */
+    uint32_t groups_by_queue;
+    uint32_t wants_call_arguments;
+    uint32_t wants_launch_stacks;
+    uint32_t stack_categories; /* a set of `enum category`, whose calls all get a stack */
+};
+
+static inline bool wire_gpu_wants(const struct wire_gpu *gpu, enum gpu_domain domain)
+{
+    return gpu->domains >> domain & 1;
+}
+
 struct wire_settings {
     uint64_t sample_period_ns; /* 0: no sampling */
     uint64_t kernel_tick_ns;
@@ -210,6 +255,7 @@ struct wire_settings {
     char network_interface[64];
     char selected_regions[2048]; /* each ended by a NUL, and then one more */
     struct wire_counters counters;
+    struct wire_gpu gpu;
     char preload[2 * PATH_MAX]; /* separated by colons, the runtime first */
     char cuda_injection[PATH_MAX], cupti_library[PATH_MAX];
 };

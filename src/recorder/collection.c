@@ -22,9 +22,15 @@ static const char *const category_names[CATEGORY_COUNT] = {
     [CATEGORY_NODE] = "",
     [CATEGORY_HOST] = "host",
     [CATEGORY_COVERAGE] = "host",
+    [CATEGORY_GPU_DRIVER_API] = "gpu_driver_api rocm rocm_hsa_api",
+    [CATEGORY_GPU_MARKER] = "gpu_marker rocm rocm_marker_api",
+    [CATEGORY_COLLECTIVE] = "collective rocm rocm_rccl_api rccl",
+    [CATEGORY_GPU_ALLOCATION] = "gpu_allocation rocm rocm_memory_allocate",
+    [CATEGORY_GPU_SCRATCH] = "gpu_scratch rocm rocm_scratch_memory",
+    [CATEGORY_GPU_METRIC] = "",
 };
 
-static bool lists_any(const struct settings *settings, enum setting_id id, const char *names)
+bool collection_lists_any(const struct settings *settings, enum setting_id id, const char *names)
 {
     text_vec list = text_split(names, " ");
     bool found = false;
@@ -38,8 +44,8 @@ static bool lists_any(const struct settings *settings, enum setting_id id, const
 bool collection_leaves_out(const struct settings *settings, const char *names)
 {
     if (*setting_text(settings, SETTING_ENABLE_CATEGORIES))
-        return !lists_any(settings, SETTING_ENABLE_CATEGORIES, names);
-    return lists_any(settings, SETTING_DISABLE_CATEGORIES, names);
+        return !collection_lists_any(settings, SETTING_ENABLE_CATEGORIES, names);
+    return collection_lists_any(settings, SETTING_DISABLE_CATEGORIES, names);
 }
 
 static periods window_of(const struct settings *settings, enum setting_id delay,
@@ -88,11 +94,11 @@ void collection_init(struct collection *collection, const struct settings *setti
     collection->is_left_out[CATEGORY_PROCESS] = !metrics_are_wanted(settings);
     collection->is_left_out[CATEGORY_NODE] = collection->is_left_out[CATEGORY_PROCESS];
     collection->is_left_out[CATEGORY_GPU_API] |=
-        !lists_any(settings, SETTING_ROCM_DOMAINS, "hip_runtime_api hip_api");
+        !collection_lists_any(settings, SETTING_ROCM_DOMAINS, "hip_runtime_api hip_api");
     collection->is_left_out[CATEGORY_GPU_KERNEL] |=
-        !lists_any(settings, SETTING_ROCM_DOMAINS, "kernel_dispatch");
+        !collection_lists_any(settings, SETTING_ROCM_DOMAINS, "kernel_dispatch");
     collection->is_left_out[CATEGORY_GPU_COPY] |=
-        !lists_any(settings, SETTING_ROCM_DOMAINS, "memory_copy");
+        !collection_lists_any(settings, SETTING_ROCM_DOMAINS, "memory_copy");
     collection->filters_events = collection->events.count;
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
         collection->filters_events |= category != CATEGORY_PROCESS && category != CATEGORY_NODE &&

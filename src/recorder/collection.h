@@ -19,3 +19,5 @@ bool collection_leaves_out(const struct settings *settings, const char *names);
 bool collection_is_in_cpu_time(const struct settings *settings);
 /* Periods follow one another, from the start of the run. */
 bool collection_is_open(const periods *windows, double seconds);
+/* Whether the setting lists one of `names`, which spaces separate. */
+bool collection_lists_any(const struct settings *settings, enum setting_id id, const char *names);

@@ -15,7 +15,7 @@ struct wire_event {
     uint64_t tick;
     uint32_t name;
     union {
-        uint64_t words[5];
+        uint64_t words[sizeof(struct wire_slice) / sizeof(uint64_t)];
         double value;
         struct wire_sample sample;
         struct wire_slice slice;
@@ -303,6 +303,10 @@ static bool take_text(struct session *session, struct thread *thread,
             catalog_label(&session->catalog, text, size, (uint32_t)(detail % CATEGORY_COUNT), NULL);
     else if (event->kind == WIRE_ARGUMENT)
         take_argument(session, thread, event, text, second);
+    else if (event->kind == WIRE_DEVICE)
+        session_define_device(
+            session, thread->process,
+            &(struct gpu_identity){(uint32_t)detail, event->words[2], text, second});
     else if (event->kind == WIRE_COMMAND)
         session_define_process(session, thread->process, text, size);
     else
@@ -348,6 +352,7 @@ static bool write_rare_event(struct session *session, struct thread *thread,
         waits_end_call(session, thread, event->tick, event->words[0]);
         return true;
     case WIRE_ARGUMENT:
+    case WIRE_DEVICE:
     case WIRE_NAME:
     case WIRE_COMMAND:
     case WIRE_NOTE:

@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "binary/patch/choice.h"
 #include "recorder/counter_plan.h"
+#include "recorder/gpu_choice.h"
 #include "recorder/readings.h"
 #include "recorder/timebase.h"
 
@@ -127,6 +128,7 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         .starts_paused = !setting_is_on(settings, SETTING_INIT_ENABLED),
         .wants_probes = choice_is_wanted(settings),
         .wants_arguments = !setting_lists(settings, SETTING_KEEP_TIMELINE, "false"),
+        .gpu = gpu_choice_resolve(settings),
     };
     if (*cupti && !realpath(cupti, wire->cupti_library))
         return error_set(errno, "cannot find the CUPTI library %s: %s; correct %s", cupti,

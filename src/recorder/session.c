@@ -6,7 +6,8 @@ uint32_t session_track(struct session *session, uint32_t id, const struct proces
                        enum track_kind kind, uint64_t number, uint64_t device, const char *name)
 {
     id = id ? id : ++session->track_count;
-    WRITER_RECORD(&session->writer, RECORD_TRACK, [TRACK_ID] = id, [TRACK_PROCESS] = process->id,
+    WRITER_RECORD(&session->writer,
+                  RECORD_TRACK, [TRACK_ID] = id, [TRACK_PROCESS] = process ? process->id : 0,
                   [TRACK_KIND] = kind, [TRACK_NUMBER] = number, [TRACK_DEVICE] = device,
                   [TRACK_NAME] = catalog_string(&session->catalog, name));
     return id;
@@ -36,4 +37,19 @@ void session_name_thread(struct session *session, struct thread *thread, const c
     *(char *)mempcpy(thread->name, name, strnlen(name, sizeof(thread->name) - 1)) = '\0';
     thread->track = session_track(session, thread->track, thread->process, TRACK_THREAD,
                                   (uint32_t)thread->tid, 0, thread->name);
+}
+
+void session_define_device(struct session *session, const struct process *process,
+                           const struct gpu_identity *identity)
+{
+    WRITER_RECORD(&session->writer, RECORD_DEVICE, [DEVICE_PROCESS] = process ? process->id : 0,
+                  [DEVICE_ORDINAL] = identity->ordinal, [DEVICE_PCI] = identity->pci,
+                  [DEVICE_NAME] = catalog_string(&session->catalog, identity->name),
+                  [DEVICE_VENDOR] = catalog_string(&session->catalog, identity->vendor));
+}
+
+uint32_t session_gpu_track(struct session *session, const struct gpu_identity *identity)
+{
+    session_define_device(session, NULL, identity);
+    return session_track(session, 0, NULL, TRACK_GPU_METRICS, 0, identity->ordinal, NULL);
 }

@@ -143,6 +143,11 @@ static inline bool session_wants_sample(const struct session *session, const str
 /* Defines a track, or renames it if `id` is not 0. Gives its id. */
 uint32_t session_track(struct session *session, uint32_t id, const struct process *process,
                        enum track_kind kind, uint64_t number, uint64_t device, const char *name);
+/* `process` is NULL for a GPU that is polled. */
+void session_define_device(struct session *session, const struct process *process,
+                           const struct gpu_identity *identity);
+/* Defines a polled GPU, and gives the track for its values, which are in CATEGORY_GPU_METRIC. */
+uint32_t session_gpu_track(struct session *session, const struct gpu_identity *identity);
 void session_define_process(struct session *session, const struct process *process,
                             const char *command, size_t size);
 /* The first name gives the thread its track. */

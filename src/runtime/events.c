@@ -319,6 +319,37 @@ void events_command(const char *arguments, size_t size)
     put_text(WIRE_COMMAND, 0, arguments, size);
 }
 
+void events_device(const struct gpu_identity *identity)
+{
+    char text[512];
+    size_t size = copy_part(text, identity->name ? identity->name : "", sizeof(text) / 2);
+
+    size += copy_part(text + size, identity->vendor ? identity->vendor : "", sizeof(text) / 2);
+    put_text_and_bits(WIRE_DEVICE, identity->ordinal, text, size, identity->pci);
+}
+
+uint64_t events_put_stack(void)
+{
+    struct thread_state *state = thread_is_recorded() ? enter(0) : NULL;
+
+    if (!state)
+        return 0;
+
+    struct unwinder *unwinder = &local.thread->in_call;
+    uint64_t began = link_tick();
+    unwinder->frame_count = 0;
+    cpu_registers_here(unwinder->registers);
+
+    uint64_t flags = unwind(unwinder, state->stack) ? 0 : SAMPLE_TRUNCATED, tick = link_tick();
+    atomic_fetch_add_explicit(&state->slot->cost_ticks, tick - began, memory_order_relaxed);
+
+    bool sent = unwinder->frame_count && make_room(state, 2) &&
+                stream_put_pieces(&state->events, WIRE_FRAMES, tick, unwinder->frames,
+                                  unwinder->frame_count * sizeof(unwinder->frames[0]));
+    leave(state);
+    return sent ? 1 + flags : 0;
+}
+
 void events_note(bool is_loss, const char *what, const char *why, const char *fix)
 {
     const char *parts[] = {what, why, fix};

@@ -19,6 +19,9 @@ void events_put_arguments(const struct wire_argument *arguments, size_t count);
 void events_put_slice(uint32_t name, uint64_t start_tick, const struct wire_slice *slice);
 /* WIRE_NAME_INLINE, which is good only until this thread's next call, if the table is full. */
 uint32_t events_name(const char *text, enum category category);
+void events_device(const struct gpu_identity *identity);
+/* Sends the calling thread's stack. Gives 1 + its sample flags, or 0 if none was sent. */
+uint64_t events_put_stack(void);
 void events_command(const char *arguments, size_t size);
 /* Tells the user that something is unavailable. `is_loss` marks the run as incomplete. */
 void events_note(bool is_loss, const char *what, const char *why, const char *fix);

@@ -12,7 +12,7 @@ static uint64_t key_of(const char *text)
     return hash_bytes(text, strlen(text), 0);
 }
 
-void named_regions_begin(const char *text, const struct wire_argument *arguments, size_t count)
+void named_regions_open(uint64_t key)
 {
     struct thread *thread = process_is_followed() ? thread_adopt() : NULL;
 
@@ -22,9 +22,13 @@ void named_regions_begin(const char *text, const struct wire_argument *arguments
 
         atomic_signal_fence(memory_order_seq_cst);
         if (depth < NAMED_REGIONS_DEPTH)
-            thread->named_regions[depth] = key_of(text);
+            thread->named_regions[depth] = key;
     }
+}
 
+void named_regions_begin(const char *text, const struct wire_argument *arguments, size_t count)
+{
+    named_regions_open(key_of(text));
     events_put_arguments(arguments, count);
 
     uint32_t name = events_name(text, CATEGORY_USER);
@@ -35,21 +39,19 @@ void named_regions_begin(const char *text, const struct wire_argument *arguments
 }
 
 /* How many regions end with the one of this name; 0 if it is not open. */
-static size_t count_to_end(const struct thread *thread, const char *text)
+static size_t count_to_end(const struct thread *thread, uint64_t key)
 {
     size_t depth = thread->state.named_depth;
 
     if (depth > NAMED_REGIONS_DEPTH)
         return 1;
-
-    uint64_t key = key_of(text);
     for (size_t count = 1; count <= depth; count++)
         if (thread->named_regions[depth - count] == key)
             return count;
     return 0;
 }
 
-void named_regions_end(const char *text, const struct wire_argument *arguments, size_t count)
+void named_regions_close(uint64_t key, const struct wire_argument *arguments, size_t count)
 {
     static _Atomic bool noted_no_match, noted_disorder;
     struct thread *thread = process_is_followed() ? thread_adopt() : NULL;
@@ -60,7 +62,7 @@ void named_regions_end(const char *text, const struct wire_argument *arguments, 
         return;
     }
 
-    size_t ends = count_to_end(thread, text);
+    size_t ends = count_to_end(thread, key);
     for (size_t i = 1; i <= ends; i++) {
         events_put_arguments(arguments, i == ends ? count : 0);
         events_end();
@@ -74,4 +76,9 @@ void named_regions_end(const char *text, const struct wire_argument *arguments, 
         events_note(true, "the full length of some regions",
                     "they were still open when a region around them was popped, and ended with it",
                     "pop regions in the reverse of the order that they were pushed in");
+}
+
+void named_regions_end(const char *text, const struct wire_argument *arguments, size_t count)
+{
+    named_regions_close(key_of(text), arguments, count);
 }

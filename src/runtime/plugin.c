@@ -1,7 +1,9 @@
 #include "runtime/plugin.h"
 
 #include "runtime/events.h"
+#include "runtime/markers.h"
 #include "runtime/named_regions.h"
+#include "runtime/names.h"
 #include "runtime/process.h"
 #include "runtime/selection.h"
 #include "runtime/wrap_threads.h"
@@ -37,9 +39,27 @@ static void set_thread_paused(bool paused)
                     "stop and start the whole process instead");
 }
 
+static bool wants_stack(uint32_t name, uint64_t flow)
+{
+    const struct wire_gpu *gpu = &recorder.settings.gpu;
+
+    return (flow && gpu->wants_launch_stacks) ||
+           (gpu->stack_categories && name >= WIRE_NAME_FIRST &&
+            gpu->stack_categories >> names_entry(name)->category % CATEGORY_COUNT & 1);
+}
+
+static void begin_transfer(uint32_t name, uint64_t flow, uint64_t bytes)
+{
+    const uint64_t payload[] = {flow, bytes, wants_stack(name, flow) ? events_put_stack() : 0};
+
+    events_put(WIRE_BEGIN_FLOW, name, payload, sizeof(payload));
+}
+
 static void begin(uint32_t name, uint64_t flow)
 {
-    if (flow)
+    if (unlikely(wants_stack(name, flow)))
+        begin_transfer(name, flow, 0);
+    else if (flow)
         events_put(WIRE_BEGIN_FLOW, name, &flow, sizeof(flow));
     else
         events_begin(name);
@@ -79,10 +99,18 @@ EXPORT const struct sonde_runtime *sonde_runtime(uint32_t version)
         .set_thread_paused = set_thread_paused,
         .name = events_name,
         .begin = begin,
+        .begin_transfer = begin_transfer,
         .end = end,
+        .arguments = events_put_arguments,
         .begin_named = named_regions_begin,
         .end_named = named_regions_end,
         .progress = progress,
+        .marker_push = markers_push,
+        .marker_pop = markers_pop,
+        .marker_mark = markers_mark,
+        .marker_start = markers_start,
+        .marker_stop = markers_stop,
+        .device = events_device,
         .slice = events_put_slice,
         .wait_begin = events_wait_begin,
         .wait_end = events_wait_end,

@@ -14,15 +14,40 @@ struct sonde_runtime {
 
     /* A result below WIRE_NAME_FIRST must be used at once, by this thread, and not kept. */
     uint32_t (*name)(const char *text, enum category category);
-    /* A region on the calling thread. A `flow` other than 0 ties it to the slices that it causes.
+    /*
+     * A region on the calling thread. A `flow` other than 0 ties it to the slices that it causes,
+     * and those to the regions around it, so send launches even if their domain is not wanted. The
+     * runtime adds the call stack if the settings ask for it.
      */
     void (*begin)(uint32_t name, uint64_t flow);
+    /* The same, for a call that moves `bytes`, such as a collective. */
+    void (*begin_transfer)(uint32_t name, uint64_t flow, uint64_t bytes);
     void (*end)(void);
+    /* For this thread's next begin, end, push or mark. Send them before asking for its name. */
+    void (*arguments)(const struct wire_argument *arguments, size_t count);
     /* The user's own regions, which end by name, and progress points. No pause hides them. */
     void (*begin_named)(const char *text, const struct wire_argument *arguments, size_t count);
     void (*end_named)(const char *text, const struct wire_argument *arguments, size_t count);
     void (*progress)(const char *text, const struct wire_argument *arguments, size_t count);
+
+    /*
+     * Markers, named `domain:text`, or `text` if the domain is NULL or empty. A pop ends the
+     * thread's innermost push of that domain. Any thread may stop a range; 0 stands for none.
+     */
+    void (*marker_push)(const char *domain, const char *text);
+    void (*marker_pop)(const char *domain);
+    void (*marker_mark)(const char *domain, const char *text);
+    uint64_t (*marker_start)(const char *domain, const char *text);
+    void (*marker_stop)(uint64_t range);
+
+    /* Once for each device of the process, at any time, from any thread. */
+    void (*device)(const struct gpu_identity *identity);
+    /*
+     * From any thread. The name's category says what it is: a kernel, a copy or memset, an
+     * allocation or free, or scratch memory. A free with no bytes gets those of its address.
+     */
     void (*slice)(uint32_t name, uint64_t start_tick, const struct wire_slice *slice);
+
     /* Around a call of `function` that may block. The end takes what the begin gave. */
     uint64_t (*wait_begin)(const void *function);
     void (*wait_end)(uint64_t began);

@@ -13,6 +13,7 @@
 
 #include "runtime/environment.h"
 #include "runtime/events.h"
+#include "runtime/markers.h"
 #include "runtime/probed_modules.h"
 #include "runtime/proc_measures.h"
 #include "runtime/readings.h"
@@ -93,6 +94,7 @@ static void follow_child(void)
         return;
     gate.state = GATE_SHUT;
     probed_modules_restart_alone();
+    markers_restart_alone();
     selection_restart_alone();
     if (!link_is_closed() && announce()) {
         thread_restart_alone();
@@ -242,6 +244,7 @@ __attribute__((destructor)) static void publish_end(void)
     if (!owns_slot())
         return;
     thread_publish_name();
+    markers_stop_all();
     events_flush();
     readings_end_process();
     SYS(SYS_getrusage, RUSAGE_SELF, &usage);

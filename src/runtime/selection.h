@@ -14,6 +14,9 @@ bool selection_is_outside(void);
 /* Before a begin is written, and after an end is. */
 void selection_begin(struct thread_state *state, uint32_t name);
 void selection_end(struct thread_state *state);
+/* For a range that any thread may end. Leave it if it was selected. */
+bool selection_enter_range(uint32_t name);
+void selection_leave_range(void);
 void selection_end_thread(struct thread_state *state);
 /* In the child of a fork, before it is announced. */
 void selection_restart_alone(void);
