@@ -8,7 +8,7 @@
 struct function_symbol {
     uint64_t start, size;
     const char *name;
-    unsigned preference; /* among the names of one address */
+    unsigned preference;               /* among the names of one address */
     uint8_t type, binding, visibility; /* STT_, STB_ and STV_ */
 };
 
