@@ -26,6 +26,7 @@ target_link_libraries(print_code_map PRIVATE sonde_core)
 
 enable_language(ASM)
 add_library(plan_shapes MODULE plan_shapes.s)
+target_compile_options(plan_shapes PRIVATE $<$<C_COMPILER_ID:Clang>:-Qunused-arguments>)
 set_target_properties(plan_shapes PROPERTIES LINKER_LANGUAGE C)
 target_compile_definitions(test_plan PRIVATE SHAPES="$<TARGET_FILE:plan_shapes>")
 add_dependencies(test_plan plan_shapes)
