@@ -10,9 +10,10 @@
 /* ASan refuses to start behind another preloaded library unless told that it may. */
 #define ASAN "ASAN_OPTIONS"
 #define ASAN_MAY_COME_SECOND "verify_asan_link_order=0"
-/* This one stays visible: the CUDA driver reads it when the program first uses a GPU. */
+/* These stay visible: the CUDA driver and NVTX read them when the program first uses them. */
 #define CUDA_INJECTION "CUDA_INJECTION64_PATH"
-#define OUR_VARIABLES 4
+#define NVTX_INJECTION "NVTX_INJECTION64_PATH"
+#define OUR_VARIABLES 5
 
 static const char *after(const char *text, const char *start)
 {
@@ -68,7 +69,7 @@ size_t environment_room(char *const environment[], const struct wire_settings *s
 {
     size_t count = count_entries(environment);
     size_t ours = strlen(settings->preload) + sizeof(ASAN_MAY_COME_SECOND) + 1;
-    size_t text = 256 + WIRE_HANDLE_SIZE + ours + strlen(settings->cuda_injection);
+    size_t text = 256 + WIRE_HANDLE_SIZE + ours + 2 * strlen(settings->cuda_injection);
 
     for (size_t i = 0; i < count; i++)
         if (value_if_named(environment[i], PRELOAD) || value_if_named(environment[i], ASAN))
@@ -100,6 +101,8 @@ char *const *environment_with_ours(char *const environment[], const struct wire_
         *out++ = make_entry(&text, ASAN, ASAN_MAY_COME_SECOND, NULL);
     if (*settings->cuda_injection && !environment_find(environment, CUDA_INJECTION))
         *out++ = make_entry(&text, CUDA_INJECTION, settings->cuda_injection, NULL);
+    if (*settings->cuda_injection && !environment_find(environment, NVTX_INJECTION))
+        *out++ = make_entry(&text, NVTX_INJECTION, settings->cuda_injection, NULL);
     *out++ = make_entry(&text, WIRE_HANDLE_VARIABLE, handle, NULL);
     *out = NULL;
     return room;

@@ -99,7 +99,7 @@ static void shows_environment(void)
 {
     printf("dlerror %s\n", dlerror() ? "set" : "clear");
     for (char **entry = environ; *entry; entry++)
-        if (strncmp(*entry, "CUDA_INJECTION64_PATH=", 22) != 0)
+        if (!strstr(*entry, "_INJECTION64_PATH="))
             puts(*entry);
     work_everywhere();
 }
