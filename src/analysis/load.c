@@ -1,5 +1,6 @@
 #include "analysis/load.h"
 
+#include "analysis/gpus.h"
 #include "analysis/sites.h"
 #include "base/hash.h"
 #include "binary/symbols.h"
@@ -34,6 +35,7 @@ struct loader {
     VEC(struct location) locations;
     VEC(struct call) calls;
     struct site_index sites;
+    device_records devices;
     uint64_t final_dropped; /* plus one */
 };
 
@@ -154,15 +156,69 @@ static void load_track(struct loader *loader, const uint64_t *fields)
     uint32_t *link = vec_at(&loader->part->tracks, fields[TRACK_ID]);
     struct track track = {(enum track_kind)MIN(fields[TRACK_KIND], INT32_MAX),
                           run_process_of(run, loader->part, fields[TRACK_PROCESS]),
-                          (uint32_t)fields[TRACK_DEVICE], fields[TRACK_NUMBER],
-                          .name = text_of(loader, fields[TRACK_NAME])};
+                          (uint32_t)fields[TRACK_DEVICE],
+                          fields[TRACK_NUMBER],
+                          .name = text_of(loader, fields[TRACK_NAME]),
+                          .role =
+                              fields[TRACK_ROLE] < ROLE_COUNT ? fields[TRACK_ROLE] : ROLE_STREAM};
 
+    if (track.role == ROLE_COPIES)
+        track.launcher = part_lookup(&loader->part->tracks, track.number);
     if (*link) {
         run->tracks.items[*link - 1].name = track.name;
         return;
     }
     *link = 1 + (uint32_t)vec_push(&run->tracks, track);
     run->processes.items[track.process].threads += track.kind == TRACK_THREAD;
+}
+
+static void load_device(struct loader *loader, const uint64_t *fields)
+{
+    uint32_t process = part_lookup(&loader->part->processes, fields[DEVICE_PROCESS]);
+
+    if (process || !fields[DEVICE_PROCESS])
+        vec_push(&loader->devices,
+                 (struct device_record){fields[DEVICE_PROCESS] ? process : 0,
+                                        (uint32_t)fields[DEVICE_ORDINAL], fields[DEVICE_PCI],
+                                        text_of(loader, fields[DEVICE_NAME]),
+                                        text_of(loader, fields[DEVICE_VENDOR])});
+}
+
+static void load_shape(struct loader *loader, const uint64_t *fields)
+{
+    struct shape shape = {
+        .size = {.shared_bytes = (uint32_t)fields[SHAPE_SHARED_BYTES],
+                 .scratch_bytes = (uint32_t)fields[SHAPE_SCRATCH_BYTES]},
+        .operation = fields[SHAPE_OPERATION] < GPU_OPERATION_COUNT ? fields[SHAPE_OPERATION] : 0,
+        .peer = (uint32_t)fields[SHAPE_PEER],
+        .stream = fields[SHAPE_STREAM],
+        .queue = fields[SHAPE_QUEUE]};
+
+    for (size_t i = 0; i < 3; i++) {
+        shape.size.grid[i] = (uint32_t)fields[SHAPE_GRID + i];
+        shape.size.block[i] = (uint32_t)fields[SHAPE_BLOCK + i];
+    }
+    if (fields[SHAPE_ID] && fields[SHAPE_ID] <= loader->part->most_ids)
+        *vec_at(&loader->part->shapes, fields[SHAPE_ID]) =
+            (uint32_t)vec_push(&loader->run->shapes, shape);
+}
+
+/* Its stack keeps the part's id until the stacks have been resolved. */
+static void load_origin(struct loader *loader, const uint64_t *fields)
+{
+    struct part *part = loader->part;
+    uint32_t parent = part_lookup(&part->origins, fields[ORIGIN_PARENT]);
+    struct work_origin origin = loader->run->origins.items[parent];
+
+    origin.parent = parent;
+    origin.stack = (uint32_t)fields[ORIGIN_STACK];
+    if (fields[ORIGIN_TRACK])
+        origin.track = part_lookup(&part->tracks, fields[ORIGIN_TRACK]);
+    if (fields[ORIGIN_LABEL])
+        origin.label = part_lookup(&part->labels, fields[ORIGIN_LABEL]);
+    if (fields[ORIGIN_ID] && fields[ORIGIN_ID] <= part->most_ids)
+        *vec_at(&part->origins, fields[ORIGIN_ID]) =
+            (uint32_t)vec_push(&loader->run->origins, origin);
 }
 
 static void load_fact(struct loader *loader, const struct record *record)
@@ -198,6 +254,15 @@ static void load_fact(struct loader *loader, const struct record *record)
                     part_amount(part, &fields[THREAD_AMOUNT_LABEL]));
         break;
     }
+    case RECORD_DEVICE:
+        load_device(loader, fields);
+        break;
+    case RECORD_SHAPE:
+        load_shape(loader, fields);
+        break;
+    case RECORD_ORIGIN:
+        load_origin(loader, fields);
+        break;
     case RECORD_SITE:
         load_site(loader, fields);
         break;
@@ -361,6 +426,7 @@ static void free_loader(struct loader *loader)
     vec_free(&loader->modules);
     vec_free(&loader->locations);
     vec_free(&loader->calls);
+    vec_free(&loader->devices);
     site_index_free(&loader->sites);
 }
 
@@ -369,6 +435,7 @@ void load_part(struct run *run, struct part *part)
     struct loader loader = {.run = run, .part = part};
     struct cursor payload;
     struct record record;
+    size_t first_origin = run->origins.count;
 
     while (reader_next_block(&part->reader, BLOCK_RECORDS, &payload))
         while (reader_next_record(&payload, &record))
@@ -387,5 +454,8 @@ void load_part(struct run *run, struct part *part)
         struct stack stack = resolve_call(&loader, loader.calls.items[id]);
         *vec_at(&part->stacks, id) = (uint32_t)vec_push(&run->stacks, stack);
     }
+    for (size_t i = first_origin; i < run->origins.count; i++)
+        run->origins.items[i].stack = part_lookup(&part->stacks, run->origins.items[i].stack);
+    gpus_resolve(run, part, &loader.devices);
     free_loader(&loader);
 }

@@ -78,6 +78,7 @@ static inline __attribute__((always_inline)) void add_region(struct builder *bui
     add_call(total, ns);
     total->total_ns += region->is_recursive ? 0 : ns;
     total->self_ns += ns - region->nested_ns;
+    total->bytes += region->bytes;
     if (unlikely(region->how != REGION_CLOSED))
         ++*(region->how == REGION_CUT ? &total->cut : &total->left_open);
     builder->last_time = MAX(builder->last_time, region->end);
@@ -129,7 +130,9 @@ static void on_folded_calls(void *context, const struct folded_calls *calls)
     total->bytes += calls->bytes;
     builder->last_time = MAX(builder->last_time, calls->last_time);
     add_folded_amounts(builder, &total->amounts, &calls->amounts, calls->is_recursive);
-    if (!calls->is_slice)
+    if (calls->is_slice)
+        gpu_profile_add_folded(&builder->profile->gpu, calls);
+    else
         add_folded_path(builder, calls);
 }
 
@@ -137,9 +140,11 @@ static void on_slice(void *context, const struct slice *slice)
 {
     struct builder *builder = context;
 
-    add_region(builder,
-               &(struct region){.label = slice->label, .start = slice->start, .end = slice->end});
-    builder->profile->regions.items[slice->label].bytes += slice->bytes;
+    add_region(builder, &(struct region){.label = slice->label,
+                                         .start = slice->start,
+                                         .end = slice->end,
+                                         .bytes = slice->bytes});
+    gpu_profile_add_slice(&builder->profile->gpu, slice);
 }
 
 /* `count` samples, with the weight of them all and the time of the last, in a path of regions. */
@@ -214,6 +219,8 @@ static inline void on_folded_instants(void *context, const struct folded_instant
     struct instant_total *total =
         &(instants->is_mark ? profile->marks.items : profile->counters.items)[instants->label];
 
+    if (total->label->category == CATEGORY_GPU_METRIC)
+        gpu_profile_add_values(&profile->gpu, instants);
     total->least = total->count ? fmin(total->least, instants->least) : instants->least;
     total->most = total->count ? fmax(total->most, instants->most) : instants->most;
     total->count += instants->count;
@@ -235,7 +242,8 @@ static void on_passes(void *context, uint32_t label, uint64_t count)
 
 static void on_value(void *context, const struct instant *value)
 {
-    on_folded_instants(context, &(struct folded_instants){.label = value->label,
+    on_folded_instants(context, &(struct folded_instants){.track = value->track,
+                                                          .label = value->label,
                                                           .count = 1,
                                                           .last_time = value->time,
                                                           .last = value->value,
@@ -535,6 +543,7 @@ void profile_build(struct profile *profile, struct run *run, const struct select
         vec_push(&profile->counters, (struct instant_total){.label = label});
         vec_push(&profile->marks, (struct instant_total){.label = label});
     }
+    gpu_profile_start(&profile->gpu, run);
     region_paths_start(&builder.paths);
     replay_with_paths(run, selection, &visitor, &builder, &builder.paths, "reading the recording");
     total_probes(profile, &builder.paths);
@@ -558,6 +567,7 @@ void profile_build(struct profile *profile, struct run *run, const struct select
     total_usage(profile);
     if (!profile->outcome || !profile->outcome->has_ended)
         profile->wall_ns = MAX(profile->wall_ns, builder.last_time);
+    gpu_profile_finish(&profile->gpu, MIN(profile->wall_ns, selection->to));
     vec_each (region, &profile->regions)
         profile->health.regions_cut += region->cut;
     health_assess(&profile->health, run, profile_cpu_ns(profile), profile->sampled_cpu_ns);
@@ -577,6 +587,7 @@ void profile_free(struct profile *profile)
     vec_free(&profile->marks);
     vec_free(&profile->switched_off);
     vec_free(&profile->coverage.sites);
+    gpu_profile_free(&profile->gpu);
     joint_tree_free(&profile->tree);
     free(profile->path_ns);
 }

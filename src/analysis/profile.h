@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/coverage.h"
+#include "analysis/gpu_profile.h"
 #include "analysis/health.h"
 #include "analysis/joint_tree.h"
 #include "analysis/replay.h"
@@ -58,6 +59,7 @@ struct profile {
     uint64_t *path_ns;          /* self time of each of the run's paths */
     uint64_t sampled_cpu_ns, waited_ns;
     struct joint_tree tree;
+    struct gpu_profile gpu;
     struct code_coverage coverage;
     VEC(struct switched_off) switched_off; /* the most called first */
     uint64_t probed_calls, probe_ns;

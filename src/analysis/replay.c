@@ -111,8 +111,8 @@ static void hold_extra(struct player *player, const struct event *event)
         vec_push(&extras->arguments, argument_of(player, fields));
 }
 
-static inline __attribute__((always_inline)) void begin_region(struct player *player,
-                                                               uint32_t label, uint64_t flow)
+static inline __attribute__((always_inline)) void
+begin_region(struct player *player, uint32_t label, uint64_t flow, uint64_t bytes, uint32_t stack)
 {
     struct lane *lane = player->lane;
     bool is_recursive = player->open_by_label[label]++ > 0;
@@ -126,6 +126,8 @@ static inline __attribute__((always_inline)) void begin_region(struct player *pl
                                                            flow,
                                                            .is_recursive = is_recursive,
                                                            .path = path,
+                                                           .stack = stack,
+                                                           .bytes = bytes,
                                                            .extras = take_extras(lane)};
     if (lane->last_time >= player->selection->from)
         announce(player, lane);
@@ -233,7 +235,10 @@ static void play_slice(struct player *player, const struct event *event, uint64_
                           MAX(time, selection->from),
                           MIN(end, selection->to),
                           flow_of(player, event->fields[SLICE_FLOW]),
-                          event->fields[SLICE_BYTES]};
+                          event->fields[SLICE_BYTES],
+                          event->fields[SLICE_ADDRESS],
+                          part_lookup(&player->part->shapes, event->fields[SLICE_SHAPE]),
+                          part_lookup(&player->part->origins, event->fields[SLICE_ORIGIN])};
 
     if (player->visitor->slice && slice.start <= slice.end)
         vec_push(&player->slices, slice);
@@ -318,7 +323,7 @@ static void play_plain_regions(struct player *player, struct cursor *events, uin
         if (is_end)
             end_region(player, REGION_CLOSED);
         else if (likely(lane->open.count < MAX_OPEN_REGIONS))
-            begin_region(player, part_lookup(&part->labels, label), 0);
+            begin_region(player, part_lookup(&part->labels, label), 0, 0, 0);
     }
     *events = rest;
     *last_tick = tick;
@@ -347,7 +352,8 @@ static void play_block(struct player *player, struct cursor payload)
             end_region(player, (enum region_end)MIN(event.fields[END_HOW], REGION_CUT));
         else if (event.kind == EVENT_BEGIN && lane->open.count < MAX_OPEN_REGIONS)
             begin_region(player, part_lookup(&part->labels, event.fields[BEGIN_LABEL]),
-                         flow_of(player, event.fields[BEGIN_FLOW]));
+                         flow_of(player, event.fields[BEGIN_FLOW]), event.fields[BEGIN_BYTES],
+                         part_lookup(&part->stacks, event.fields[BEGIN_STACK]));
         else if (event.kind == EVENT_SLICE)
             play_slice(player, &event, time);
         else if (event.kind == EVENT_SAMPLE)

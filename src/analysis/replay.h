@@ -36,12 +36,15 @@ struct region {
     bool is_recursive; /* a region with the same label is open around it */
     bool is_clipped;   /* it began before the window */
     uint32_t path;     /* only from replay_with_paths */
+    uint32_t stack;    /* of the call, or 0 */
     const struct extras *extras;
+    uint64_t bytes;
 };
 
 struct slice {
     uint32_t track, label;
-    uint64_t start, end, flow, bytes;
+    uint64_t start, end, flow, bytes, address;
+    uint32_t shape, origin;
 };
 
 struct sample {
@@ -74,7 +77,7 @@ struct folded_amount {
 
 typedef VEC(struct folded_amount) folded_amount_vec;
 
-/* All the calls on one path of regions, or all the slices of one label, on one track. */
+/* All the calls on one path of regions, or all the like slices of one label, on one track. */
 struct folded_calls {
     uint32_t id,
         parent; /* ids count from 1 through a replay, and a parent comes first; 0 is none */
@@ -84,6 +87,7 @@ struct folded_calls {
     uint64_t cut, left_open, bytes;
     bool is_recursive, is_slice;
     folded_amount_vec amounts;
+    uint32_t shape, origin; /* of slices */
 };
 
 /* All the samples of one stack and one set of flags, in one path of regions on one track. */

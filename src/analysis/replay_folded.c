@@ -143,7 +143,10 @@ static void play_calls(struct player *player, struct node *node, uint32_t track)
 
     if (is_slice) {
         calls.bytes = node->fields[SLICES_BYTES];
+        calls.shape = part_lookup(&player->part->shapes, node->fields[SLICES_SHAPE]);
+        calls.origin = part_lookup(&player->part->origins, node->fields[SLICES_ORIGIN]);
     } else {
+        calls.bytes = node->fields[CALLS_BYTES];
         calls.cut = node->fields[CALLS_CUT];
         calls.left_open = node->fields[CALLS_LEFT_OPEN];
         calls.is_recursive = player->open_by_label[calls.label]++ > 0;

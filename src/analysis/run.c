@@ -118,6 +118,20 @@ uint32_t run_extend_path(struct run *run, uint32_t caller, uint32_t function)
     return path;
 }
 
+char *run_path_text(const struct run *run, uint32_t path, size_t most)
+{
+    byte_vec text = {0};
+
+    for (size_t depth = 0; path && depth < most; depth++, path = run->paths.items[path].caller) {
+        const char *name = run->functions.items[run->paths.items[path].function].name;
+
+        bytes_add(&text, " < ", depth ? 3 : 0);
+        bytes_add(&text, name, strlen(name));
+    }
+    bytes_add(&text, "", 1);
+    return (char *)text.items;
+}
+
 /* Nodes are put on one timeline by their real-time clocks. */
 static void align_clocks(struct run *run)
 {
@@ -262,6 +276,8 @@ int run_open(struct run *run, const char *place)
     vec_push(&run->functions, (struct function){LOST_NAME, ""});
     vec_push(&run->paths, (struct path){0, 0});
     vec_push(&run->stacks, (struct stack){run_extend_path(run, 0, 0), .file = ""});
+    vec_push(&run->shapes, (struct shape){0});
+    vec_push(&run->origins, (struct work_origin){0});
     vec_each (part, &run->parts)
         load_part(run, part);
     align_clocks(run);
@@ -280,6 +296,8 @@ void run_close(struct run *run)
         vec_free(&part->tracks);
         vec_free(&part->processes);
         vec_free(&part->switchings);
+        vec_free(&part->shapes);
+        vec_free(&part->origins);
     }
     vec_each (label, &run->labels)
         free(label->site);
@@ -298,6 +316,9 @@ void run_close(struct run *run)
     vec_free(&run->processes);
     vec_free(&run->tracks);
     vec_free(&run->notes);
+    vec_free(&run->gpus);
+    vec_free(&run->shapes);
+    vec_free(&run->origins);
     map_free(&run->label_ids);
     map_free(&run->function_ids);
     map_free(&run->path_ids);

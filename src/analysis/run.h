@@ -84,6 +84,35 @@ struct track {
     uint64_t number;
     const char *name;
     amount_vec amounts; /* over a thread's life */
+    enum track_role role;
+    uint32_t gpu;      /* an index plus one; 0 if it has none */
+    uint32_t launcher; /* of ROLE_COPIES: a track plus one; 0 if it is not known */
+};
+
+/* One GPU, whichever processes use it. A text that is not known is empty. */
+struct gpu {
+    const char *host, *name, *vendor;
+    uint64_t pci;
+    uint32_t index; /* on its node if it was polled, or else in the first process that used it */
+};
+
+struct kernel_size {
+    uint32_t grid[3], block[3], shared_bytes, scratch_bytes;
+};
+
+/* What many slices have in common. Shape 0 has nothing. */
+struct shape {
+    struct kernel_size size;
+    enum gpu_operation operation;
+    uint32_t peer; /* a device of the process, plus one */
+    uint64_t stream, queue;
+};
+
+/* Where work was launched. Origin 0 is an unknown place. */
+struct work_origin {
+    uint32_t parent;       /* comes first */
+    uint32_t track;        /* plus one */
+    uint32_t label, stack; /* the innermost region, and the call stack; 0 if there is none */
 };
 
 struct note {
@@ -102,6 +131,7 @@ struct part {
     uint64_t start_ns; /* tells a copy from another node's file */
     struct reader reader;
     id_vec labels, stacks, tracks, processes; /* the last two hold the index plus one */
+    id_vec shapes, origins;
     struct record first_anchor, last_anchor, totals, probe_cost;
     VEC(struct switching_off) switchings;
     double ns_per_tick;
@@ -122,6 +152,9 @@ struct run {
     VEC(struct run_process) processes;
     VEC(struct track) tracks;
     VEC(struct note) notes;
+    VEC(struct gpu) gpus;
+    VEC(struct shape) shapes;
+    VEC(struct work_origin) origins;
     struct map label_ids, function_ids, path_ids, site_ids;
     struct probe_cost probe_cost;
     uint64_t sample_period_ns, start_realtime_ns, start_monotonic_ns;
@@ -146,6 +179,9 @@ uint32_t run_track_of(struct run *run, struct part *part, uint64_t id);
 
 uint32_t run_extend_path(struct run *run, uint32_t caller, uint32_t function);
 
+/* The innermost `most` functions, as `callee < caller`. Allocated. */
+char *run_path_text(const struct run *run, uint32_t path, size_t most);
+
 /* Adds to the amount with the same label, or else appends. The later level stands. */
 void amounts_add(amount_vec *amounts, struct amount more);
 /* NULL if there is none with that label. */
@@ -153,6 +189,11 @@ const struct amount *amounts_find(const amount_vec *amounts, uint32_t label);
 
 const char *run_executable_of(const struct run_process *process);
 const char *category_name(enum category category);
+
+static inline bool shape_has_grid(const struct shape *shape)
+{
+    return shape->size.grid[0] || shape->size.block[0];
+}
 
 /* Whether its regions come from probes. */
 static inline bool label_is_probed(const struct label *label)

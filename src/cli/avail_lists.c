@@ -352,13 +352,15 @@ static void print_domains(const struct avail_request *request)
     text_vec_free(&domains);
 }
 
-/* The names would come from the GPU's own libraries, with the filters that use them. */
+/* The names would come from the GPU's own libraries. */
 static int refuse_operations(const char *domain)
 {
     if (!text_has_word(DOMAINS, domain))
         return error_set(EINVAL, "unknown domain %.80s%s; --list-domains shows them", domain,
                          text_suggest(domain, DOMAINS));
-    fputs("sonde: warning: not supported, so no operation is listed: " GPU_FILTERS "\n", stderr);
+    fputs("sonde: warning: not supported, so no operation is listed: filters take the names that a "
+          "report shows\n",
+          stderr);
     return 0;
 }
 

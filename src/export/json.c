@@ -1,54 +1,9 @@
 /* The report for scripts; docs/reports.md lists its keys. An unknown is null. */
-#include <jansson.h>
-#include <math.h>
-
-#include "base/clock.h"
-#include "base/text.h"
 #include "export/export.h"
+#include "export/json_gpu.h"
+#include "export/json_values.h"
 
 #define SCHEMA 1
-
-struct pair {
-    const char *key;
-    json_t *value;
-};
-
-static json_t *object_of(const struct pair pairs[], size_t count)
-{
-    json_t *object = json_object();
-
-    for (size_t i = 0; i < count; i++)
-        if (json_object_set_new(object, pairs[i].key, pairs[i].value))
-            out_of_memory();
-    return object;
-}
-
-#define OBJECT(...) \
-    object_of((const struct pair[]){__VA_ARGS__}, ARRAY_SIZE(((const struct pair[]){__VA_ARGS__})))
-
-static json_t *string(const char *text)
-{
-    char *valid = text_as_utf8(text);
-    json_t *value = json_string(valid);
-
-    free(valid);
-    return value;
-}
-
-static json_t *count(uint64_t number)
-{
-    return json_integer((json_int_t)MIN(number, INT64_MAX));
-}
-
-static json_t *real(double number)
-{
-    return isfinite(number) ? json_real(number) : json_null();
-}
-
-static json_t *seconds(uint64_t ns)
-{
-    return real(seconds_of_ns(ns));
-}
 
 static json_t *unless_negative(int number)
 {
@@ -184,7 +139,8 @@ static json_t *site_of(const struct label *label)
 static json_t *region_row(const void *item)
 {
     const struct region_total *total = item;
-    bool has_bytes = total->label->category == CATEGORY_GPU_COPY;
+    bool has_bytes = total->label->category == CATEGORY_GPU_COPY ||
+                     total->label->category == CATEGORY_COLLECTIVE || total->bytes;
 
     return OBJECT({"name", string(total->label->name)},
                   {"category", string(category_name(total->label->category))},
@@ -351,5 +307,6 @@ void export_json(const struct profile *profile, FILE *out)
     PUT_ROWS(out, "marks", mark_row, &profile->marks);
     PUT_ROWS(out, "cpu_counters", cpu_counter_row, &profile->cpu_counters);
     PUT_ROWS(out, "overflows", overflow_row, &profile->overflows);
+    put_member(out, "gpu", json_of_gpus(profile));
     fputs(" \"findings\": []\n}\n", out);
 }

@@ -5,6 +5,7 @@
 #include "export/export.h"
 #include "export/pftrace_annotations.h"
 #include "export/pftrace_frames.h"
+#include "export/pftrace_gpu.h"
 #include "export/pftrace_metrics.h"
 
 #define WAIT_STACK_FRAMES 32
@@ -67,7 +68,11 @@ static void on_begin(void *context, const struct region *region)
     annotate_switching_off(exporter, region->label);
     annotate_time(exporter, "begin_ns", region->start);
     annotate_extras(exporter, region->extras);
+    if (unlikely(region->bytes || region->stack) && !exporter->style.omits_annotations)
+        pftrace_annotate_call(exporter, region);
     pftrace_close_event(exporter, packet);
+    if (unlikely(region->bytes) && title.category == CATEGORY_COLLECTIVE)
+        pftrace_put_traffic(exporter, region);
 }
 
 static void on_end(void *context, const struct region *region)
@@ -89,7 +94,6 @@ static void on_end(void *context, const struct region *region)
 static void on_slice(void *context, const struct slice *slice)
 {
     struct pftrace_exporter *exporter = context;
-    byte_vec *out = &exporter->file.packets;
     struct pftrace_row *lane = pftrace_lane(&exporter->tracks, slice->track, slice->start);
     struct pftrace_title title = title_of(exporter, slice->label);
     struct pftrace_event packet =
@@ -98,11 +102,8 @@ static void on_slice(void *context, const struct slice *slice)
     put_flow(exporter, slice->flow);
     annotate_time(exporter, "begin_ns", slice->start);
     annotate_time(exporter, "end_ns", slice->end);
-    if (has_rocprof_annotations(exporter))
-        pftrace_annotate(out, "stream_id", ANNOTATION_UINT,
-                         exporter->run->tracks.items[slice->track].number);
-    if (slice->bytes && !exporter->style.omits_annotations)
-        pftrace_annotate(out, "bytes", ANNOTATION_UINT, slice->bytes);
+    if (!exporter->style.omits_annotations)
+        pftrace_annotate_work(exporter, slice);
     pftrace_close_event(exporter, packet);
     pftrace_end_slice(exporter, lane, slice->end);
 }
@@ -197,19 +198,11 @@ static void put_wait(struct pftrace_exporter *exporter, const struct sample *sam
     struct pftrace_event packet =
         pftrace_open_event(exporter, lane, TYPE_SLICE_BEGIN,
                            sample->time - MIN(sample->weight_ns, sample->time), &title);
-    byte_vec callers = {0};
+    char *callers = run_path_text(run, run->paths.items[path].caller, WAIT_STACK_FRAMES);
 
-    for (int depth = 0; depth < WAIT_STACK_FRAMES && (path = run->paths.items[path].caller);
-         depth++) {
-        const char *name = run->functions.items[run->paths.items[path].function].name;
-
-        bytes_add(&callers, " < ", depth ? 3 : 0);
-        bytes_add(&callers, name, strlen(name));
-    }
-    bytes_add(&callers, "", 1);
-    if (callers.count > 1 && !exporter->style.omits_annotations)
-        pftrace_annotate_text(&exporter->file.packets, "called_from", (char *)callers.items);
-    vec_free(&callers);
+    if (*callers && !exporter->style.omits_annotations)
+        pftrace_annotate_text(&exporter->file.packets, "called_from", callers);
+    free(callers);
     pftrace_close_event(exporter, packet);
     pftrace_end_slice(exporter, lane, sample->time);
 }
@@ -316,6 +309,7 @@ uint64_t pftrace_close(struct pftrace_exporter *exporter)
         map_free(&exporter->sent[i]);
     vec_free(&exporter->last_sent_on);
     vec_free(&exporter->counters);
+    vec_free(&exporter->traffic);
     map_free(&exporter->counter_links);
     return exporter->file.size;
 }

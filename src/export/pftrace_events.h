@@ -18,6 +18,12 @@ enum pftrace_interned {
     SENT_KINDS
 };
 
+/* Running totals of the bytes in collectives. */
+struct pftrace_traffic {
+    struct pftrace_counter tracks[2];
+    uint64_t bytes[2]; /* received, and sent */
+};
+
 struct pftrace_exporter {
     struct run *run;
     const struct selection *selection;
@@ -26,8 +32,9 @@ struct pftrace_exporter {
     struct pftrace_tracks tracks;
     struct map sent[SENT_KINDS];
     id_vec last_sent_on; /* by name: spares the common case a look-up */
-    uint64_t sampled_ns, flow_salt;
+    uint64_t sampled_ns, flow_salt, dispatches;
     VEC(struct pftrace_counter) counters;
+    VEC(struct pftrace_traffic) traffic; /* by process */
     VEC(struct pftrace_frames *) frames;
     struct map counter_links, frame_links; /* indexes of those two, plus one */
 };

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/gpus.h"
 #include "export/rocprof_names.h"
 
 /* Frees the name. */
@@ -31,21 +32,52 @@ static void put(struct pftrace_exporter *exporter, struct pftrace_counter counte
     pftrace_close_event(exporter, packet);
 }
 
+static struct pftrace_counter describe_values(struct pftrace_exporter *exporter,
+                                              const struct track *track, const struct label *label)
+{
+    bool is_rocprof = exporter->style.is_rocprof;
+    char *name = label->category == CATEGORY_GPU_METRIC
+                     ? (is_rocprof ? rocprof_gpu_metric_name(label, track->device)
+                                   : gpu_metric_name(label, track->device))
+                 : is_rocprof ? rocprof_metric_name(label)
+                              : NULL;
+
+    return describe(exporter, track->process, label, name ? name : must_strdup(label->name),
+                    is_rocprof && name);
+}
+
 void pftrace_put_value(struct pftrace_exporter *exporter, const struct instant *value)
 {
-    uint32_t process = exporter->run->tracks.items[value->track].process;
-    uint32_t link = map_get(&exporter->counter_links, map_pair(process, value->label));
+    const struct track *track = &exporter->run->tracks.items[value->track];
+    const struct label *label = &exporter->run->labels.items[value->label];
+    uint64_t key = map_pair(label->category == CATEGORY_GPU_METRIC ? value->track : track->process,
+                            value->label);
+    uint32_t link = map_get(&exporter->counter_links, key);
 
     if (!link) {
-        const struct label *label = &exporter->run->labels.items[value->label];
-        char *name = exporter->style.is_rocprof ? rocprof_metric_name(label) : NULL;
-
-        link = 1 + (uint32_t)vec_push(&exporter->counters,
-                                      describe(exporter, process, label,
-                                               name ? name : must_strdup(label->name), name));
-        map_put(&exporter->counter_links, map_pair(process, value->label), link);
+        link = 1 + (uint32_t)vec_push(&exporter->counters, describe_values(exporter, track, label));
+        map_put(&exporter->counter_links, key, link);
     }
     put(exporter, exporter->counters.items[link - 1], value->time, value->value);
+}
+
+void pftrace_put_traffic(struct pftrace_exporter *exporter, const struct region *call)
+{
+    static const char *const names[2][2] = {{"Collective bytes received", "Collective bytes sent"},
+                                            {"RCCL Comm Recv", "RCCL Comm Send"}};
+    const char *name = exporter->run->labels.items[call->label].name;
+    uint32_t process = exporter->run->tracks.items[call->track].process;
+    struct pftrace_traffic *traffic = vec_at(&exporter->traffic, process);
+    bool is_rocprof = exporter->style.is_rocprof;
+    bool sends = strstr(name, "Send") || strstr(name, "cast") || strstr(name, "Scatter");
+
+    if (!traffic->tracks[sends].uuid)
+        traffic->tracks[sends] = (struct pftrace_counter){
+            pftrace_describe_counter(&exporter->tracks, process, names[is_rocprof][sends], "bytes",
+                                     is_rocprof ? "comm_data" : NULL),
+            1};
+    put(exporter, traffic->tracks[sends], call->start,
+        (double)(traffic->bytes[sends] += call->bytes));
 }
 
 /* NULL if the amount has no track. */

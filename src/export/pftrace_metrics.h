@@ -7,3 +7,5 @@
 
 void pftrace_put_value(struct pftrace_exporter *exporter, const struct instant *value);
 void pftrace_put_amounts(struct pftrace_exporter *exporter, const struct sample *sample);
+/* Adds the bytes of a collective to its process's running total. */
+void pftrace_put_traffic(struct pftrace_exporter *exporter, const struct region *call);

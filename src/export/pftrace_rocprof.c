@@ -42,9 +42,10 @@ static void on_mark(void *context, const struct instant *mark)
 static void on_value(void *context, const struct instant *value)
 {
     struct layout *layout = context;
+    enum category category = layout->exporter.run->labels.items[value->label].category;
 
     /* The node's metrics outlast the process whose track they are on. */
-    if (layout->exporter.run->labels.items[value->label].category != CATEGORY_NODE)
+    if (category != CATEGORY_NODE && category != CATEGORY_GPU_METRIC)
         seen_alive(layout, value->track, value->time);
     pftrace_visitor.value(context, value);
 }

@@ -149,10 +149,45 @@ void pftrace_start_row(struct pftrace_tracks *tracks, uint32_t process, char *na
     start_sequence(tracks, row);
 }
 
-static char *name_stream(const struct pftrace_tracks *tracks, const struct track *track)
+static char *name_copies(struct pftrace_tracks *tracks, const struct track *track)
 {
-    return tracks->is_rocprof ? must_format("HIP Activity Stream %" PRIu64, track->number)
-                              : must_format("GPU %u stream %" PRIu64, track->device, track->number);
+    const struct track *thread =
+        track->launcher ? &tracks->run->tracks.items[track->launcher - 1] : NULL;
+    char *name = must_format(tracks->is_rocprof ? "GPU Memory Copy to Agent [%d]" : "GPU %d copies",
+                             (int)track->device);
+
+    if (!thread)
+        return name;
+
+    char *whole = tracks->is_rocprof
+                      ? must_format("%s Thread %u", name,
+                                    pftrace_describe_track(tracks, track->launcher - 1)->number)
+                      : must_format("%s of thread %" PRIu64, name, thread->number);
+    free(name);
+    return whole;
+}
+
+static char *name_slices(struct pftrace_tracks *tracks, const struct track *track)
+{
+    switch (track->role) {
+    case ROLE_QUEUE:
+        return must_format(tracks->is_rocprof ? "GPU Kernel Dispatch [%u] Queue %" PRIu64
+                                              : "GPU %u queue %" PRIu64,
+                           track->device, track->number);
+    case ROLE_COPIES:
+        return name_copies(tracks, track);
+    case ROLE_MEMORY:
+        return track->device == GPU_NO_DEVICE ? must_strdup("Host memory for GPUs")
+                                              : must_format("GPU %u memory", track->device);
+    case ROLE_RANGES:
+        return must_strdup("Marker ranges");
+    default:
+        if (tracks->is_rocprof)
+            return must_format("HIP Activity Stream %" PRIu64, track->number);
+        return track->device == GPU_NO_DEVICE
+                   ? must_format("Host stream %" PRIu64, track->number)
+                   : must_format("GPU %u stream %" PRIu64, track->device, track->number);
+    }
 }
 
 struct pftrace_row *pftrace_lane(struct pftrace_tracks *tracks, uint32_t index, uint64_t start)
@@ -164,10 +199,13 @@ struct pftrace_row *pftrace_lane(struct pftrace_tracks *tracks, uint32_t index, 
         if (lane->time <= start)
             return lane;
 
-    struct pftrace_row *lane = vec_at(&known->lanes, known->lanes.count);
     char *name = track->kind == TRACK_GPU_STREAM
-                     ? name_stream(tracks, track)
+                     ? name_slices(tracks, track)
                      : must_format("%s %" PRIu64 " waits", track->name, track->number);
+    /* Naming it may have moved the tracks. */
+    known = &tracks->tracks.items[index];
+
+    struct pftrace_row *lane = vec_at(&known->lanes, known->lanes.count);
     pftrace_start_row(tracks, track->process, name, lane);
     return lane;
 }

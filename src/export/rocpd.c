@@ -2,12 +2,12 @@
 #include "export/rocpd.h"
 
 #include <inttypes.h>
-#include <jansson.h>
 
 #include "analysis/health.h"
 #include "base/hash.h"
 #include "base/text.h"
 #include "export/rocpd_gpu.h"
+#include "export/rocprof_names.h"
 #include "export/timeline.h"
 
 struct open_region {
@@ -58,21 +58,28 @@ static void add_value(struct exporter *exporter, uint32_t track, uint32_t index,
 {
     struct rocpd_ids *ids = &exporter->ids;
     uint32_t process = ids->run->tracks.items[track].process;
-    uint32_t counter = map_get(&exporter->counters, map_pair(process, index));
+    const struct label *label = &ids->run->labels.items[index];
+    bool is_of_gpu = label->category == CATEGORY_GPU_METRIC;
+    uint64_t key = map_pair(is_of_gpu ? track : process, index);
+    uint32_t counter = map_get(&exporter->counters, key);
 
     if (!counter) {
-        const struct label *label = &ids->run->labels.items[index];
+        char *name = is_of_gpu && ids->is_rocprof ? rocprof_gpu_metric_symbol(label)
+                                                  : must_strdup(label->name);
+        uint32_t agent =
+            is_of_gpu ? rocpd_polled_agent(ids, track) : rocpd_agent(ids, process, GPU_NO_DEVICE);
         struct rocpd_owner owner = rocpd_owner(ids, process);
         uint32_t category = rocpd_label(ids, index).category;
 
         counter = (uint32_t)ROCPD_ADD(
             &ids->file, ROCPD_PMC, cell_number(owner.node), cell_number(owner.process),
-            cell_number(rocpd_agent(ids, process, ROCPD_HOST)), cell_constant("CPU"),
-            cell_text(label->name), cell_text(label->name),
+            cell_number(agent), cell_constant(is_of_gpu ? "GPU" : "CPU"), cell_text(name),
+            cell_text(name),
             label->description && *label->description ? cell_text(label->description) : cell_null(),
             cell_constant(strset_text(&ids->strings, category - 1)), cell_text(label->unit),
             cell_constant(is_growth ? "RELATIVE" : "ABS"));
-        map_put(&exporter->counters, map_pair(process, index), counter);
+        map_put(&exporter->counters, key, counter);
+        free(name);
     }
     ROCPD_ADD(&ids->file, ROCPD_PMC_EVENT, cell_number(event), cell_number(counter),
               cell_real(value));
@@ -86,8 +93,9 @@ static int64_t event_of(struct exporter *exporter, const struct region *region)
 
     if (!own->event)
         own->event =
-            rocpd_event(&exporter->ids, rocpd_label(&exporter->ids, region->label).category,
-                        own->stack_id, open->count > 1 ? own[-1].stack_id : 0, region->flow);
+            rocpd_event_at(&exporter->ids, rocpd_label(&exporter->ids, region->label).category,
+                           own->stack_id, open->count > 1 ? own[-1].stack_id : 0, region->flow,
+                           region->stack ? &exporter->ids.run->stacks.items[region->stack] : NULL);
     return own->event;
 }
 
@@ -112,6 +120,9 @@ static void on_begin(void *context, const struct region *region)
                                                                  : ++exporter->last_stack_id});
     if (unlikely(region->extras))
         add_region_extras(exporter, region);
+    if (unlikely(region->bytes))
+        add_argument(&exporter->ids.file, event_of(exporter, region), vec_last(open)->arguments++,
+                     &(struct argument){"bytes", ARGUMENT_UNSIGNED, .bits = region->bytes});
 }
 
 static uint64_t innermost_region(struct exporter *exporter, uint32_t track)
@@ -191,55 +202,6 @@ static void on_value(void *context, const struct instant *value)
               false);
 }
 
-/* An empty text is an unknown, and is left out. */
-static void set_text(json_t *object, const char *key, const char *text)
-{
-    char *valid = text_as_utf8(text);
-
-    if (*valid && json_object_set_new(object, key, json_string(valid)))
-        out_of_memory();
-    free(valid);
-}
-
-/* Frees the value. */
-static char *text_of_json(json_t *value)
-{
-    char *text = json_dumps(value, JSON_COMPACT);
-
-    if (!text)
-        out_of_memory();
-    json_decref(value);
-    return text;
-}
-
-static int64_t add_stack_event(struct rocpd_ids *ids, const struct stack *stack,
-                               const char *category)
-{
-    const struct run *run = ids->run;
-    json_t *frames = json_array(), *place = json_object();
-
-    for (uint32_t at = stack->path; at; at = run->paths.items[at].caller) {
-        const struct function *function = &run->functions.items[run->paths.items[at].function];
-        json_t *frame = json_object();
-
-        set_text(frame, "name", function->name);
-        set_text(frame, "module", function->module);
-        if (json_array_append_new(frames, frame))
-            out_of_memory();
-    }
-    set_text(place, "file", stack->file ? stack->file : "");
-    if (stack->line && json_object_set_new(place, "line", json_integer(stack->line)))
-        out_of_memory();
-
-    char *call_stack = text_of_json(frames), *line_info = text_of_json(place);
-    int64_t event =
-        ROCPD_ADD(&ids->file, ROCPD_EVENT, cell_number(rocpd_string(ids, category)), cell_null(),
-                  cell_null(), cell_null(), cell_text(call_stack), cell_text(line_info));
-    free(call_stack);
-    free(line_info);
-    return event;
-}
-
 /* Samples with the same stack share an event, since a stack's text can take kilobytes. */
 static int64_t event_of_stack(struct exporter *exporter, uint32_t stack, enum sample_kind kind)
 {
@@ -249,7 +211,8 @@ static int64_t event_of_stack(struct exporter *exporter, uint32_t stack, enum sa
     int64_t *event = vec_at(&exporter->sample_events, SAMPLE_KINDS * (size_t)stack + kind);
 
     if (!*event)
-        *event = add_stack_event(ids, &ids->run->stacks.items[stack], categories[kind]);
+        *event = rocpd_event_at(ids, rocpd_string(ids, categories[kind]), 0, 0, 0,
+                                &ids->run->stacks.items[stack]);
     return *event;
 }
 
@@ -345,9 +308,8 @@ static void write_run(struct exporter *exporter, const struct selection *selecti
             rocpd_thread(ids, (uint32_t)(track - run->tracks.items));
     replay(run, selection, &visitor, exporter, "writing the database");
 
-    vec_each (label, &run->labels)
-        has_gpu_work |=
-            label->category == CATEGORY_GPU_KERNEL || label->category == CATEGORY_GPU_COPY;
+    vec_each (track, &run->tracks)
+        has_gpu_work |= track->kind == TRACK_GPU_STREAM;
     if (has_gpu_work && !ids->file.status)
         rocpd_write_gpu_work(ids, selection);
     health_assess(&exporter->health, run, 0, 0);

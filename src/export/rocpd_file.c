@@ -9,7 +9,7 @@
 #include "base/text.h"
 
 /* With the widest row, this stays under the 999 parameters that older SQLites allow. */
-#define BATCH_ROWS 64
+#define BATCH_ROWS 48
 
 bool rocpd_file_check(struct rocpd_file *file, int result)
 {

@@ -1,84 +1,60 @@
-/*
- * Work can be recorded long before or after its launch. So one replay lists the launches, in a
- * table of the file to keep them out of memory, and a second one writes the work.
- */
 #include "export/rocpd_gpu.h"
 
 #include <inttypes.h>
 
-#include "base/text.h"
+#include "base/hash.h"
 
 struct gpu_writer {
     struct rocpd_ids *ids;
-    sqlite3_stmt *add_launch, *find_launch;
-    VEC(id_vec) open_labels; /* by track */
-    id_vec streams;          /* by track; a stream's queue has the same id */
-    struct map code_objects, symbols;
+    struct map streams, queues, code_objects, symbols;
     int64_t dispatches;
 };
 
-struct origin {
-    int64_t thread, region_name;
+/* A slice, with what its rows refer to. */
+struct work {
+    const struct slice *slice;
+    const struct track *track;
+    const struct shape *shape;
+    const struct work_origin *origin;
+    struct rocpd_owner owner;
+    int64_t thread, event;
 };
 
-static void on_begin(void *context, const struct region *region)
+#define SPAN_CELLS(ids, work) \
+    cell_number((work)->owner.node), cell_number((work)->owner.process), cell_id((work)->thread), \
+        rocpd_time(ids, (work)->slice->start), rocpd_time(ids, (work)->slice->end)
+
+static uint32_t line_of(struct gpu_writer *writer, const struct work *work, enum rocpd_table table)
 {
-    struct gpu_writer *writer = context;
-    struct rocpd_ids *ids = writer->ids;
-    id_vec *open = vec_at(&writer->open_labels, region->track);
+    bool is_queue = table == ROCPD_QUEUE && work->shape->queue;
+    /* Where a vendor hides its queues, each stream stands for one. */
+    uint64_t number = is_queue ? work->shape->queue : gpu_stream_of(work->track, work->shape);
+    uint64_t key = map_pair(work->track->process, work->track->device) +
+                   hash_word(hash_word(number) + is_queue);
+    struct map *known = table == ROCPD_QUEUE ? &writer->queues : &writer->streams;
 
-    if (region->flow && !ids->file.status) {
-        sqlite3_bind_int64(writer->add_launch, 1, (int64_t)region->flow);
-        sqlite3_bind_int64(writer->add_launch, 2, rocpd_thread(ids, region->track));
-        sqlite3_bind_int64(writer->add_launch, 3,
-                           open->count ? rocpd_label(ids, *vec_last(open)).name : 0);
-        rocpd_file_check(&ids->file, sqlite3_step(writer->add_launch));
-        sqlite3_reset(writer->add_launch);
-    }
-    vec_push(open, region->label);
-}
+    if (!map_get(known, key)) {
+        char *name = must_format("GPU %d %s %" PRIu64, (int)work->track->device,
+                                 is_queue ? "queue" : "stream", number);
 
-static void on_end(void *context, const struct region *region)
-{
-    struct gpu_writer *writer = context;
-
-    writer->open_labels.items[region->track].count--;
-}
-
-static struct origin origin_of(struct gpu_writer *writer, uint64_t flow)
-{
-    struct origin origin = {0};
-
-    sqlite3_bind_int64(writer->find_launch, 1, (int64_t)flow);
-
-    int result = sqlite3_step(writer->find_launch);
-    if (rocpd_file_check(&writer->ids->file, result) && result == SQLITE_ROW)
-        origin = (struct origin){sqlite3_column_int64(writer->find_launch, 0),
-                                 sqlite3_column_int64(writer->find_launch, 1)};
-    sqlite3_reset(writer->find_launch);
-    /* AMD's views leave out a kernel whose region is NULL. */
-    if (!origin.region_name)
-        origin.region_name = rocpd_string(writer->ids, "");
-    return origin;
-}
-
-static uint32_t stream_of(struct gpu_writer *writer, uint32_t index, struct rocpd_owner owner)
-{
-    const struct track *track = &writer->ids->run->tracks.items[index];
-    uint32_t *known = vec_at(&writer->streams, index);
-
-    if (!*known) {
-        char *name = must_format("GPU %u stream %" PRIu64, track->device, track->number);
-        struct rocpd_cell cells[] = {cell_number(owner.node), cell_number(owner.process),
-                                     cell_text(name)};
-
-        rocpd_file_add(&writer->ids->file, ROCPD_QUEUE, cells, ARRAY_SIZE(cells));
-        *known =
-            (uint32_t)rocpd_file_add(&writer->ids->file, ROCPD_STREAM, cells, ARRAY_SIZE(cells));
+        map_put(known, key,
+                (uint32_t)ROCPD_ADD(&writer->ids->file, table, cell_number(work->owner.node),
+                                    cell_number(work->owner.process), cell_text(name)));
         free(name);
     }
-    return *known;
+    return map_get(known, key);
 }
+
+/* AMD's views leave out a kernel whose region is NULL. */
+static uint32_t region_of(struct rocpd_ids *ids, const struct work *work)
+{
+    return work->origin->label ? rocpd_label(ids, work->origin->label).name : rocpd_string(ids, "");
+}
+
+#define WORK_CELLS(writer, work) \
+    SPAN_CELLS((writer)->ids, work), cell_number(line_of(writer, work, ROCPD_QUEUE)), \
+        cell_number(line_of(writer, work, ROCPD_STREAM)), \
+        cell_number(region_of((writer)->ids, work)), cell_number((work)->event)
 
 /* A recording has no code objects, so one for each agent holds all its kernels. */
 static uint32_t symbol_of(struct gpu_writer *writer, struct rocpd_owner owner, uint32_t agent,
@@ -101,77 +77,105 @@ static uint32_t symbol_of(struct gpu_writer *writer, struct rocpd_owner owner, u
     return symbol;
 }
 
-/* Only a copy's name, such as `copy host to device`, tells its direction. */
-static struct rocpd_cell end_of_copy(struct rocpd_ids *ids, const struct track *track,
-                                     const char *name, bool is_host)
+static struct rocpd_cell size_cell(const struct shape *shape, uint64_t size)
 {
-    bool is_unknown = !strcmp(name, "copy") || text_ends_with(name, " to peer");
-    uint32_t device = is_unknown ? ROCPD_UNKNOWN_DEVICE : track->device;
+    return shape_has_grid(shape) ? cell_number((int64_t)size) : cell_null();
+}
 
-    return cell_number(rocpd_agent(ids, track->process, is_host ? ROCPD_HOST : device));
+static void add_kernel(struct gpu_writer *writer, const struct work *work)
+{
+    const struct shape *shape = work->shape;
+    const uint32_t *grid = shape->size.grid, *block = shape->size.block;
+    uint32_t agent = rocpd_agent(writer->ids, work->track->process, work->track->device);
+
+    /* AMD's grids count threads, not blocks. */
+    ROCPD_ADD(&writer->ids->file, ROCPD_KERNEL_DISPATCH, WORK_CELLS(writer, work),
+              cell_number(agent),
+              cell_number(symbol_of(writer, work->owner, agent, work->slice->label)),
+              cell_number(++writer->dispatches), size_cell(shape, shape->size.scratch_bytes),
+              size_cell(shape, shape->size.shared_bytes), size_cell(shape, block[0]),
+              size_cell(shape, block[1]), size_cell(shape, block[2]),
+              size_cell(shape, (uint64_t)grid[0] * block[0]),
+              size_cell(shape, (uint64_t)grid[1] * block[1]),
+              size_cell(shape, (uint64_t)grid[2] * block[2]));
+}
+
+static void add_copy(struct gpu_writer *writer, const struct work *work)
+{
+    struct rocpd_ids *ids = writer->ids;
+    struct shape shape = *work->shape;
+
+    /* In a recording with no shapes, only a name such as `copy host to device` tells. */
+    for (enum gpu_operation named = 1; named <= GPU_SET && !shape.operation; named++)
+        if (text_ends_with(ids->run->labels.items[work->slice->label].name,
+                           gpu_operation_name(named)))
+            shape.operation = named;
+
+    struct copy_ends ends = gpu_copy_ends(work->track, &shape);
+    ROCPD_ADD(&ids->file, ROCPD_MEMORY_COPY, WORK_CELLS(writer, work),
+              cell_number(rocpd_label(ids, work->slice->label).name),
+              cell_number(rocpd_agent(ids, work->track->process, ends.source)),
+              cell_number(rocpd_agent(ids, work->track->process, ends.destination)),
+              cell_number((int64_t)work->slice->bytes));
+}
+
+static void add_allocation(struct rocpd_ids *ids, const struct work *work, bool is_scratch)
+{
+    ROCPD_ADD(&ids->file, ROCPD_MEMORY_ALLOCATE, SPAN_CELLS(ids, work), cell_number(work->event),
+              cell_number(rocpd_agent(ids, work->track->process, work->track->device)),
+              cell_constant(work->shape->operation == GPU_FREE ? "FREE" : "ALLOC"),
+              cell_constant(is_scratch ? "SCRATCH" : "REAL"),
+              cell_id((int64_t)work->slice->address), cell_number((int64_t)work->slice->bytes));
+}
+
+/* A region needs a thread, and a range has none. Its track stands for one. */
+static void add_range(struct rocpd_ids *ids, struct work *work)
+{
+    work->thread = rocpd_thread(ids, work->slice->track);
+    ROCPD_ADD(&ids->file, ROCPD_REGION, SPAN_CELLS(ids, work),
+              cell_number(rocpd_label(ids, work->slice->label).name), cell_number(work->event));
 }
 
 static void on_slice(void *context, const struct slice *slice)
 {
     struct gpu_writer *writer = context;
     struct rocpd_ids *ids = writer->ids;
+    const struct run *run = ids->run;
 
     if (ids->file.status)
         return;
 
-    const struct track *track = &ids->run->tracks.items[slice->track];
-    const struct label *label = &ids->run->labels.items[slice->label];
-    struct rocpd_label strings = rocpd_label(ids, slice->label);
-    struct rocpd_owner owner = rocpd_owner(ids, track->process);
-    struct origin origin = origin_of(writer, slice->flow);
-    uint32_t stream = stream_of(writer, slice->track, owner);
-    int64_t event = rocpd_event(ids, strings.category, slice->flow, 0, slice->flow);
+    enum category category = run->labels.items[slice->label].category;
+    const struct track *track = &run->tracks.items[slice->track];
+    const struct work_origin *origin = &run->origins.items[slice->origin];
+    struct work work = {slice,
+                        track,
+                        &run->shapes.items[slice->shape],
+                        origin,
+                        rocpd_owner(ids, track->process),
+                        origin->track ? rocpd_thread(ids, origin->track - 1) : 0,
+                        rocpd_event_at(ids, rocpd_label(ids, slice->label).category, slice->flow, 0,
+                                       slice->flow,
+                                       origin->stack ? &run->stacks.items[origin->stack] : NULL)};
 
-#define COMMON_CELLS \
-    cell_number(owner.node), cell_number(owner.process), cell_id(origin.thread), \
-        rocpd_time(ids, slice->start), rocpd_time(ids, slice->end), cell_number(stream), \
-        cell_number(stream), cell_number(origin.region_name), cell_number(event)
-
-    if (label->category == CATEGORY_GPU_COPY) {
-        ROCPD_ADD(&ids->file, ROCPD_MEMORY_COPY, COMMON_CELLS, cell_number(strings.name),
-                  end_of_copy(ids, track, label->name, text_starts_with(label->name, "copy host ")),
-                  end_of_copy(ids, track, label->name, text_ends_with(label->name, " to host")),
-                  cell_number((int64_t)slice->bytes));
-        return;
-    }
-
-    uint32_t agent = rocpd_agent(ids, track->process, track->device);
-    ROCPD_ADD(&ids->file, ROCPD_KERNEL_DISPATCH, COMMON_CELLS, cell_number(agent),
-              cell_number(symbol_of(writer, owner, agent, slice->label)),
-              cell_number(++writer->dispatches));
+    if (track->role == ROLE_RANGES)
+        add_range(ids, &work);
+    else if (category_is_gpu_memory(category))
+        add_allocation(ids, &work, category == CATEGORY_GPU_SCRATCH);
+    else if (category == CATEGORY_GPU_COPY)
+        add_copy(writer, &work);
+    else
+        add_kernel(writer, &work);
 }
 
 void rocpd_write_gpu_work(struct rocpd_ids *ids, const struct selection *selection)
 {
-    static const struct visitor launches = {.begin = on_begin, .end = on_end};
-    static const struct visitor work = {.slice = on_slice};
+    static const struct visitor visitor = {.slice = on_slice};
     struct gpu_writer writer = {.ids = ids};
-    struct selection all_times = *selection;
 
-    /* Work in the window may have been launched before it. */
-    all_times.from = 0;
-    all_times.to = UINT64_MAX;
-    rocpd_file_execute(&ids->file,
-                       "CREATE TABLE launch (flow INTEGER PRIMARY KEY, thread, region)");
-    writer.add_launch =
-        rocpd_file_prepare(&ids->file, "INSERT OR IGNORE INTO launch VALUES (?, ?, ?)");
-    writer.find_launch =
-        rocpd_file_prepare(&ids->file, "SELECT thread, region FROM launch WHERE flow = ?");
-    replay(ids->run, &all_times, &launches, &writer, "finding the launches");
-    replay(ids->run, selection, &work, &writer, "writing the GPU's work");
-    sqlite3_finalize(writer.add_launch);
-    sqlite3_finalize(writer.find_launch);
-    rocpd_file_execute(&ids->file, "DROP TABLE launch");
-
-    vec_each (open, &writer.open_labels)
-        vec_free(open);
-    vec_free(&writer.open_labels);
-    vec_free(&writer.streams);
+    replay(ids->run, selection, &visitor, &writer, "writing the GPU's work");
+    map_free(&writer.streams);
+    map_free(&writer.queues);
     map_free(&writer.code_objects);
     map_free(&writer.symbols);
 }

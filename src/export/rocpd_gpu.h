@@ -1,4 +1,4 @@
-/* Kernels and copies, each with the thread and the region that launched it. */
+/* Kernels, copies, allocations and marker ranges, with where they were launched. */
 #pragma once
 
 #include "analysis/replay.h"

@@ -1,5 +1,6 @@
 #include "export/rocpd_ids.h"
 
+#include <jansson.h>
 #include <string.h>
 
 #include "base/hash.h"
@@ -83,27 +84,124 @@ uint32_t rocpd_thread(struct rocpd_ids *ids, uint32_t index)
     return *known;
 }
 
+/* `gpu` is NULL if nothing is known of it. */
+static uint32_t add_agent(struct rocpd_ids *ids, uint32_t process, uint32_t device,
+                          const struct gpu *gpu)
+{
+    struct rocpd_owner owner = rocpd_owner(ids, process);
+    bool is_host = device == GPU_NO_DEVICE, is_known = device != GPU_UNKNOWN_DEVICE;
+    /* The host comes first among all agents. */
+    struct rocpd_cell among_all = is_known ? cell_number(is_host ? 0 : device + 1) : cell_null();
+    struct rocpd_cell among_kind = is_known ? cell_number(is_host ? 0 : device) : cell_null();
+    char *gpu_name = must_format("GPU %u", device);
+    char *extra = gpu && gpu->pci ? must_format("{\"pci\":\"%s\"}", gpu_address(gpu).text)
+                                  : must_strdup("{}");
+    uint32_t agent = (uint32_t)ROCPD_ADD(
+        &ids->file, ROCPD_AGENT, cell_number(owner.node), cell_number(owner.process),
+        is_known ? cell_constant(is_host ? "CPU" : "GPU") : cell_null(), among_all, among_all,
+        among_kind, is_known ? cell_text(is_host ? "CPU" : gpu_name) : cell_null(),
+        gpu && *gpu->vendor ? cell_text(gpu->vendor) : cell_null(),
+        gpu && *gpu->name ? cell_text(gpu->name) : cell_null(), cell_text(extra));
+
+    free(gpu_name);
+    free(extra);
+    return agent;
+}
+
+/* A GPU's metrics and the work that a process gave it share an agent. `link` is a track's `gpu`. */
+static uint32_t agent_of_gpu(struct rocpd_ids *ids, uint32_t process, uint32_t link)
+{
+    const struct gpu *gpu = &ids->run->gpus.items[link - 1];
+
+    if (!map_get(&ids->gpu_agents, map_pair(process, link)))
+        map_put(&ids->gpu_agents, map_pair(process, link),
+                add_agent(ids, process, gpu->index, gpu));
+    return map_get(&ids->gpu_agents, map_pair(process, link));
+}
+
 uint32_t rocpd_agent(struct rocpd_ids *ids, uint32_t process, uint32_t device)
 {
     uint32_t agent = map_get(&ids->agents, map_pair(process, device));
 
     if (agent)
         return agent;
-
-    struct rocpd_owner owner = rocpd_owner(ids, process);
-    bool is_host = device == ROCPD_HOST, is_known = device != ROCPD_UNKNOWN_DEVICE;
-    /* The host comes first among all agents. */
-    struct rocpd_cell among_all = is_known ? cell_number(is_host ? 0 : device + 1) : cell_null();
-    struct rocpd_cell among_kind = is_known ? cell_number(is_host ? 0 : device) : cell_null();
-    char *gpu_name = must_format("GPU %u", device);
-
-    agent = (uint32_t)ROCPD_ADD(
-        &ids->file, ROCPD_AGENT, cell_number(owner.node), cell_number(owner.process),
-        is_known ? cell_constant(is_host ? "CPU" : "GPU") : cell_null(), among_all, among_all,
-        among_kind, is_known ? cell_text(is_host ? "CPU" : gpu_name) : cell_null());
-    free(gpu_name);
+    vec_each (track, &ids->run->tracks)
+        if (track->kind == TRACK_GPU_STREAM && track->gpu && track->process == process &&
+            track->device == device)
+            agent = agent_of_gpu(ids, process, track->gpu);
+    agent = agent ? agent : add_agent(ids, process, device, NULL);
     map_put(&ids->agents, map_pair(process, device), agent);
     return agent;
+}
+
+uint32_t rocpd_polled_agent(struct rocpd_ids *ids, uint32_t index)
+{
+    const struct track *track = &ids->run->tracks.items[index];
+
+    return track->gpu ? agent_of_gpu(ids, track->process, track->gpu)
+                      : rocpd_agent(ids, track->process, GPU_UNKNOWN_DEVICE);
+}
+
+/* An empty text is an unknown, and is left out. */
+static void set_text(json_t *object, const char *key, const char *text)
+{
+    char *valid = text_as_utf8(text);
+
+    if (*valid && json_object_set_new(object, key, json_string(valid)))
+        out_of_memory();
+    free(valid);
+}
+
+/* Frees the value. */
+static char *text_of_json(json_t *value)
+{
+    char *text = json_dumps(value, JSON_COMPACT);
+
+    if (!text)
+        out_of_memory();
+    json_decref(value);
+    return text;
+}
+
+static char *call_stack_of(const struct run *run, const struct stack *stack)
+{
+    json_t *frames = json_array();
+
+    for (uint32_t at = stack->path; at; at = run->paths.items[at].caller) {
+        const struct function *function = &run->functions.items[run->paths.items[at].function];
+        json_t *frame = json_object();
+
+        set_text(frame, "name", function->name);
+        set_text(frame, "module", function->module);
+        if (json_array_append_new(frames, frame))
+            out_of_memory();
+    }
+    return text_of_json(frames);
+}
+
+static char *line_info_of(const struct stack *stack)
+{
+    json_t *place = json_object();
+
+    set_text(place, "file", stack->file ? stack->file : "");
+    if (stack->line && json_object_set_new(place, "line", json_integer(stack->line)))
+        out_of_memory();
+    return text_of_json(place);
+}
+
+int64_t rocpd_event_at(struct rocpd_ids *ids, uint32_t category, uint64_t stack_id,
+                       uint64_t parent_stack_id, uint64_t flow, const struct stack *stack)
+{
+    if (!stack)
+        return rocpd_event(ids, category, stack_id, parent_stack_id, flow);
+
+    char *call_stack = call_stack_of(ids->run, stack), *line_info = line_info_of(stack);
+    int64_t event = ROCPD_ADD(&ids->file, ROCPD_EVENT, cell_number(category),
+                              cell_id((int64_t)stack_id), cell_id((int64_t)parent_stack_id),
+                              cell_id((int64_t)flow), cell_text(call_stack), cell_text(line_info));
+    free(call_stack);
+    free(line_info);
+    return event;
 }
 
 int64_t rocpd_event(struct rocpd_ids *ids, uint32_t category, uint64_t stack_id,
@@ -122,4 +220,5 @@ void rocpd_ids_free(struct rocpd_ids *ids)
     vec_free(&ids->threads);
     map_free(&ids->nodes);
     map_free(&ids->agents);
+    map_free(&ids->gpu_agents);
 }

@@ -1,12 +1,8 @@
 /* The rows that events refer to. Each is written when it is first asked for. */
 #pragma once
 
-#include "analysis/run.h"
+#include "analysis/gpus.h"
 #include "export/rocpd_file.h"
-
-/* Devices that are not a numbered GPU. */
-#define ROCPD_HOST UINT32_MAX
-#define ROCPD_UNKNOWN_DEVICE (UINT32_MAX - 1)
 
 struct rocpd_owner {
     uint32_t node, process;
@@ -24,7 +20,7 @@ struct rocpd_ids {
     VEC(struct rocpd_owner) owners;
     VEC(struct rocpd_label) labels;
     id_vec threads;
-    struct map nodes, agents;
+    struct map nodes, agents, gpu_agents;
 };
 
 uint32_t rocpd_string(struct rocpd_ids *ids, const char *text);
@@ -32,12 +28,19 @@ uint32_t rocpd_string(struct rocpd_ids *ids, const char *text);
 struct rocpd_label rocpd_label(struct rocpd_ids *ids, uint32_t label);
 struct rocpd_owner rocpd_owner(struct rocpd_ids *ids, uint32_t process);
 uint32_t rocpd_thread(struct rocpd_ids *ids, uint32_t track);
+/* The device may be GPU_NO_DEVICE, for the host, or GPU_UNKNOWN_DEVICE. */
 uint32_t rocpd_agent(struct rocpd_ids *ids, uint32_t process, uint32_t device);
+/* Of a track of a GPU's metrics. */
+uint32_t rocpd_polled_agent(struct rocpd_ids *ids, uint32_t track);
 void rocpd_ids_free(struct rocpd_ids *ids);
 
 /* An event without a call stack. A `flow` of 0 is none. */
 int64_t rocpd_event(struct rocpd_ids *ids, uint32_t category, uint64_t stack_id,
                     uint64_t parent_stack_id, uint64_t flow);
+
+/* The same, with a call stack unless that is NULL. */
+int64_t rocpd_event_at(struct rocpd_ids *ids, uint32_t category, uint64_t stack_id,
+                       uint64_t parent_stack_id, uint64_t flow, const struct stack *stack);
 
 /* On the same clock as the Perfetto trace. */
 static inline struct rocpd_cell rocpd_time(const struct rocpd_ids *ids, uint64_t time)

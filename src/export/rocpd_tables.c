@@ -44,7 +44,8 @@ const struct rocpd_layout rocpd_layouts[ROCPD_TABLE_COUNT] = {
         NODE PROCESS ONE_OF("type", "'CPU', 'GPU'") INTEGER("absolute_index")
         INTEGER("logical_index") INTEGER("type_index") INTEGER("uuid") TEXT("name")
         TEXT("model_name") TEXT("vendor_name") TEXT("product_name") TEXT("user_name") EXTDATA,
-        "nid, pid, type, absolute_index, logical_index, type_index, name"},
+        "nid, pid, type, absolute_index, logical_index, type_index, name, vendor_name, "
+        "product_name, extdata"},
     [ROCPD_QUEUE] = {"info_queue", NODE PROCESS TEXT("name") EXTDATA, "nid, pid, name"},
     [ROCPD_STREAM] = {"info_stream", NODE PROCESS TEXT("name") EXTDATA, "nid, pid, name"},
     [ROCPD_PMC] = {"info_pmc",
@@ -86,7 +87,7 @@ const struct rocpd_layout rocpd_layouts[ROCPD_TABLE_COUNT] = {
     [ROCPD_SAMPLE] = {"sample",
         REQUIRED_LINK("track_id", "track") "timestamp BIGINT NOT NULL, " EVENT EXTDATA,
         "track_id, timestamp, event_id, extdata"},
-    /* rocpd requires the sizes of grids and workgroups. A recording has none, so they may be NULL. */
+    /* rocpd requires the sizes of grids and workgroups. Here an unknown one is NULL. */
     [ROCPD_KERNEL_DISPATCH] = {"kernel_dispatch",
         NODE PROCESS THREAD REQUIRED_LINK("agent_id", "info_agent")
         REQUIRED_LINK("kernel_id", "info_kernel_symbol") REQUIRED("dispatch_id")
@@ -94,7 +95,8 @@ const struct rocpd_layout rocpd_layouts[ROCPD_TABLE_COUNT] = {
         INTEGER("private_segment_size") INTEGER("group_segment_size") XYZ("workgroup_size")
         XYZ("grid_size") LINK("region_name_id", "string") EVENT EXTDATA,
         "nid, pid, tid, start, end, queue_id, stream_id, region_name_id, event_id, "
-        "agent_id, kernel_id, dispatch_id"},
+        "agent_id, kernel_id, dispatch_id, private_segment_size, group_segment_size, "
+        "workgroup_size_x, workgroup_size_y, workgroup_size_z, grid_size_x, grid_size_y, grid_size_z"},
     [ROCPD_MEMORY_COPY] = {"memory_copy",
         NODE PROCESS THREAD SPAN NAME LINK("dst_agent_id", "info_agent") INTEGER("dst_address")
         LINK("src_agent_id", "info_agent") INTEGER("src_address") REQUIRED("size") QUEUE_AND_STREAM
@@ -105,7 +107,7 @@ const struct rocpd_layout rocpd_layouts[ROCPD_TABLE_COUNT] = {
         NODE PROCESS THREAD AGENT ONE_OF("type", "'ALLOC', 'FREE', 'REALLOC', 'RECLAIM'")
         ONE_OF("level", "'REAL', 'VIRTUAL', 'SCRATCH'") SPAN INTEGER("address") REQUIRED("size")
         QUEUE_AND_STREAM EVENT EXTDATA,
-        NULL},
+        "nid, pid, tid, start, end, event_id, agent_id, type, level, address, size"},
 };
 /* clang-format on */
 

@@ -1,5 +1,6 @@
 #include "export/rocprof_names.h"
 
+#include "analysis/gpus.h"
 #include "base/text.h"
 #include "format/polled.h"
 
@@ -25,6 +26,46 @@ static const struct counter measures[] = {
     {"major_faults", "thread_page_fault", "Page Faults"},
 };
 
+static const struct gpu_counter {
+    const char *label, *category, *name, *symbol;
+} gpu_metrics[] = {
+#define GPU_METRIC_ROW(id, label, unit, category, name, symbol) {label, category, name, symbol},
+    GPU_METRIC_TABLE(GPU_METRIC_ROW)
+#undef GPU_METRIC_ROW
+};
+
+/* The label may go on with the number of an engine. */
+static const struct gpu_counter *gpu_counter_of(const struct label *label)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(gpu_metrics); i++) {
+        size_t size = strlen(gpu_metrics[i].label);
+
+        if (text_starts_with(label->name, gpu_metrics[i].label) &&
+            (!label->name[size] || text_starts_with(label->name + size, " [")))
+            return &gpu_metrics[i];
+    }
+    return NULL;
+}
+
+char *rocprof_gpu_metric_name(const struct label *label, uint32_t index)
+{
+    const struct gpu_counter *counter = gpu_counter_of(label);
+    const char *engine = counter ? label->name + strlen(counter->label) : "";
+
+    if (*engine)
+        return must_format("GPU [%u] %s%s (S)", index, counter->name, engine);
+    return must_format("GPU %s [%u] (S)", counter ? counter->name : gpu_metric_subject(label),
+                       index);
+}
+
+char *rocprof_gpu_metric_symbol(const struct label *label)
+{
+    const struct gpu_counter *counter = gpu_counter_of(label);
+
+    return counter ? must_format("%s%s", counter->symbol, label->name + strlen(counter->label))
+                   : must_strdup(label->name);
+}
+
 static const struct counter *counter_of(const struct label *label)
 {
     for (size_t i = 0; label->category == CATEGORY_PROCESS && i < ARRAY_SIZE(metrics); i++)
@@ -45,6 +86,12 @@ const char *rocprof_category(enum category category)
         [CATEGORY_GPU_COPY] = "rocm_memory_copy",
         [CATEGORY_PROGRESS] = "causal",
         [CATEGORY_COUNTER] = "thread_hardware_counter",
+        [CATEGORY_GPU_DRIVER_API] = "rocm_hsa_api",
+        [CATEGORY_GPU_MARKER] = "rocm_marker_api",
+        [CATEGORY_COLLECTIVE] = "rocm_rccl_api",
+        [CATEGORY_GPU_ALLOCATION] = "rocm_memory_allocate",
+        [CATEGORY_GPU_SCRATCH] = "rocm_scratch_memory",
+        [CATEGORY_GPU_METRIC] = "amd_smi",
     };
 
     return category < CATEGORY_COUNT && names[category] ? names[category] : category_name(category);
@@ -54,6 +101,8 @@ const char *rocprof_category_of(const struct label *label)
 {
     const struct counter *counter = counter_of(label);
 
+    if (label->category == CATEGORY_GPU_METRIC && gpu_counter_of(label))
+        return gpu_counter_of(label)->category;
     if (label->category != CATEGORY_NODE)
         return counter ? counter->category : rocprof_category(label->category);
     if (text_starts_with(label->name, CPU_FREQUENCY_LABEL))
@@ -92,6 +141,10 @@ struct rocprof_unit rocprof_unit(const struct label *label)
     /* It shows the counters of CPUs and networks as they come. */
     if (label->category == CATEGORY_COUNTER || label->category == CATEGORY_NODE)
         return (struct rocprof_unit){label->unit, 1};
+    if (label->category == CATEGORY_GPU_METRIC && !strcmp(label->unit, "bytes"))
+        return (struct rocprof_unit){"megabytes", BYTES_PER_MB};
+    if (!strcmp(label->unit, "W") || !strcmp(label->unit, "C"))
+        return (struct rocprof_unit){*label->unit == 'W' ? "watts" : "deg C", 1};
     if (!strcmp(label->unit, "bytes"))
         return (struct rocprof_unit){"MB", BYTES_PER_MB};
     if (!strcmp(label->unit, "ns"))

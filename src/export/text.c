@@ -116,10 +116,10 @@ static void put_functions(const struct page *page, size_t most)
     put_remainder(page, shown, profile->functions.count);
 }
 
-static bool is_gpu_work(const struct region_total *region)
+static bool is_listed(const struct region_total *region, bool gpu_work)
 {
-    return region->label->category == CATEGORY_GPU_KERNEL ||
-           region->label->category == CATEGORY_GPU_COPY;
+    return category_is_gpu_work(region->label->category) == gpu_work &&
+           !category_is_gpu_memory(region->label->category);
 }
 
 static size_t count_regions(const struct profile *profile, bool gpu_work)
@@ -127,7 +127,7 @@ static size_t count_regions(const struct profile *profile, bool gpu_work)
     size_t count = 0;
 
     vec_each (region, &profile->regions)
-        count += is_gpu_work(region) == gpu_work;
+        count += is_listed(region, gpu_work);
     return count;
 }
 
@@ -198,7 +198,7 @@ static void put_regions(const struct page *page, bool gpu_work, size_t most)
     VEC(const struct region_total *) rows = {0};
 
     vec_each (region, &page->profile->regions)
-        if (is_gpu_work(region) == gpu_work)
+        if (is_listed(region, gpu_work))
             vec_push(&rows, region);
     if (!rows.count)
         return;
@@ -451,7 +451,7 @@ void export_text(const struct profile *profile, FILE *out)
     put_heading(&page);
     put_functions(&page, REPORT_ROWS);
     put_regions(&page, false, REPORT_ROWS);
-    put_regions(&page, true, REPORT_ROWS);
+    text_put_gpus(&page);
     text_put_call_tree(&page);
     text_put_probes(&page, false);
     put_amounts(&page);
@@ -471,21 +471,22 @@ void export_summary(const struct profile *profile, const char *folder, const tex
                     bool had_budget, FILE *out)
 {
     struct page page = page_for(profile, out, true);
-    size_t gpu_lines = summary_lines(count_regions(profile, true), SUMMARY_REGION_ROWS);
+    size_t gpu_lines = summary_lines(count_regions(profile, true), SUMMARY_REGION_ROWS) +
+                       text_gpu_summary_lines(profile);
     size_t coverage_lines = profile->coverage.sites.count ? SUMMARY_COVERAGE_LINES : 0;
     /* Once functions are switched off, samples say more than regions. */
     size_t region_rows =
         profile->probed_calls && !profile->switched_off.count && !gpu_lines && !coverage_lines
             ? SUMMARY_PROBED_ROWS
             : SUMMARY_REGION_ROWS;
-    size_t function_rows = SUMMARY_TABLE_LINES - 2 -
-                           summary_lines(count_regions(profile, false), region_rows) - gpu_lines -
-                           coverage_lines - text_probe_lines(profile) -
-                           MIN(profile->cpu_counters.count, 1);
+    size_t taken = 2 + summary_lines(count_regions(profile, false), region_rows) + gpu_lines +
+                   coverage_lines + text_probe_lines(profile) + MIN(profile->cpu_counters.count, 1);
+    size_t function_rows = SUMMARY_TABLE_LINES - MIN(taken, SUMMARY_TABLE_LINES);
     char *names = text_of_command(&(text_vec){files->items, MIN(files->count, SUMMARY_FILES), 0});
 
     put_heading(&page);
     put_cpu_counters(&page);
+    text_put_gpu_summary(&page);
     put_functions(&page, MIN(function_rows, SUMMARY_FUNCTION_ROWS));
     put_regions(&page, false, region_rows);
     put_regions(&page, true, SUMMARY_REGION_ROWS);

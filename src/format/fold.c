@@ -22,9 +22,13 @@ struct fold_node {
     union {
         struct {
             uint64_t start, nested; /* of the open call */
-            uint64_t cut, left_open;
+            uint64_t cut, left_open, call_bytes;
         };
-        uint64_t bytes, highest_level;
+        struct {
+            uint64_t bytes;
+            uint32_t shape, origin;
+        };
+        uint64_t highest_level;
         struct {
             uint32_t stack, flags;
         };
@@ -208,8 +212,16 @@ static struct fold_node *node_by_label(struct fold *fold, const struct fold_lane
         fold, find_node(fold, kind, lane->root, (uint32_t)event->fields[0], 0, event->tick));
 }
 
-static void add_slice(struct fold_node *node, const struct event *event)
+static void add_slice(struct fold *fold, const struct fold_lane *lane, const struct event *event)
 {
+    uint32_t shape = (uint32_t)event->fields[SLICE_SHAPE];
+    uint32_t origin = (uint32_t)event->fields[SLICE_ORIGIN];
+    struct fold_node *node = change_node(fold, find_node(fold, RECORD_FOLDED_SLICES, lane->root,
+                                                         (uint32_t)event->fields[SLICE_LABEL],
+                                                         map_pair(shape, origin), event->tick));
+
+    node->shape = shape;
+    node->origin = origin;
     sums_add(&node->total, node->count, (int64_t)event->fields[SLICE_DURATION]);
     node->bytes += event->fields[SLICE_BYTES];
     count_one(node, event->tick, event->tick + event->fields[SLICE_DURATION]);
@@ -235,6 +247,7 @@ static void add_event(struct fold *fold, struct fold_lane *lane, const struct ev
     switch (event->kind) {
     case EVENT_BEGIN:
         begin_call(fold, lane, (uint32_t)fields[BEGIN_LABEL]);
+        fold->nodes.items[lane->innermost].call_bytes += fields[BEGIN_BYTES];
         break;
     case EVENT_END:
         end_call(fold, lane, fields[END_HOW]);
@@ -247,7 +260,7 @@ static void add_event(struct fold *fold, struct fold_lane *lane, const struct ev
         add_value(node_by_label(fold, lane, RECORD_FOLDED_VALUES, event), event);
         break;
     case EVENT_SLICE:
-        add_slice(node_by_label(fold, lane, RECORD_FOLDED_SLICES, event), event);
+        add_slice(fold, lane, event);
         break;
     case EVENT_SAMPLE:
         take_amounts(fold, lane, add_sample(fold, lane, event));
@@ -329,9 +342,12 @@ static void put_details(uint64_t *fields, const struct fold_node *node)
         put_sums(&fields[FOLDED_SELF], node->self, node->count);
         fields[CALLS_CUT] = node->cut;
         fields[CALLS_LEFT_OPEN] = node->left_open;
+        fields[CALLS_BYTES] = node->call_bytes;
         break;
     case RECORD_FOLDED_SLICES:
         fields[SLICES_BYTES] = node->bytes;
+        fields[SLICES_SHAPE] = node->shape;
+        fields[SLICES_ORIGIN] = node->origin;
         break;
     case RECORD_FOLDED_SAMPLES:
         fields[SAMPLES_STACK] = node->stack;

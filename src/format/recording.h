@@ -10,7 +10,7 @@
 
 #define RECORDING_VERSION 1
 #define RECORDING_SUFFIX ".sonde"
-#define RECORDING_MAX_FIELDS 17
+#define RECORDING_MAX_FIELDS 18
 /* How the file names of Sonde's own modules start. */
 #define OUR_LIBRARIES "libsonde-"
 /* The frame, with no module, of a sample that was taken in a probe. */
@@ -47,6 +47,7 @@ enum record_kind {
     RECORD_PROBE_COST,
     RECORD_DEVICE,
     RECORD_SHAPE,
+    RECORD_ORIGIN,
 };
 
 /* The text is the host's name. */
@@ -75,7 +76,7 @@ enum { PROCESS_ID, PROCESS_PID, PROCESS_PARENT_PID, PROCESS_LAUNCH, PROCESS_TICK
 /* Every `enum usage` follows from PROCESS_END_USAGE. */
 enum { PROCESS_END_ID, PROCESS_END_TICK, PROCESS_END_USAGE };
 /* The number is a thread's or a stream's id. A new name repeats the record. */
-enum { TRACK_ID, TRACK_PROCESS, TRACK_KIND, TRACK_NUMBER, TRACK_DEVICE, TRACK_NAME };
+enum { TRACK_ID, TRACK_PROCESS, TRACK_KIND, TRACK_NUMBER, TRACK_DEVICE, TRACK_NAME, TRACK_ROLE };
 enum { NOTE_WHAT, NOTE_WHY, NOTE_FIX, NOTE_IS_LOSS };
 /* Running totals; the largest stands. EVENTS counts those that a full disk refused too. */
 enum { TOTALS_DROPPED, TOTALS_EVENTS, TOTALS_COST_NS, TOTALS_FINISHED, TOTALS_WRITE_ERROR };
@@ -106,6 +107,24 @@ enum { PROBE_COST_INSIDE_PS, PROBE_COST_OUTSIDE_PS };
 /* A GPU as a process numbers it, or, with no process, as the node does. See struct gpu_identity. */
 enum { DEVICE_PROCESS, DEVICE_ORDINAL, DEVICE_PCI, DEVICE_NAME, DEVICE_VENDOR };
 
+/* What many slices have in common. See struct wire_shape. */
+enum {
+    SHAPE_ID,
+    SHAPE_STREAM,
+    SHAPE_QUEUE,
+    SHAPE_OPERATION,
+    SHAPE_PEER,
+    SHAPE_GRID,
+    SHAPE_BLOCK = SHAPE_GRID + 3,
+    SHAPE_SHARED_BYTES = SHAPE_BLOCK + 3,
+    SHAPE_SCRATCH_BYTES,
+};
+/*
+ * Where work was launched. Each has one of the last three fields, and the rest from its parent: a
+ * thread's track comes first, then each open region, and last the call stack, if one was taken.
+ */
+enum origin_field { ORIGIN_ID, ORIGIN_PARENT, ORIGIN_TRACK, ORIGIN_LABEL, ORIGIN_STACK };
+
 /* Statistics take four fields: three signed ones, and a double. See struct tally. */
 enum { TALLY_SUM, TALLY_MIN, TALLY_MAX, TALLY_SPREAD, TALLY_FIELDS };
 /* Each folded record starts so. A later one with the same id replaces the earlier. */
@@ -121,13 +140,17 @@ enum {
     FOLDED_SELF = FOLDED_TOTAL + TALLY_FIELDS,
 };
 /* What follows the statistics that each kind has. Durations are in ticks. */
-enum { CALLS_CUT = FOLDED_SELF + TALLY_FIELDS, CALLS_LEFT_OPEN };
-enum { SLICES_BYTES = FOLDED_SELF };
+enum { CALLS_CUT = FOLDED_SELF + TALLY_FIELDS, CALLS_LEFT_OPEN, CALLS_BYTES };
+enum { SLICES_BYTES = FOLDED_SELF, SLICES_SHAPE, SLICES_ORIGIN };
 enum { SAMPLES_STACK = FOLDED_SELF, SAMPLES_FLAGS };
 enum { VALUES_LAST = FOLDED_TOTAL, VALUES_LEAST, VALUES_MOST };
 enum { AMOUNTS_HIGHEST_LEVEL = FOLDED_SELF + TALLY_FIELDS };
 
 enum track_kind { TRACK_THREAD, TRACK_METRICS, TRACK_GPU_STREAM, TRACK_GPU_METRICS };
+
+/* Which slices a TRACK_GPU_STREAM has. The number of ROLE_COPIES is the launching thread's track.
+ */
+enum track_role { ROLE_STREAM, ROLE_QUEUE, ROLE_COPIES, ROLE_MEMORY, ROLE_RANGES, ROLE_COUNT };
 
 struct record {
     enum record_kind kind;
@@ -151,12 +174,20 @@ enum event_kind {
 };
 
 enum { SWITCH_TRACK };
-enum { BEGIN_LABEL, BEGIN_FLOW };
+enum { BEGIN_LABEL, BEGIN_FLOW, BEGIN_BYTES, BEGIN_STACK };
 enum { END_HOW };
 enum { MARK_LABEL };
 enum { VALUE_LABEL, VALUE_BITS };
 enum { SAMPLE_STACK, SAMPLE_WEIGHT_NS, SAMPLE_FLAGS };
-enum { SLICE_LABEL, SLICE_DURATION, SLICE_FLOW, SLICE_BYTES };
+enum {
+    SLICE_LABEL,
+    SLICE_DURATION,
+    SLICE_FLOW,
+    SLICE_BYTES,
+    SLICE_SHAPE,
+    SLICE_ORIGIN,
+    SLICE_ADDRESS
+};
 /*
  * How much a measure grew in the region that the next event of the track ends, or, if that event is
  * a sample, since the last sample. NESTED is the part in the regions inside; both are signed

@@ -1,6 +1,8 @@
 /* Numbers that the program, the recorder and the recording share. Never renumber them. */
 #pragma once
 
+#include <stdbool.h>
+
 enum category {
     CATEGORY_USER = 0,
     CATEGORY_PROCESS = 1, /* metrics of a process */
@@ -22,6 +24,21 @@ enum category {
     CATEGORY_GPU_METRIC = 17,
     CATEGORY_COUNT
 };
+
+static inline bool category_is_gpu_call(enum category category)
+{
+    return category == CATEGORY_GPU_API || category == CATEGORY_GPU_DRIVER_API;
+}
+
+static inline bool category_is_gpu_work(enum category category)
+{
+    return category == CATEGORY_GPU_KERNEL || category == CATEGORY_GPU_COPY;
+}
+
+static inline bool category_is_gpu_memory(enum category category)
+{
+    return category == CATEGORY_GPU_ALLOCATION || category == CATEGORY_GPU_SCRATCH;
+}
 
 /* What a process has used. Each is stored plus one, so that 0 means unknown. */
 enum usage {

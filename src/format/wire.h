@@ -108,7 +108,7 @@ struct wire_shape {
     uint32_t grid[3], block[3];           /* blocks in the grid, and threads in a block */
     uint32_t shared_bytes, scratch_bytes; /* of a block, and of a thread */
     uint32_t operation;                   /* enum gpu_operation */
-    uint32_t peer;                        /* the other device of a copy between two, plus one */
+    uint32_t peer;                        /* where a copy to another device goes, plus one */
 };
 
 /* Something that has happened on a GPU. The event's tick is its start. */

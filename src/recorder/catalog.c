@@ -33,6 +33,7 @@ static uint32_t define_label(struct catalog *catalog, uint32_t name, uint32_t ca
     uint32_t id = ++catalog->label_count;
 
     *vec_at(&catalog->categories, id) = category;
+    *vec_at(&catalog->names, id) = name;
     WRITER_RECORD(catalog->writer, RECORD_LABEL, [LABEL_ID] = id, [LABEL_NAME] = name,
                   [LABEL_CATEGORY] = category, [LABEL_UNIT] = catalog_string(catalog, unit),
                   [LABEL_DESCRIPTION] = catalog_string(catalog, description));
@@ -219,6 +220,57 @@ uint32_t catalog_stack(struct catalog *catalog, const uint64_t *frames, size_t c
         in_unknown = !module;
     }
     return in_probe ? extend_stack(catalog, stack, special_location(catalog, FRAME_PROBES)) : stack;
+}
+
+uint32_t catalog_stack_of_call(struct catalog *catalog, const uint64_t *frames, size_t count,
+                               bool truncated, int pid)
+{
+    for (; count; count--, frames++) {
+        const struct catalog_module *module = module_of(catalog, *frames);
+
+        if (!module || !module->is_ours)
+            break;
+    }
+    return catalog_stack(catalog, frames, count, truncated, pid);
+}
+
+uint32_t catalog_shape(struct catalog *catalog, const struct wire_slice *slice)
+{
+    static const struct wire_shape none;
+    const struct wire_shape *shape = &slice->shape;
+
+    if (!slice->stream && !slice->queue && !memcmp(shape, &none, sizeof(none)))
+        return 0;
+
+    uint64_t key =
+        hash_bytes(shape, sizeof(*shape), hash_word(hash_word(slice->stream) + slice->queue));
+    uint32_t id = map_get(&catalog->shapes, key);
+    if (id)
+        return id;
+    id = (uint32_t)catalog->shapes.count + 1;
+    map_put(&catalog->shapes, key, id);
+    WRITER_RECORD(catalog->writer, RECORD_SHAPE, id, slice->stream, slice->queue, shape->operation,
+                  shape->peer, shape->grid[0], shape->grid[1], shape->grid[2], shape->block[0],
+                  shape->block[1], shape->block[2], shape->shared_bytes, shape->scratch_bytes);
+    return id;
+}
+
+uint32_t catalog_origin(struct catalog *catalog, uint32_t parent, enum origin_field field,
+                        uint32_t value)
+{
+    uint64_t key = map_pair(parent, value) ^ (uint64_t)(field == ORIGIN_STACK) << 63;
+    uint32_t id = map_get(&catalog->origins, key);
+
+    if (!id) {
+        id = (uint32_t)catalog->origins.count + 1;
+
+        struct record record = {RECORD_ORIGIN,
+                                .fields = {[ORIGIN_ID] = id, [ORIGIN_PARENT] = parent}};
+        record.fields[field] = value;
+        writer_add_record(catalog->writer, &record);
+        map_put(&catalog->origins, key, id);
+    }
+    return id;
 }
 
 bool catalog_stack_is_inside(const struct catalog *catalog, uint32_t stack, uint32_t call)

@@ -21,12 +21,12 @@ struct catalog {
     struct naming *naming;
     bool keep_inlines;
     struct strset strings;
-    struct map labels, locations, stacks, notes;
+    struct map labels, locations, stacks, notes, shapes, origins;
     id_vec by_wire_name;   /* labels */
     struct map module_ids; /* by wire name */
     VEC(struct catalog_module) modules;
-    id_vec categories; /* by label */
-    id_vec callers;    /* by stack */
+    id_vec categories, names; /* by label */
+    id_vec callers;           /* by stack */
     uint32_t label_count, location_count, stack_count, special[SPECIAL_FRAMES];
 };
 
@@ -52,10 +52,19 @@ static inline uint32_t catalog_wire_label(struct catalog *catalog, uint32_t name
 /* Frames are leaf first. `pid` is a process that has their modules loaded, or 0. */
 uint32_t catalog_stack(struct catalog *catalog, const uint64_t *frames, size_t count,
                        bool truncated, int pid);
+/* The same, for a stack that our own code took, which is no part of it. */
+uint32_t catalog_stack_of_call(struct catalog *catalog, const uint64_t *frames, size_t count,
+                               bool truncated, int pid);
 uint32_t catalog_special_stack(struct catalog *catalog, enum special_frame frame);
 
 /* Whether `stack` was taken during the call at the leaf of `call`. */
 bool catalog_stack_is_inside(const struct catalog *catalog, uint32_t stack, uint32_t call);
+
+/* 0 if the slice has nothing that a shape holds. */
+uint32_t catalog_shape(struct catalog *catalog, const struct wire_slice *slice);
+/* The origin that adds one field to `parent`. */
+uint32_t catalog_origin(struct catalog *catalog, uint32_t parent, enum origin_field field,
+                        uint32_t value);
 
 /* Each different note is written once. */
 void catalog_note(struct catalog *catalog, bool is_loss, const char *what, const char *why,

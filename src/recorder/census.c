@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "recorder/drain.h"
+#include "recorder/gpu_work.h"
 #include "recorder/metrics.h"
 #include "recorder/procfs.h"
 
@@ -122,12 +123,12 @@ static void retire_process(struct session *session, struct process *process)
     struct record end = {.kind = RECORD_PROCESS_END, .fields[PROCESS_END_ID] = process->id};
 
     retire_program(session, process);
+    gpu_work_finish(session, process);
     metrics_finish(session, process, &end.fields[PROCESS_END_USAGE]);
     end.fields[PROCESS_END_TICK] = process->alive_tick;
     writer_add_record(&session->writer, &end);
     if (!session->pool.control->closed)
         pool_release_process(&session->pool, process->index);
-    map_free(&process->stream_tracks);
     free(process);
 }
 

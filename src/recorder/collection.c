@@ -93,15 +93,12 @@ void collection_init(struct collection *collection, const struct settings *setti
             collection_leaves_out(settings, category_names[category]);
     collection->is_left_out[CATEGORY_PROCESS] = !metrics_are_wanted(settings);
     collection->is_left_out[CATEGORY_NODE] = collection->is_left_out[CATEGORY_PROCESS];
-    collection->is_left_out[CATEGORY_GPU_API] |=
-        !collection_lists_any(settings, SETTING_ROCM_DOMAINS, "hip_runtime_api hip_api");
-    collection->is_left_out[CATEGORY_GPU_KERNEL] |=
-        !collection_lists_any(settings, SETTING_ROCM_DOMAINS, "kernel_dispatch");
-    collection->is_left_out[CATEGORY_GPU_COPY] |=
-        !collection_lists_any(settings, SETTING_ROCM_DOMAINS, "memory_copy");
+    /* The launcher has refused any pattern that is no regular expression. */
+    gpu_filter_init(&collection->gpu, settings);
     collection->filters_events = collection->events.count;
     for (enum category category = 0; category < CATEGORY_COUNT; category++)
         collection->filters_events |= category != CATEGORY_PROCESS && category != CATEGORY_NODE &&
+                                      category != CATEGORY_GPU_METRIC &&
                                       collection->is_left_out[category];
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "format/vocabulary.h"
+#include "recorder/gpu_filter.h"
 #include "settings/values.h"
 
 struct collection {
@@ -9,6 +10,7 @@ struct collection {
     ranges sampled_threads, overflow_threads;
     bool is_left_out[CATEGORY_COUNT], leaves_samples_out, leaves_overflows_out;
     bool filters_events, is_in_cpu_time;
+    struct gpu_filter gpu;
 };
 
 void collection_init(struct collection *collection, const struct settings *settings);

@@ -1,5 +1,6 @@
 #include "recorder/drain.h"
 
+#include "recorder/gpu_work.h"
 #include "recorder/plain_events.h"
 #include "recorder/regions.h"
 #include "recorder/waits.h"
@@ -196,11 +197,24 @@ static void write_next_sample(struct session *session, struct thread *thread)
     session->sample_count++;
 }
 
-static inline uint32_t label_of(struct session *session, const struct thread *thread, uint32_t name)
+static uint32_t label_for(struct session *session, const struct thread *thread, uint32_t name,
+                          enum gpu_operation operation)
 {
-    if (unlikely(name == WIRE_NAME_INLINE && thread->inline_label))
-        return thread->inline_label;
-    return catalog_wire_label(&session->catalog, name);
+    struct catalog *catalog = &session->catalog;
+    uint32_t label = unlikely(name == WIRE_NAME_INLINE && thread->inline_label)
+                         ? thread->inline_label
+                         : catalog_wire_label(catalog, name);
+
+    gpu_filter_judge(&session->collection.gpu, catalog, label, operation);
+    /* The loop for plain events asks no filter, and takes only the names that are remembered. */
+    if (!gpu_filter_allows(&session->collection.gpu, label) && name < catalog->by_wire_name.count)
+        catalog->by_wire_name.items[name] = 0;
+    return label;
+}
+
+static uint32_t label_of(struct session *session, const struct thread *thread, uint32_t name)
+{
+    return label_for(session, thread, name, GPU_OPERATION_UNKNOWN);
 }
 
 static uint64_t flow_of(const struct thread *thread, uint64_t flow)
@@ -231,8 +245,8 @@ static bool peek(struct session *session, struct span *span, uint64_t words[2])
 }
 
 /* A function that begins a region and returns, as a timer's does, would else have to outlast it. */
-static void begin_region(struct session *session, struct thread *thread, uint32_t name,
-                         uint64_t flow, struct span rest)
+static void begin_region(struct session *session, struct thread *thread, uint32_t label,
+                         struct call_details call, struct span rest)
 {
     uint64_t next[2];
 
@@ -240,27 +254,38 @@ static void begin_region(struct session *session, struct thread *thread, uint32_
         if (!peek(session, &rest, next) ||
             !regions_end_ahead(session, thread, next[0] & 0xff, next[1]))
             break;
-    regions_begin(session, thread, name == WIRE_NAME_HIDDEN ? 0 : label_of(session, thread, name),
-                  flow);
+    regions_begin(session, thread, label, call);
 }
 
-static void write_slice(struct session *session, struct thread *thread,
-                        const struct wire_event *event)
+static void begin_call(struct session *session, struct thread *thread,
+                       const struct wire_event *event, struct span rest)
 {
-    const struct wire_slice *slice = &event->slice;
-    struct process *process = thread->process;
-    uint64_t key = map_pair((uint32_t)slice->device, (uint32_t)slice->stream);
-    uint32_t track = map_get(&process->stream_tracks, key);
+    const struct stream_reader *reader = &thread->streams[WIRE_EVENTS];
+    bool is_hidden = event->name == WIRE_NAME_HIDDEN;
+    uint32_t label = is_hidden ? 0 : label_of(session, thread, event->name);
+    bool keeps_stack = gpu_filter_wants_stack(&session->collection.gpu, label);
+    bool ties_stack = event->words[0] && session->wire.gpu.wants_launch_stacks;
+    struct call_details call = {flow_of(thread, event->words[0]), event->words[1], 0};
 
-    if (!track) {
-        track = session_track(session, 0, process, TRACK_GPU_STREAM, slice->stream, slice->device,
-                              NULL);
-        map_put(&process->stream_tracks, key, track);
-    }
-    WRITER_EVENT(&session->writer, track, EVENT_SLICE,
-                 event->tick, [SLICE_LABEL] = label_of(session, thread, event->name),
-                 [SLICE_DURATION] = slice->duration, [SLICE_FLOW] = flow_of(thread, slice->flow),
-                 [SLICE_BYTES] = slice->bytes);
+    if (event->words[2] && !is_hidden && (keeps_stack || ties_stack))
+        call.stack = catalog_stack_of_call(
+            &session->catalog, reader->pieces.items, reader->pieces.count,
+            (event->words[2] - 1) & SAMPLE_TRUNCATED, thread->process->visible_pid);
+    if (call.flow)
+        gpu_work_see_launch(session, thread, call.flow, call.stack, is_hidden);
+    call.stack = keeps_stack ? call.stack : 0;
+    begin_region(session, thread, label, call, rest);
+}
+
+static void take_slice(struct session *session, struct thread *thread,
+                       const struct wire_event *event)
+{
+    struct wire_slice slice = event->slice;
+    uint32_t label = label_for(session, thread, event->name, slice.shape.operation);
+
+    slice.flow = flow_of(thread, slice.flow);
+    if (regions_is_wanted(session, thread, label, event->tick))
+        gpu_work_take(session, thread->process, label, event->tick, &slice);
 }
 
 static void take_argument(struct session *session, struct thread *thread,
@@ -323,7 +348,7 @@ static bool write_rare_event(struct session *session, struct thread *thread,
     case WIRE_TEXT:
         return true;
     case WIRE_BEGIN_FLOW:
-        begin_region(session, thread, event->name, flow_of(thread, event->words[0]), rest);
+        begin_call(session, thread, event, rest);
         return true;
     case WIRE_MARK:
     case WIRE_VALUE:
@@ -331,8 +356,7 @@ static bool write_rare_event(struct session *session, struct thread *thread,
                               label_of(session, thread, event->name), value_to_field(event->value));
         return true;
     case WIRE_SLICE:
-        if (regions_is_wanted(session, thread, label_of(session, thread, event->name), event->tick))
-            write_slice(session, thread, event);
+        take_slice(session, thread, event);
         return true;
     case WIRE_READING:
         readings_accept(session, thread, event->name, thread->streams[WIRE_EVENTS].reading);
@@ -398,7 +422,9 @@ static bool write_event(struct session *session, struct thread *thread, struct s
     if (event.kind == WIRE_BEGIN && span->at < span->end) {
         uint32_t name = (uint32_t)*span->at++;
 
-        begin_region(session, thread, name, 0, *span);
+        begin_region(session, thread,
+                     name == WIRE_NAME_HIDDEN ? 0 : label_of(session, thread, name),
+                     (struct call_details){0}, *span);
         return true;
     }
     return read_event(&thread->streams[WIRE_EVENTS], span, &event) &&
@@ -453,6 +479,7 @@ bool drain_thread(struct session *session, struct thread *thread)
         if (!thread->samples.count)
             break;
     }
+    gpu_work_settle(session, thread->process);
     return filled_one;
 }
 

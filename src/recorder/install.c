@@ -12,7 +12,7 @@
 #include "base/text.h"
 #include "binary/patch/choice.h"
 #include "recorder/counter_plan.h"
-#include "recorder/gpu_choice.h"
+#include "recorder/gpu_filter.h"
 #include "recorder/readings.h"
 #include "recorder/timebase.h"
 
@@ -135,6 +135,8 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
                          strerror(errno), settings->values[SETTING_CUPTI_LIBRARY].origin);
 
     int status = resolve_selected_regions(settings, wire);
+    if (!status)
+        status = gpu_filter_check(settings);
     if (!status)
         status = counter_plan(settings, &wire->counters);
     /* An overflow takes the timers' place, unless one of them was asked for too. */

@@ -65,8 +65,8 @@ INLINE bool take_probe(struct pass *pass, struct session *session, const struct 
     if (!ends)
         put(pass, kind == WIRE_COUNT ? EVENT_MARK : EVENT_BEGIN, tick, label);
     if (!ends && kind != WIRE_COUNT)
-        *pass->free++ = (struct open_region){place, tick, REGION_SHOWN, .is_plain = true,
-                                             .is_loop = kind == WIRE_LOOP_BEGIN};
+        *pass->free++ = (struct open_region){
+            place, tick, label, REGION_SHOWN, .is_plain = true, .is_loop = kind == WIRE_LOOP_BEGIN};
     return true;
 }
 
@@ -81,8 +81,8 @@ INLINE bool take_begin(struct pass *pass, const id_vec *labels, uint64_t tick,
                  ((outer & WIRE_SITE_MASK) && (end - at < 3 || (at[2] & 0xff) == WIRE_RETURN))))
         return false;
     put(pass, EVENT_BEGIN, tick, labels->items[name]);
-    *pass->free++ = (struct open_region){outer & ~(uint64_t)WIRE_SITE_MASK, tick, REGION_SHOWN,
-                                         .is_plain = true};
+    *pass->free++ = (struct open_region){outer & ~(uint64_t)WIRE_SITE_MASK, tick,
+                                         labels->items[name], REGION_SHOWN, .is_plain = true};
     return true;
 }
 

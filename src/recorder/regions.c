@@ -3,6 +3,8 @@
 bool regions_is_wanted(struct session *session, const struct thread *thread, uint32_t label,
                        uint64_t tick)
 {
+    if (!gpu_filter_allows(&session->collection.gpu, label))
+        return false;
     if (!session->collection.filters_events)
         return true;
     if (session->collection.is_left_out[session->catalog.categories.items[label]])
@@ -65,21 +67,22 @@ static uint32_t site_of(const struct open_region *region)
     return region->place & WIRE_SITE_MASK;
 }
 
-static void push(struct thread *thread, uint64_t place, enum region_state state, bool is_loop)
+static void push(struct thread *thread, uint64_t place, uint32_t label, enum region_state state,
+                 bool is_loop)
 {
     bool is_awaited = thread->open_regions.count && vec_last(&thread->open_regions)->has_ended;
 
     vec_push(&thread->open_regions,
-             (struct open_region){place, thread->last_tick, (uint8_t)state,
+             (struct open_region){place, thread->last_tick, label, (uint8_t)state,
                                   .is_plain = state == REGION_SHOWN && !is_awaited,
                                   .is_loop = is_loop});
 }
 
-static void push_own(struct thread *thread, enum region_state state)
+static void push_own(struct thread *thread, uint32_t label, enum region_state state)
 {
     uint64_t depth = thread->open_regions.count ? depth_of(vec_last(&thread->open_regions)) : 0;
 
-    push(thread, wire_place(depth, 0), state, false);
+    push(thread, wire_place(depth, 0), label, state, false);
 }
 
 static void pop(struct session *session, struct thread *thread, enum region_end how)
@@ -117,7 +120,8 @@ static void note_crossing(struct session *session, const struct open_region *reg
     free(what);
 }
 
-void regions_begin(struct session *session, struct thread *thread, uint32_t label, uint64_t flow)
+void regions_begin(struct session *session, struct thread *thread, uint32_t label,
+                   struct call_details call)
 {
     enum region_state state =
         !label || !regions_is_wanted(session, thread, label, thread->last_tick) ? REGION_HIDDEN
@@ -128,9 +132,10 @@ void regions_begin(struct session *session, struct thread *thread, uint32_t labe
         readings_begin_region(thread);
         write_arguments(session, thread);
         WRITER_EVENT(&session->writer, thread->track, EVENT_BEGIN,
-                     thread->last_tick, [BEGIN_LABEL] = label, [BEGIN_FLOW] = flow);
+                     thread->last_tick, [BEGIN_LABEL] = label, [BEGIN_FLOW] = call.flow,
+                     [BEGIN_BYTES] = call.bytes, [BEGIN_STACK] = call.stack);
     }
-    push_own(thread, state);
+    push_own(thread, label, state);
     session->dropped += state == REGION_DROPPED;
     forget_extras(thread);
 }
@@ -168,7 +173,7 @@ void regions_bridge_gap(struct session *session, struct thread *thread, struct w
     for (uint64_t i = 0; i < gap.ended && count_to_own(thread); i++)
         session->dropped -= regions_end(session, thread, REGION_CUT) == REGION_SHOWN;
     for (uint64_t i = 0; i < MIN(gap.begun, MAX_OPEN_REGIONS); i++)
-        push_own(thread, REGION_DROPPED);
+        push_own(thread, 0, REGION_DROPPED);
 }
 
 void regions_end_all(struct session *session, struct thread *thread, enum region_end how)
@@ -291,7 +296,7 @@ static void begin_probed(struct session *session, struct thread *thread, uint32_
     readings_begin_region(thread);
     WRITER_EVENT(&session->writer, thread->track, EVENT_BEGIN,
                  thread->last_tick, [BEGIN_LABEL] = label);
-    push(thread, place, REGION_SHOWN, is_loop);
+    push(thread, place, label, REGION_SHOWN, is_loop);
 }
 
 static void end_probed(struct session *session, struct thread *thread, uint64_t depth,

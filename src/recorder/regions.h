@@ -26,8 +26,15 @@ bool regions_is_wanted(struct session *session, const struct thread *thread, uin
 void regions_write_instant(struct session *session, struct thread *thread, enum event_kind kind,
                            uint32_t label, uint64_t value_field);
 
+/* What a begin may have besides its label. */
+struct call_details {
+    uint64_t flow, bytes;
+    uint32_t stack;
+};
+
 /* All of these happen at the thread's last tick. A label of 0 begins a hidden region. */
-void regions_begin(struct session *session, struct thread *thread, uint32_t label, uint64_t flow);
+void regions_begin(struct session *session, struct thread *thread, uint32_t label,
+                   struct call_details call);
 /* Ends the innermost of the program's own, and gives what it was. There may be none. */
 enum region_state regions_end(struct session *session, struct thread *thread, enum region_end how);
 void regions_bridge_gap(struct session *session, struct thread *thread, struct wire_gap gap);

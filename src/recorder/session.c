@@ -6,8 +6,7 @@ uint32_t session_track(struct session *session, uint32_t id, const struct proces
                        enum track_kind kind, uint64_t number, uint64_t device, const char *name)
 {
     id = id ? id : ++session->track_count;
-    WRITER_RECORD(&session->writer,
-                  RECORD_TRACK, [TRACK_ID] = id, [TRACK_PROCESS] = process ? process->id : 0,
+    WRITER_RECORD(&session->writer, RECORD_TRACK, [TRACK_ID] = id, [TRACK_PROCESS] = process->id,
                   [TRACK_KIND] = kind, [TRACK_NUMBER] = number, [TRACK_DEVICE] = device,
                   [TRACK_NAME] = catalog_string(&session->catalog, name));
     return id;
@@ -50,6 +49,8 @@ void session_define_device(struct session *session, const struct process *proces
 
 uint32_t session_gpu_track(struct session *session, const struct gpu_identity *identity)
 {
+    static const struct process first = {.id = 1};
+
     session_define_device(session, NULL, identity);
-    return session_track(session, 0, NULL, TRACK_GPU_METRICS, 0, identity->ordinal, NULL);
+    return session_track(session, 0, &first, TRACK_GPU_METRICS, 0, identity->ordinal, NULL);
 }

@@ -21,8 +21,8 @@ struct process {
     int visible_pid; /* in our pid namespace; 0 if we cannot see it */
     bool is_gone;
     uint64_t pid_namespace, start_tick, alive_tick;
-    uint32_t main_track; /* left by the program before an exec, for the next one's */
-    struct map stream_tracks;
+    uint32_t main_track;       /* left by the program before an exec, for the next one's */
+    struct gpu_work *gpu_work; /* NULL until it has some */
     struct process_metrics metrics;
 };
 
@@ -65,7 +65,8 @@ struct open_region {
     /* A depth and a site. One of the program's own has no site, and the depth of what is around it.
      */
     uint64_t place;
-    uint64_t tick; /* of its begin */
+    uint64_t tick;  /* of its begin */
+    uint32_t label; /* if it is shown */
     uint8_t state;
     bool is_plain;  /* its end is one event, and no other region waits for it */
     bool has_ended; /* and waits for the regions inside it */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "runtime/calls.h"
 #include "runtime/events.h"
 #include "runtime/named_regions.h"
 #include "runtime/process.h"
@@ -47,7 +48,7 @@ static uint64_t key_of(const char *domain)
 void markers_push(const char *domain, const char *text)
 {
     named_regions_open(key_of(domain));
-    events_begin(name_of(domain, text));
+    calls_begin(name_of(domain, text), 0);
 }
 
 void markers_pop(const char *domain)

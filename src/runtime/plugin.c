@@ -1,9 +1,9 @@
 #include "runtime/plugin.h"
 
+#include "runtime/calls.h"
 #include "runtime/events.h"
 #include "runtime/markers.h"
 #include "runtime/named_regions.h"
-#include "runtime/names.h"
 #include "runtime/process.h"
 #include "runtime/selection.h"
 #include "runtime/wrap_threads.h"
@@ -39,32 +39,6 @@ static void set_thread_paused(bool paused)
                     "stop and start the whole process instead");
 }
 
-static bool wants_stack(uint32_t name, uint64_t flow)
-{
-    const struct wire_gpu *gpu = &recorder.settings.gpu;
-
-    return (flow && gpu->wants_launch_stacks) ||
-           (gpu->stack_categories && name >= WIRE_NAME_FIRST &&
-            gpu->stack_categories >> names_entry(name)->category % CATEGORY_COUNT & 1);
-}
-
-static void begin_transfer(uint32_t name, uint64_t flow, uint64_t bytes)
-{
-    const uint64_t payload[] = {flow, bytes, wants_stack(name, flow) ? events_put_stack() : 0};
-
-    events_put(WIRE_BEGIN_FLOW, name, payload, sizeof(payload));
-}
-
-static void begin(uint32_t name, uint64_t flow)
-{
-    if (unlikely(wants_stack(name, flow)))
-        begin_transfer(name, flow, 0);
-    else if (flow)
-        events_put(WIRE_BEGIN_FLOW, name, &flow, sizeof(flow));
-    else
-        events_begin(name);
-}
-
 static void end(void)
 {
     events_end();
@@ -98,8 +72,8 @@ EXPORT const struct sonde_runtime *sonde_runtime(uint32_t version)
         .set_paused = set_paused,
         .set_thread_paused = set_thread_paused,
         .name = events_name,
-        .begin = begin,
-        .begin_transfer = begin_transfer,
+        .begin = calls_begin,
+        .begin_transfer = calls_begin_transfer,
         .end = end,
         .arguments = events_put_arguments,
         .begin_named = named_regions_begin,

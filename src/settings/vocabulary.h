@@ -8,12 +8,11 @@
 /* What a setting would need. */
 #define CAUSAL "causal profiling"
 #define GPU_COUNTERS "GPU hardware counters"
-#define GPU_FILTERS "filters on GPU operations"
 #define GPU_METRICS "GPU metrics"
 #define HIPFILE "hipFile tracing"
 #define MORE_CATEGORIES "the sources of some categories"
-#define MORE_DOMAINS "AMD GPUs, and domains other than launches, kernels and copies"
-#define PARALLEL "tracing of MPI, OpenMP, Kokkos, collectives and locks"
+#define MORE_DOMAINS "the driver's events, such as page migrations"
+#define PARALLEL "tracing of MPI, OpenMP, Kokkos and locks"
 #define ROCDECODE "rocDecode tracing"
 #define ROCJPEG "rocJPEG tracing"
 #define SYSTEM_BACKEND "Perfetto's system back end"
@@ -32,15 +31,17 @@
 #define WORKING_CATEGORIES \
     "user process gpu_api gpu_kernel gpu_copy progress host causal sampling timer_sampling " \
     "overflow_sampling process_sampling rocm rocm_hip_api rocm_kernel_dispatch rocm_memory_copy " \
+    "gpu_driver_api gpu_marker gpu_allocation gpu_scratch collective rccl rocm_hsa_api " \
+    "rocm_marker_api rocm_rccl_api rocm_scratch_memory rocm_memory_allocate " \
     "cpu_frequency process_page_fault process_virtual_memory process_memory_hwm " \
     "process_context_switch process_user_cpu_time process_kernel_cpu_time " \
     "thread_cpu_time thread_page_fault thread_peak_memory thread_context_switch " \
     "thread_hardware_counter"
 #define CATEGORIES \
     WORKING_CATEGORIES \
-    " python pthread mpi ompt kokkos numa vaapi comm_data rccl amd_smi kernel_hardware_counter " \
-    "rocm_hsa_api rocm_hip_stream rocm_scratch_memory rocm_page_migration " \
-    "rocm_counter_collection rocm_marker_api rocm_rccl_api rocm_rocdecode_api rocm_rocjpeg_api " \
+    " python pthread mpi ompt kokkos numa vaapi comm_data amd_smi kernel_hardware_counter " \
+    "rocm_hip_stream rocm_page_migration " \
+    "rocm_counter_collection rocm_rocdecode_api rocm_rocjpeg_api " \
     "device_busy_gfx device_busy_umc device_busy_mm device_temp device_power device_memory_usage " \
     "device_vcn_activity device_jpeg_activity thread_wall_time"
 
@@ -61,6 +62,10 @@
     "mem_clock xgmi pcie"
 
 #define DEFAULT_DOMAINS "hip_runtime_api,marker_api,kernel_dispatch,memory_copy,scratch_memory"
+#define WORKING_DOMAINS \
+    "hip_runtime_api marker_api kernel_dispatch memory_copy scratch_memory hip_api " \
+    "hip_compiler_api hsa_api hsa_core_api hsa_amd_ext_api hsa_image_ext_api " \
+    "hsa_finalize_ext_api rccl_api memory_allocation"
 #define DOMAINS \
     "none hip_runtime_api marker_api kernel_dispatch memory_copy scratch_memory hip_api " \
     "hip_compiler_api hsa_api hsa_core_api hsa_amd_ext_api hsa_image_ext_api " \

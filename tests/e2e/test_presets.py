@@ -144,7 +144,7 @@ def test_domain_flags_override_a_preset_in_any_order(tool, order):
             "sample --preset=trace-hpc --rocm=hip,kernel,rccl",
             "ROCM_DOMAINS",
             "hip_runtime_api,kernel_dispatch,rccl_api",
-            "ROCM_DOMAINS=rccl_api",
+            "USE_MPIP",
         ),
     ],
 )

@@ -14,6 +14,10 @@ from support import ROOT, query, succeed
 
 HERE = Path(__file__).parent
 
+FILTERED_DOMAINS = """HIP_RUNTIME_API HIP_COMPILER_API HSA_CORE_API HSA_AMD_EXT_API
+    HSA_IMAGE_EXT_API HSA_FINALIZE_EXT_API MARKER_API KERNEL_DISPATCH MEMORY_COPY MEMORY_ALLOCATION
+    SCRATCH_MEMORY RCCL_API"""
+
 # For each test that sets settings and checks their effect, as FILE:NAME less `test_`, those
 # settings. A test must hold the setting's name or its flag, or the word after `=`.
 PROOFS = {
@@ -51,6 +55,14 @@ PROOFS = {
     "counters:papi_overflow_samples_on_the_first_event": "PAPI_EVENTS PAPI_OVERFLOW",
     "counters:without_threading_only_first_threads_count": "PAPI_THREADING",
     "folding:the_timeline_is_kept_if_an_output_needs_it": "KEEP_TIMELINE",
+    "gpu_model:our_trace_and_database": "GPU_CALL_ARGUMENTS",
+    "gpu_model:the_layout_of_rocprof_sys_by_queue": "ROCM_GROUP_BY_QUEUE USE_RCCLP",
+    "gpu_model:work_keeps_its_region_and_stack_when_its_launch_is_not_shown": "GPU_LAUNCH_STACKS",
+    "gpu_model:each_domain_has_its_own_lists": " ".join(
+        f"ROCM_{domain}_OPERATIONS{list}=({domain})"
+        for domain in FILTERED_DOMAINS.split()
+        for list in ["", "_EXCLUDE", "_ANNOTATE_BACKTRACE"]
+    ),
     "gpu_standin:gpu_tracing_can_be_turned_off": "USE_ROCM",
     "gpu_standin:without_cupti_nothing_else_changes": "CUPTI_LIBRARY",
     "instrument:the_rules_in_their_order": """REGEX_INCLUDE REGEX_EXCLUDE REGEX_RESTRICT
@@ -99,9 +111,8 @@ NEVER = {
 NOT_YET = {
     "GPU metrics",
     "GPU hardware counters",
-    "filters on GPU operations",
-    "AMD GPUs, and domains other than launches, kernels and copies",
-    "tracing of MPI, OpenMP, Kokkos, collectives and locks",
+    "the driver's events, such as page migrations",
+    "tracing of MPI, OpenMP, Kokkos and locks",
     "causal profiling",
     "the sources of some categories",
 }

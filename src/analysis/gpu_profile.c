@@ -1,0 +1,258 @@
+#include "analysis/gpu_profile.h"
+
+#include <math.h>
+
+#include "base/hash.h"
+
+void gpu_profile_start(struct gpu_profile *profile, const struct run *run)
+{
+    *profile = (struct gpu_profile){.run = run};
+    vec_each (gpu, &run->gpus)
+        vec_push(&profile->gpus, (struct gpu_total){gpu, .energy_j = NAN});
+}
+
+static void add_sum(struct work_sum *sum, struct work_sum more)
+{
+    sum->calls += more.calls;
+    sum->ns += more.ns;
+}
+
+static struct gpu_total *gpu_of(struct gpu_profile *profile, uint32_t track)
+{
+    uint32_t link = profile->run->tracks.items[track].gpu;
+
+    return link ? &profile->gpus.items[link - 1] : NULL;
+}
+
+static void add_shape(struct gpu_profile *profile, struct work_total *total, uint32_t label,
+                      const struct shape *shape, struct work_sum sum)
+{
+    uint64_t key = hash_bytes(&shape->size, sizeof(shape->size), hash_word(label));
+
+    if (!map_get(&profile->shape_links, key))
+        map_put(&profile->shape_links, key,
+                1 + (uint32_t)vec_push(&total->shapes, (struct shape_total){.shape = shape}));
+
+    /* A damaged recording could make two kernels share a key. */
+    size_t index = MIN(map_get(&profile->shape_links, key), total->shapes.count);
+    if (index)
+        add_sum(&total->shapes.items[index - 1].sum, sum);
+}
+
+/* Gives the GPU that the work kept busy, if any. */
+static struct gpu_total *add_work(struct gpu_profile *profile, const struct slice *work,
+                                  const struct tally *times)
+{
+    const struct label *label = &profile->run->labels.items[work->label];
+    const struct shape *shape = &profile->run->shapes.items[work->shape];
+    bool is_kernel = label->category == CATEGORY_GPU_KERNEL;
+    work_totals *totals = is_kernel                                 ? &profile->kernels
+                          : label->category == CATEGORY_GPU_COPY    ? &profile->copies
+                          : category_is_gpu_memory(label->category) ? &profile->allocations
+                                                                    : NULL;
+    struct work_sum sum = {times->count, (uint64_t)times->sum};
+    uint64_t key = map_pair(work->label, shape->operation);
+
+    if (!totals)
+        return NULL;
+    if (!map_get(&profile->work_links, key))
+        map_put(&profile->work_links, key,
+                1 + (uint32_t)vec_push(totals,
+                                       (struct work_total){label, .operation = shape->operation}));
+
+    struct work_total *total = &totals->items[map_get(&profile->work_links, key) - 1];
+    tally_merge(&total->times, times);
+    total->bytes += work->bytes;
+    if (is_kernel && shape_has_grid(shape))
+        add_shape(profile, total, work->label, shape, sum);
+    if (totals == &profile->allocations)
+        return NULL;
+
+    struct launcher_total *origin = vec_at(&profile->origins, work->origin);
+    struct gpu_total *gpu = gpu_of(profile, work->track);
+    add_sum(is_kernel ? &origin->kernels : &origin->copies, sum);
+    if (gpu)
+        add_sum(is_kernel ? &gpu->kernels : &gpu->copies, sum);
+    return gpu;
+}
+
+void gpu_profile_add_slice(struct gpu_profile *profile, const struct slice *slice)
+{
+    int64_t ns = (int64_t)(slice->end - slice->start);
+    struct gpu_total *gpu = add_work(profile, slice, &(struct tally){1, ns, ns, ns, 0});
+
+    if (gpu)
+        cover_add(&gpu->cover, slice->start, slice->end);
+}
+
+void gpu_profile_add_folded(struct gpu_profile *profile, const struct folded_calls *slices)
+{
+    add_work(profile,
+             &(struct slice){slices->track, slices->label, .bytes = slices->bytes,
+                             .shape = slices->shape, .origin = slices->origin},
+             &slices->total);
+}
+
+static void hold_until(struct metric_total *metric, uint64_t time)
+{
+    time = MAX(time, metric->last_time);
+    metric->mean += metric->last * (double)(time - metric->last_time);
+    metric->last_time = time;
+}
+
+void gpu_profile_add_values(struct gpu_profile *profile, const struct folded_instants *values)
+{
+    const struct label *label = &profile->run->labels.items[values->label];
+    struct gpu_total *gpu = gpu_of(profile, values->track);
+
+    if (!gpu)
+        return;
+    vec_each (metric, &gpu->metrics) {
+        if (metric->label != label)
+            continue;
+        hold_until(metric, values->last_time);
+        metric->last = values->last;
+        metric->least = fmin(metric->least, values->least);
+        metric->most = fmax(metric->most, values->most);
+        return;
+    }
+    vec_push(&gpu->metrics, (struct metric_total){label, values->last_time, values->last_time,
+                                                  values->last, values->least, values->most, 0});
+}
+
+static void finish_gpu(struct gpu_total *gpu, bool has_timeline, uint64_t end_time)
+{
+    size_t kept = 0;
+
+    gpu->knows_busy = has_timeline && gpu->kernels.calls + gpu->copies.calls;
+    gpu->busy_ns = cover_length(&gpu->cover);
+    vec_each (metric, &gpu->metrics) {
+        hold_until(metric, end_time);
+
+        uint64_t ns = metric->last_time - metric->first_time;
+        metric->mean = !has_timeline ? NAN : ns ? metric->mean / (double)ns : metric->last;
+        if (strcmp(metric->label->name, GPU_ENERGY_LABEL) != 0)
+            gpu->metrics.items[kept++] = *metric;
+        else
+            gpu->energy_j = metric->most;
+    }
+    gpu->metrics.count = kept;
+}
+
+static struct launcher_total *charge(launcher_totals *totals, struct map *links, uint32_t id,
+                                     const struct launcher_total *work)
+{
+    if (!map_get(links, id))
+        map_put(links, id, 1 + (uint32_t)vec_push(totals, (struct launcher_total){0}));
+
+    struct launcher_total *total = &totals->items[map_get(links, id) - 1];
+    add_sum(&total->kernels, work->kernels);
+    add_sum(&total->copies, work->copies);
+    return total;
+}
+
+static void total_launchers(struct gpu_profile *profile)
+{
+    const struct run *run = profile->run;
+    /* A region that recurs in one origin gets its work once. These are plus one. */
+    uint32_t *last_origin = must_calloc(run->labels.count, sizeof(uint32_t));
+    struct map regions = {0}, stacks = {0};
+
+    for (uint32_t id = 0; id < profile->origins.count; id++) {
+        const struct launcher_total *work = &profile->origins.items[id];
+        const struct work_origin *origin = &run->origins.items[id];
+
+        if (!work->kernels.calls && !work->copies.calls)
+            continue;
+        if (origin->stack) {
+            uint32_t path = run->stacks.items[origin->stack].path;
+            struct launcher_total *total = charge(&profile->stacks, &stacks, path, work);
+
+            total->path = path;
+            total->self_ns += launcher_ns(work);
+        }
+        if (!origin->label)
+            charge(&profile->regions, &regions, 0, work)->self_ns += launcher_ns(work);
+        for (const struct work_origin *at = origin; at->label;
+             at = &run->origins.items[at->parent]) {
+            if (last_origin[at->label] == id + 1)
+                continue;
+            last_origin[at->label] = id + 1;
+
+            struct launcher_total *total = charge(&profile->regions, &regions, at->label, work);
+            total->label = &run->labels.items[at->label];
+            total->self_ns += at == origin ? launcher_ns(work) : 0;
+        }
+    }
+    free(last_origin);
+    map_free(&regions);
+    map_free(&stacks);
+}
+
+static int compare_work(const void *left, const void *right)
+{
+    const struct work_total *a = left, *b = right;
+
+    return a->times.sum != b->times.sum ? COMPARE(b->times.sum, a->times.sum)
+                                        : strcmp(a->label->name, b->label->name);
+}
+
+static int compare_shapes(const void *left, const void *right)
+{
+    const struct shape_total *a = left, *b = right;
+
+    return a->sum.ns != b->sum.ns ? COMPARE(b->sum.ns, a->sum.ns) : COMPARE(a->shape, b->shape);
+}
+
+static int compare_launchers(const void *left, const void *right)
+{
+    const struct launcher_total *a = left, *b = right;
+
+    if (a->self_ns != b->self_ns)
+        return COMPARE(b->self_ns, a->self_ns);
+    return launcher_ns(a) != launcher_ns(b) ? COMPARE(launcher_ns(b), launcher_ns(a))
+                                            : COMPARE(a->label, b->label);
+}
+
+static int compare_gpus(const void *left, const void *right)
+{
+    const struct gpu *a = ((const struct gpu_total *)left)->gpu;
+    const struct gpu *b = ((const struct gpu_total *)right)->gpu;
+    int order = strcmp(a->host, b->host);
+
+    return order ? order : a->index != b->index ? COMPARE(a->index, b->index) : COMPARE(a, b);
+}
+
+void gpu_profile_finish(struct gpu_profile *profile, uint64_t end_time)
+{
+    vec_each (gpu, &profile->gpus)
+        finish_gpu(gpu, !profile->run->is_folded, end_time);
+    total_launchers(profile);
+    vec_each (kernel, &profile->kernels)
+        vec_sort(&kernel->shapes, compare_shapes);
+    vec_sort(&profile->gpus, compare_gpus);
+    vec_sort(&profile->kernels, compare_work);
+    vec_sort(&profile->copies, compare_work);
+    vec_sort(&profile->allocations, compare_work);
+    vec_sort(&profile->regions, compare_launchers);
+    vec_sort(&profile->stacks, compare_launchers);
+    vec_free(&profile->origins);
+    map_free(&profile->work_links);
+    map_free(&profile->shape_links);
+}
+
+void gpu_profile_free(struct gpu_profile *profile)
+{
+    vec_each (gpu, &profile->gpus) {
+        cover_free(&gpu->cover);
+        vec_free(&gpu->metrics);
+    }
+    vec_each (kernel, &profile->kernels)
+        vec_free(&kernel->shapes);
+    vec_free(&profile->gpus);
+    vec_free(&profile->kernels);
+    vec_free(&profile->copies);
+    vec_free(&profile->allocations);
+    vec_free(&profile->regions);
+    vec_free(&profile->stacks);
+}

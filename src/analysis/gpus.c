@@ -1,0 +1,105 @@
+#include "analysis/gpus.h"
+
+static uint32_t add_gpu(struct run *run, const char *host, const struct device_record *device)
+{
+    struct gpu *found = NULL;
+
+    vec_each (gpu, &run->gpus)
+        if (device->pci && gpu->pci == device->pci && !strcmp(gpu->host, host))
+            found = gpu;
+    if (!found) {
+        vec_push(&run->gpus, (struct gpu){host, "", "", device->pci, device->ordinal});
+        found = vec_last(&run->gpus);
+    }
+    /* The node's own number is the same for every process. */
+    found->index = device->process ? found->index : device->ordinal;
+    found->name = *found->name ? found->name : device->name;
+    found->vendor = *found->vendor ? found->vendor : device->vendor;
+    return 1 + (uint32_t)(found - run->gpus.items);
+}
+
+void gpus_resolve(struct run *run, const struct part *part, const device_records *devices)
+{
+    struct map known = {0}, resolved = {0};
+
+    vec_each (device, devices)
+        map_put(&known, map_pair(device->process, device->ordinal),
+                1 + (uint32_t)(device - devices->items));
+    vec_each (link, &part->tracks) {
+        struct track *track = *link ? &run->tracks.items[*link - 1] : NULL;
+
+        if (!track || track->device == GPU_NO_DEVICE ||
+            (track->kind != TRACK_GPU_STREAM && track->kind != TRACK_GPU_METRICS))
+            continue;
+
+        struct device_record unknown = {track->kind == TRACK_GPU_METRICS ? 0 : track->process + 1,
+                                        track->device, 0, "", ""};
+        uint64_t key = map_pair(unknown.process, unknown.ordinal);
+        uint32_t device = map_get(&known, key);
+
+        if (!map_get(&resolved, key))
+            map_put(&resolved, key,
+                    add_gpu(run, part->host, device ? &devices->items[device - 1] : &unknown));
+        track->gpu = map_get(&resolved, key);
+    }
+    map_free(&known);
+    map_free(&resolved);
+}
+
+struct copy_ends gpu_copy_ends(const struct track *track, const struct shape *shape)
+{
+    uint32_t own = track->device;
+
+    switch (shape->operation) {
+    case GPU_HOST_TO_DEVICE:
+        return (struct copy_ends){GPU_NO_DEVICE, own};
+    case GPU_DEVICE_TO_HOST:
+        return (struct copy_ends){own, GPU_NO_DEVICE};
+    case GPU_HOST_TO_HOST:
+        return (struct copy_ends){GPU_NO_DEVICE, GPU_NO_DEVICE};
+    case GPU_DEVICE_TO_DEVICE:
+    case GPU_SET:
+        return (struct copy_ends){own, shape->peer ? shape->peer - 1 : own};
+    case GPU_PEER_TO_PEER:
+        return (struct copy_ends){own, shape->peer ? shape->peer - 1 : GPU_UNKNOWN_DEVICE};
+    default:
+        return (struct copy_ends){GPU_UNKNOWN_DEVICE, GPU_UNKNOWN_DEVICE};
+    }
+}
+
+struct short_text gpu_address(const struct gpu *gpu)
+{
+    struct short_text text = {""};
+    unsigned low = gpu->pci & 0xffff;
+
+    if (gpu->pci)
+        snprintf(text.text, sizeof(text.text), "%04x:%02x:%02x.%u", (uint32_t)(gpu->pci >> 16),
+                 low >> 8, low >> 3 & 31, low & 7);
+    return text;
+}
+
+const char *gpu_metric_subject(const struct label *label)
+{
+    return label->name + (text_starts_with(label->name, "GPU ") ? strlen("GPU ") : 0);
+}
+
+char *gpu_metric_name(const struct label *label, uint32_t index)
+{
+    return must_format("GPU %u %s", index, gpu_metric_subject(label));
+}
+
+const char *gpu_operation_name(enum gpu_operation operation)
+{
+    static const char *const names[GPU_OPERATION_COUNT] = {
+        [GPU_HOST_TO_DEVICE] = "host to device",
+        [GPU_DEVICE_TO_HOST] = "device to host",
+        [GPU_DEVICE_TO_DEVICE] = "device to device",
+        [GPU_HOST_TO_HOST] = "host to host",
+        [GPU_PEER_TO_PEER] = "peer to peer",
+        [GPU_SET] = "set",
+        [GPU_ALLOCATE] = "allocate",
+        [GPU_FREE] = "free",
+    };
+
+    return operation < GPU_OPERATION_COUNT ? names[operation] : NULL;
+}

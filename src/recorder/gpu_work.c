@@ -1,0 +1,181 @@
+#include "recorder/gpu_work.h"
+
+#include "base/hash.h"
+
+#define RECENT_LAUNCHES (1U << 18)
+#define MAX_WAITING (1U << 17)
+#define RETRY_PERIOD_NS (20 * NS_PER_MS)
+#define MAX_TRIES 5
+/* Of deeper regions, only the innermost is part of an origin. */
+#define MAX_ORIGIN_DEPTH 128
+#define MAX_ADDRESSES (1U << 20)
+
+struct recent_launch {
+    uint64_t flow, tick;
+    uint32_t origin, track; /* the origin is 0 if the launch was hidden */
+};
+
+struct waiting_slice {
+    uint32_t label, tries;
+    uint64_t tick;
+    struct wire_slice slice;
+};
+
+struct gpu_work {
+    struct recent_launch *launches; /* by flow, modulo their number */
+    VEC(struct waiting_slice) waiting;
+    uint64_t tried_tick;
+    struct map tracks, addresses;
+    VEC(uint64_t) sizes; /* of what is allocated at each address */
+};
+
+static struct gpu_work *work_of(struct process *process)
+{
+    if (!process->gpu_work) {
+        process->gpu_work = must_calloc(1, sizeof(*process->gpu_work));
+        process->gpu_work->launches = must_calloc(RECENT_LAUNCHES, sizeof(struct recent_launch));
+    }
+    return process->gpu_work;
+}
+
+void gpu_work_see_launch(struct session *session, const struct thread *thread, uint64_t flow,
+                         uint32_t stack, bool is_hidden)
+{
+    struct catalog *catalog = &session->catalog;
+    uint32_t origin = is_hidden ? 0 : catalog_origin(catalog, 0, ORIGIN_TRACK, thread->track);
+    size_t count = thread->open_regions.count;
+
+    for (size_t i = 0; origin && i < count; i++) {
+        i = i < MAX_ORIGIN_DEPTH ? i : count - 1;
+
+        const struct open_region *region = &thread->open_regions.items[i];
+        if (region->state == REGION_SHOWN &&
+            !category_is_gpu_call(catalog->categories.items[region->label]))
+            origin = catalog_origin(catalog, origin, ORIGIN_LABEL, region->label);
+    }
+    if (origin && stack)
+        origin = catalog_origin(catalog, origin, ORIGIN_STACK, stack);
+    work_of(thread->process)->launches[flow % RECENT_LAUNCHES] =
+        (struct recent_launch){flow, thread->last_tick, origin, thread->track};
+}
+
+static uint32_t track_of(struct session *session, struct process *process, enum category category,
+                         const struct wire_slice *slice, uint32_t launching_track)
+{
+    /* Work that names a queue and no stream came from below the runtime. */
+    bool is_by_queue = session->wire.gpu.groups_by_queue || (!slice->stream && slice->queue);
+    enum track_role role = category == CATEGORY_GPU_MARKER    ? ROLE_RANGES
+                           : category_is_gpu_memory(category) ? ROLE_MEMORY
+                           : !is_by_queue                     ? ROLE_STREAM
+                           : category == CATEGORY_GPU_COPY    ? ROLE_COPIES
+                                                              : ROLE_QUEUE;
+    /* Where a vendor hides its queues, each stream stands for one. */
+    const uint64_t numbers[ROLE_COUNT] = {[ROLE_STREAM] = slice->stream,
+                                          [ROLE_QUEUE] =
+                                              slice->queue ? slice->queue : slice->stream,
+                                          [ROLE_COPIES] = launching_track};
+    uint32_t device = role == ROLE_RANGES ? GPU_NO_DEVICE : (uint32_t)slice->device;
+    uint64_t key = map_pair(device, role) + hash_word(numbers[role]);
+    uint32_t track = map_get(&process->gpu_work->tracks, key);
+
+    if (!track) {
+        map_put(&process->gpu_work->tracks, key, track = ++session->track_count);
+        WRITER_RECORD(&session->writer, RECORD_TRACK, [TRACK_ID] = track,
+                      [TRACK_PROCESS] = process->id, [TRACK_KIND] = TRACK_GPU_STREAM,
+                      [TRACK_NUMBER] = numbers[role], [TRACK_DEVICE] = device, [TRACK_ROLE] = role);
+    }
+    return track;
+}
+
+/* False if the slice may wait, and its launch is yet to come. */
+static bool write_slice(struct session *session, struct process *process,
+                        const struct waiting_slice *next, bool may_wait)
+{
+    const struct wire_slice *slice = &next->slice;
+    struct recent_launch launch = process->gpu_work->launches[slice->flow % RECENT_LAUNCHES];
+
+    if (launch.flow < slice->flow && may_wait)
+        return false;
+    if (launch.flow != slice->flow)
+        launch = (struct recent_launch){0};
+    else if (launch.flow && !launch.origin)
+        return true;
+
+    uint32_t track = track_of(session, process, session->catalog.categories.items[next->label],
+                              slice, launch.track);
+    /* A vendor's mapping of the GPU's clock onto ours can be early. */
+    WRITER_EVENT(
+        &session->writer, track, EVENT_SLICE, MAX(next->tick, launch.tick),
+        [SLICE_LABEL] = next->label, [SLICE_DURATION] = slice->duration, [SLICE_FLOW] = slice->flow,
+        [SLICE_BYTES] = slice->bytes, [SLICE_SHAPE] = catalog_shape(&session->catalog, slice),
+        [SLICE_ORIGIN] = launch.origin, [SLICE_ADDRESS] = slice->address);
+    return true;
+}
+
+static uint64_t bytes_at_address(struct gpu_work *work, const struct wire_slice *slice)
+{
+    uint32_t link = map_get(&work->addresses, slice->address);
+
+    if (slice->shape.operation == GPU_FREE) {
+        uint64_t known = link ? work->sizes.items[link - 1] : 0;
+
+        if (link)
+            work->sizes.items[link - 1] = 0;
+        return slice->bytes ? slice->bytes : known;
+    }
+    if (!link && work->sizes.count < MAX_ADDRESSES)
+        map_put(&work->addresses, slice->address, link = 1 + (uint32_t)work->sizes.count);
+    if (link)
+        *vec_at(&work->sizes, link - 1) = slice->bytes;
+    return slice->bytes;
+}
+
+void gpu_work_take(struct session *session, struct process *process, uint32_t label, uint64_t tick,
+                   const struct wire_slice *slice)
+{
+    struct gpu_work *work = work_of(process);
+    struct waiting_slice next = {label, 0, tick, *slice};
+
+    if (slice->address)
+        next.slice.bytes = bytes_at_address(work, slice);
+    if (!write_slice(session, process, &next, work->waiting.count < MAX_WAITING))
+        vec_push(&work->waiting, next);
+}
+
+static void retry(struct session *session, struct process *process, uint32_t most_tries)
+{
+    struct gpu_work *work = process->gpu_work;
+    size_t kept = 0;
+
+    vec_each (next, &work->waiting)
+        if (!write_slice(session, process, next, ++next->tries < most_tries))
+            work->waiting.items[kept++] = *next;
+    work->waiting.count = kept;
+}
+
+void gpu_work_settle(struct session *session, struct process *process)
+{
+    struct gpu_work *work = process->gpu_work;
+
+    if (!work || !work->waiting.count ||
+        timebase_ns(&session->timebase, session_tick(session) - work->tried_tick) < RETRY_PERIOD_NS)
+        return;
+    retry(session, process, MAX_TRIES);
+    work->tried_tick = session_tick(session);
+}
+
+void gpu_work_finish(struct session *session, struct process *process)
+{
+    struct gpu_work *work = process->gpu_work;
+
+    if (!work)
+        return;
+    retry(session, process, 0);
+    free(work->launches);
+    vec_free(&work->waiting);
+    vec_free(&work->sizes);
+    map_free(&work->tracks);
+    map_free(&work->addresses);
+    free(work);
+    process->gpu_work = NULL;
+}
