@@ -1,5 +1,5 @@
 # The command, and a library of all but its main for the unit tests.
-set(layers base format settings binary analysis export recorder cli)
+set(layers base format settings binary devices analysis export recorder cli)
 list(TRANSFORM layers REPLACE "(.+)" "src/\\1/*.c")
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS ${layers})
 list(FILTER core_sources EXCLUDE REGEX "cli/main\\.c$")

@@ -1,4 +1,6 @@
 /* sonde doctor: finds out what works here by trying it, and says how to mend what does not. */
+#include "cli/doctor.h"
+
 #include <dlfcn.h>
 #include <gnu/libc-version.h>
 #include <linux/perf_event.h>
@@ -6,7 +8,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "analysis/profile.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -20,8 +21,7 @@
 #define SELF_TEST_WORD "--self-test-workload"
 #define SELF_TEST_NS (100 * NS_PER_MS)
 
-static PRINTF_LIKE(4, 5) void say(bool works, const char *subject, const char *fix,
-                                  const char *format, ...)
+void doctor_say(bool works, const char *subject, const char *fix, const char *format, ...)
 {
     va_list args;
 
@@ -48,16 +48,15 @@ static int run_workload(void)
 }
 
 /* Gives the workload's exit status, or -1. */
-static int record_workload(char *folder)
+static int record_workload(char *folder, char *flag, char *word, char *detail)
 {
     char self[PATH_MAX] = "";
     int status = -1;
     pid_t pid = readlink("/proc/self/exe", self, sizeof(self) - 1) > 0 ? fork() : -1;
 
     if (pid == 0) {
-        execv(self, (char *[]){self, "run", "-o", folder, "--output-format", "none", "--sample",
-                               "--cpu=250", "--job-id", folder, "--", self, "doctor",
-                               SELF_TEST_WORD, NULL});
+        execv(self, (char *[]){self, "run", "-o", folder, "--output-format", "none", flag,
+                               "--job-id", folder, "--", self, "doctor", word, detail, NULL});
         _exit(127);
     }
     return pid > 0 && waitpid(pid, &status, 0) == pid && WIFEXITED(status) ? WEXITSTATUS(status)
@@ -75,47 +74,62 @@ static void remove_folder(const char *folder)
     rmdir(folder);
 }
 
+void self_test_run(struct self_test *test, char *flag, char *word, char *detail)
+{
+    *test = (struct self_test){.folder = must_format("%s/sonde-doctor-XXXXXX",
+                                                     getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp")};
+    fflush(stdout);
+    test->status = mkdtemp(test->folder) ? record_workload(test->folder, flag, word, detail) : -1;
+    test->is_open =
+        test->status >= 0 && test->status < EXIT_TROUBLE && !run_open(&test->run, test->folder);
+    if (test->is_open)
+        profile_build(&test->profile, &test->run, &SELECT_ALL);
+    else
+        test->run = (struct run){0};
+}
+
+void self_test_free(struct self_test *test)
+{
+    if (test->is_open) {
+        profile_free(&test->profile);
+        run_close(&test->run);
+    }
+    remove_folder(test->folder);
+    free(test->folder);
+}
+
 static void check_gpu(const struct run *run, bool driver_started)
 {
     const char *subject = "NVIDIA GPU";
 
     vec_each (note, &run->notes) {
         if (text_starts_with(note->what, subject)) {
-            say(false, subject, note->fix, "%s", note->why);
+            doctor_say(false, subject, note->fix, "%s", note->why);
             return;
         }
     }
     if (!install_has_nvidia_driver())
-        say(false, subject, NULL, "no driver here; CPU profiling does not need one");
+        doctor_say(false, subject, NULL, "no driver here; CPU profiling does not need one");
     else
-        say(driver_started, subject, "check nvidia-smi and CUDA_VISIBLE_DEVICES",
-            driver_started ? "the driver and CUPTI start" : "the driver does not start");
+        doctor_say(driver_started, subject, "check nvidia-smi and CUDA_VISIBLE_DEVICES",
+                   driver_started ? "the driver and CUPTI start" : "the driver does not start");
 }
 
 static bool check_by_profiling(void)
 {
-    char *folder =
-        must_format("%s/sonde-doctor-XXXXXX", getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp");
-    int status = mkdtemp(folder) ? record_workload(folder) : -1;
-    struct profile profile = {0};
-    struct run run;
-    bool opened = status >= 0 && status < EXIT_TROUBLE && !run_open(&run, folder);
+    struct self_test test;
 
-    if (opened)
-        profile_build(&profile, &run, &SELECT_ALL);
+    self_test_run(&test, "--cpu=250", SELF_TEST_WORD, NULL);
 
-    const struct health *health = &profile.health;
+    const struct health *health = &test.profile.health;
     bool works = health->samples > health->stacks_truncated;
-    say(works, "sampling", "see any message above; TMPDIR must be writable, and ulimit -i above 0",
+    doctor_say(
+        works, "sampling", "see any message above; TMPDIR must be writable, and ulimit -i above 0",
         "a test run gave %s samples, %s with whole stacks", text_of_count(health->samples).text,
         text_of_count(health->samples - health->stacks_truncated).text);
-    if (opened) {
-        check_gpu(&run, status == 0);
-        profile_free(&profile);
-        run_close(&run);
-    }
-    remove_folder(folder);
-    free(folder);
+    if (test.is_open)
+        check_gpu(&test.run, test.status == 0);
+    self_test_free(&test);
     return works;
 }
 
@@ -129,14 +143,14 @@ static void check_perf_events(void)
     long fd = SYS(SYS_perf_event_open, &attributes, 0, -1, -1, 0);
 
     if (fd >= 0)
-        say(!close((int)fd), "perf events", NULL, "allowed, so --cpu can go up to %.0f Hz",
-            settings_table[SETTING_SAMPLING_FREQ].most);
+        doctor_say(!close((int)fd), "perf events", NULL, "allowed, so --cpu can go up to %.0f Hz",
+                   settings_table[SETTING_SAMPLING_FREQ].most);
     else
-        say(false, "perf events",
-            "set kernel.perf_event_paranoid to 2 or less, or allow perf_event_open in the "
-            "container",
-            "%s, so sampling stops at %.0f Hz", strerror((int)-fd),
-            1e9 / (double)timebase_kernel_tick_ns());
+        doctor_say(false, "perf events",
+                   "set kernel.perf_event_paranoid to 2 or less, or allow perf_event_open in the "
+                   "container",
+                   "%s, so sampling stops at %.0f Hz", strerror((int)-fd),
+                   1e9 / (double)timebase_kernel_tick_ns());
 }
 
 static void check_counter(const char *subject, const char *name)
@@ -147,9 +161,9 @@ static void check_counter(const char *subject, const char *name)
         counter_obstruct(&definition.obstacle, NULL, "%s", error_message());
     counter_probe_alone(&definition, 0);
     if (*definition.obstacle.why)
-        say(false, subject, definition.obstacle.fix, "%s", definition.obstacle.why);
+        doctor_say(false, subject, definition.obstacle.fix, "%s", definition.obstacle.why);
     else
-        say(true, subject, NULL, "%s can be counted", name);
+        doctor_say(true, subject, NULL, "%s can be counted", name);
 }
 
 static void check_counters(void)
@@ -157,7 +171,8 @@ static void check_counters(void)
     struct counter_obstacle obstacle = {0};
     bool has_papi = counter_names_load(&obstacle);
 
-    say(has_papi, "PAPI", obstacle.fix, "%s", has_papi ? "loads, with libpfm" : obstacle.why);
+    doctor_say(has_papi, "PAPI", obstacle.fix, "%s",
+               has_papi ? "loads, with libpfm" : obstacle.why);
     if (!has_papi)
         return;
     check_counter("software events", "perf::PAGE-FAULTS");
@@ -170,12 +185,13 @@ static void check_machine(const struct settings *settings)
     bool is_steady = timebase_cycle_counter_is_steady();
 
     check_perf_events();
-    say(is_steady, "cycle counter", NULL,
-        is_steady ? "steady, so events take the fast path"
-                  : "not trusted by the kernel, so events use the slower clock_gettime");
-    say(procfs_is_ours(), "process metrics", "mount /proc for this pid namespace", "from /proc");
-    say(megahertz > 0, "CPU frequency", METRICS_NO_FREQUENCY_FIX, "%s",
-        megahertz > 0 ? "from cpufreq" : METRICS_NO_FREQUENCY_WHY);
+    doctor_say(is_steady, "cycle counter", NULL,
+               is_steady ? "steady, so events take the fast path"
+                         : "not trusted by the kernel, so events use the slower clock_gettime");
+    doctor_say(procfs_is_ours(), "process metrics", "mount /proc for this pid namespace",
+               "from /proc");
+    doctor_say(megahertz > 0, "CPU frequency", METRICS_NO_FREQUENCY_FIX, "%s",
+               megahertz > 0 ? "from cpufreq" : METRICS_NO_FREQUENCY_WHY);
 }
 
 int command_doctor(char **words)
@@ -185,14 +201,22 @@ int command_doctor(char **words)
 
     if (words[0] && !strcmp(words[0], SELF_TEST_WORD))
         return run_workload();
+    if (words[0] && words[1] && !strcmp(words[0], DOCTOR_GPU_WORKLOAD))
+        return doctor_run_gpu_workload(words[1]);
+
+    bool is_for_gpus = words[0] && !strcmp(words[0], "--gpu");
+    words += is_for_gpus;
     if (words[0] && (!strcmp(words[0], "--help") || !strcmp(words[0], "-h"))) {
-        puts("usage: sonde doctor\n\nSays what works on this machine, and how to mend what does "
+        puts("usage: sonde doctor [--gpu]\n\nSays what works on this machine, and how to mend what "
+             "does "
              "not.\n"
-             "Exits with 1 if programs cannot be profiled at all.");
+             "Exits with 1 if programs cannot be profiled at all.\n\n"
+             "  --gpu  test the GPUs instead: their sensors, and the tracing of a little work.\n"
+             "         Exits with 1 if there is none, or if its work is not traced.");
         return 0;
     }
     if (words[0]) {
-        error_describe("unknown option %s; sonde doctor takes none", words[0]);
+        error_describe("unknown option %s; sonde doctor takes only --gpu", words[0]);
         return complain();
     }
     printf("sonde " SONDE_VERSION ", glibc %s\n", gnu_get_libc_version());
@@ -200,11 +224,14 @@ int command_doctor(char **words)
 
     bool works = !settings_gather(&settings, NULL, &(struct preset){0}) &&
                  !install_resolve_settings(&settings, &wire);
-    say(works, "installation", NULL, "%s", works ? wire.preload : error_message());
-    fflush(stdout);
-    works = works && check_by_profiling();
-    check_machine(&settings);
-    check_counters();
+    doctor_say(works, "installation", NULL, "%s", works ? wire.preload : error_message());
+    if (is_for_gpus) {
+        works &= doctor_check_gpus(&settings);
+    } else {
+        works = works && check_by_profiling();
+        check_machine(&settings);
+        check_counters();
+    }
     settings_free(&settings);
     return works ? 0 : 1;
 }

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "recorder/gpu_metrics.h"
 #include "recorder/node_metrics.h"
 #include "recorder/procfs.h"
 
@@ -56,6 +57,7 @@ void metrics_start(struct session *session)
     for (enum metric metric = 0; metric < METRIC_COUNT; metric++)
         polling->wants_processes |= polling->wants[metric] = is_wanted(session->settings, metric);
     polling->node = node_metrics_start(session);
+    polling->gpus = gpu_metrics_start(session);
 }
 
 void metrics_put(struct session *session, const struct process *process, uint32_t *track,

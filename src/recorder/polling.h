@@ -25,4 +25,5 @@ struct polling {
     bool wants[METRIC_COUNT], wants_processes;
     uint64_t slow_due_ns;      /* for what is costly to read, or changes in coarse steps */
     struct node_metrics *node; /* NULL if none were asked for */
+    struct gpu_metrics *gpus;  /* likewise */
 };

@@ -14,6 +14,7 @@
 #include "recorder/census.h"
 #include "recorder/cost.h"
 #include "recorder/counter_plan.h"
+#include "recorder/gpu_metrics.h"
 #include "recorder/metrics.h"
 #include "recorder/procfs.h"
 #include "recorder/server.h"
@@ -272,6 +273,7 @@ static void record(struct session *session, struct server *server)
             do_in_moderation(metrics_poll, session, &poll);
         if (is_due(&save, now)) {
             catch_up_with_waits(session, drained_tick);
+            gpu_metrics_write(session);
             flush(session, server, false);
         }
 
@@ -287,6 +289,7 @@ static void finish(struct session *session, struct server *server)
 {
     census_drain(session);
     census_retire_all(session);
+    gpu_metrics_finish(session);
     while (!naming_wait(session->catalog.naming, FLUSH_PERIOD_NS)) {
         flush(session, server, false);
         server_tell_last(server, false, 0);

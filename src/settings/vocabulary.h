@@ -8,7 +8,6 @@
 /* What a setting would need. */
 #define CAUSAL "causal profiling"
 #define GPU_COUNTERS "GPU hardware counters"
-#define GPU_METRICS "GPU metrics"
 #define HIPFILE "hipFile tracing"
 #define MORE_CATEGORIES "the sources of some categories"
 #define MORE_DOMAINS "the driver's events, such as page migrations"
@@ -36,14 +35,15 @@
     "cpu_frequency process_page_fault process_virtual_memory process_memory_hwm " \
     "process_context_switch process_user_cpu_time process_kernel_cpu_time " \
     "thread_cpu_time thread_page_fault thread_peak_memory thread_context_switch " \
-    "thread_hardware_counter"
+    "thread_hardware_counter " \
+    "amd_smi device_busy_gfx device_busy_umc device_busy_mm device_temp device_power " \
+    "device_memory_usage device_vcn_activity device_jpeg_activity"
 #define CATEGORIES \
     WORKING_CATEGORIES \
-    " python pthread mpi ompt kokkos numa vaapi comm_data amd_smi kernel_hardware_counter " \
+    " python pthread mpi ompt kokkos numa vaapi comm_data kernel_hardware_counter " \
     "rocm_hip_stream rocm_page_migration " \
     "rocm_counter_collection rocm_rocdecode_api rocm_rocjpeg_api " \
-    "device_busy_gfx device_busy_umc device_busy_mm device_temp device_power device_memory_usage " \
-    "device_vcn_activity device_jpeg_activity thread_wall_time"
+    "thread_wall_time"
 
 #define COMPONENTS \
     "wall_clock trip_count cpu_clock cpu_util user_clock system_clock thread_cpu_clock " \
@@ -59,7 +59,7 @@
 
 #define GPU_METRIC_NAMES \
     "all none busy temp power mem_usage vcn_activity jpeg_activity sdma_usage gfx_clock " \
-    "mem_clock xgmi pcie"
+    "mem_clock clocks energy xgmi pcie"
 
 #define DEFAULT_DOMAINS "hip_runtime_api,marker_api,kernel_dispatch,memory_copy,scratch_memory"
 #define WORKING_DOMAINS \

@@ -31,7 +31,7 @@ def test_filters(avail):
         ["ENVIRONMENT VARIABLE"],
         ["ROCPROFSYS_TRACE_DURATION"],
     ]
-    assert "how often" in succeed([avail, "-bd", "-R", "settings::gpu"])
+    assert "PROCESS_SAMPLING_FREQ" in succeed([avail, "-bd", "-R", "settings::gpu"])
     assert "ROCPROFSYS_VERBOSE" in succeed([avail, "-c", "core"])
     assert "HIPFILE" not in succeed([avail, "--available"])
     assert "hip_compiler_api" in succeed([avail, "--list-domains"])

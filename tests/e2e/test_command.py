@@ -83,7 +83,7 @@ def test_a_command_that_cannot_run_gets_the_shells_status(sonde, scratch, comman
         (["export", "--from", "soon"], "seconds"),
         (["export", "--from", "2", "--to", "1"], "--from is after --to"),
         (["export", "--ranks", "3-1"], "0,2,4-7"),
-        (["doctor", "--fix"], "takes none"),
+        (["doctor", "--fix"], "takes only --gpu"),
     ],
 )
 def test_other_mistakes_get_one_line(sonde, arguments, word):

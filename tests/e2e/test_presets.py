@@ -127,8 +127,8 @@ def test_domain_flags_override_a_preset_in_any_order(tool, order):
     [
         ("run --cpu", "SAMPLING_FREQ", 100, ""),
         ("run --cpu=50", "SAMPLING_FREQ", 50, ""),
-        ("run --gpu", "USE_AMD_SMI", True, "GPU metrics"),
-        ("run --gpu=temp,power,busy", "AMD_SMI_METRICS", "temp,power,busy", "GPU metrics"),
+        ("run --gpu", "USE_AMD_SMI", True, ""),
+        ("run --gpu=temp,power,busy", "AMD_SMI_METRICS", "temp,power,busy", ""),
         ("run --parallel", "USE_KOKKOSP", True, "Kokkos"),
         ("run --parallel=mpi,openmp", "USE_KOKKOSP", False, "OpenMP"),
         ("run --rocm", "USE_SAMPLING", False, ""),
@@ -138,7 +138,7 @@ def test_domain_flags_override_a_preset_in_any_order(tool, order):
             "hip_runtime_api,kernel_dispatch,memory_copy",
             "",
         ),
-        ("run --preset=balanced --gpu=temp,power", "AMD_SMI_METRICS", "temp,power", "GPU metrics"),
+        ("run --preset=balanced --gpu=temp,power", "AMD_SMI_METRICS", "temp,power", ""),
         ("run --preset=profile-only --cpu=100", "USE_SAMPLING", True, ""),
         (
             "sample --preset=trace-hpc --rocm=hip,kernel,rccl",

@@ -63,6 +63,11 @@ PROOFS = {
         for domain in FILTERED_DOMAINS.split()
         for list in ["", "_EXCLUDE", "_ANNOTATE_BACKTRACE"]
     ),
+    "gpu_metrics:gpus_are_numbered_as_the_runtime_does": "SAMPLING_GPUS",
+    "gpu_metrics:polling_can_be_turned_off": "USE_AMD_SMI",
+    "gpu_metrics:only_the_chosen_sensors_are_read": "AMD_SMI_METRICS",
+    "gpu_metrics:totals_count_from_the_start_of_the_run": "AMD_SMI_FREQ SAMPLING_AINICS",
+    "gpu_metrics:all_nics_can_be_asked_for": "USE_AINIC",
     "gpu_standin:gpu_tracing_can_be_turned_off": "USE_ROCM",
     "gpu_standin:without_cupti_nothing_else_changes": "CUPTI_LIBRARY",
     "instrument:the_rules_in_their_order": """REGEX_INCLUDE REGEX_EXCLUDE REGEX_RESTRICT
@@ -109,7 +114,6 @@ NEVER = {
     "unified-memory reports",
 }
 NOT_YET = {
-    "GPU metrics",
     "GPU hardware counters",
     "the driver's events, such as page migrations",
     "tracing of MPI, OpenMP, Kokkos and locks",

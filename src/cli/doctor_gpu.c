@@ -1,0 +1,229 @@
+/* sonde doctor --gpu: each GPU's sensors, and a traced test of each vendor's runtime. */
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "base/clock.h"
+#include "cli/doctor.h"
+#include "devices/device.h"
+
+#define OPERATIONS 3
+#define KERNEL_NAME "sonde_self_test"
+
+enum { WORKLOAD_DONE, WORKLOAD_HAS_NO_LIBRARY = 3, WORKLOAD_FAILED };
+
+static const char kernel_source[] = ".version 6.0\n.target sm_50\n.address_size 64\n"
+                                    ".visible .entry " KERNEL_NAME "() { ret; }\n";
+
+static void *runtime;
+
+static void *find_call(const char *name)
+{
+    void *call = dlsym(runtime, name);
+
+    if (call)
+        return call;
+    doctor_say(false, "runtime", NULL, "it lacks %s", name);
+    exit(WORKLOAD_FAILED);
+}
+
+static void check_call(const char *name, int status)
+{
+    if (!status)
+        return;
+    doctor_say(false, "runtime", "see that programs can use the GPU without Sonde",
+               "%s gives error %d", name, status);
+    exit(WORKLOAD_FAILED);
+}
+
+/* Ends the workload if the call fails. */
+#define CALL(name, types, ...) check_call(name, ((int(*) types)find_call(name))(__VA_ARGS__))
+
+static void say_runtime(const char *call, int version)
+{
+    Dl_info place = {.dli_fname = "?"};
+
+    dladdr(find_call(call), &place);
+    doctor_say(true, "runtime", NULL, "%s, version %d", place.dli_fname, version);
+}
+
+static int launch_with_cuda(void)
+{
+    void *context = NULL, *module = NULL, *kernel = NULL;
+    int device = 0, version = 0;
+
+    runtime = dlopen("libcuda.so.1", RTLD_NOW);
+    if (!runtime)
+        return WORKLOAD_HAS_NO_LIBRARY;
+    CALL("cuInit", (unsigned), 0);
+    CALL("cuDriverGetVersion", (int *), &version);
+    say_runtime("cuInit", version);
+    CALL("cuDeviceGet", (int *, int), &device, 0);
+    CALL("cuDevicePrimaryCtxRetain", (void **, int), &context, device);
+    CALL("cuCtxSetCurrent", (void *), context);
+    CALL("cuModuleLoadData", (void **, const void *), &module, kernel_source);
+    CALL("cuModuleGetFunction", (void **, void *, const char *), &kernel, module, KERNEL_NAME);
+    for (int i = 0; i < OPERATIONS; i++)
+        CALL("cuLaunchKernel",
+             (void *, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, void *,
+              void **, void **),
+             kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL);
+    CALL("cuStreamSynchronize", (void *), NULL);
+    return WORKLOAD_DONE;
+}
+
+/* A kernel of ours would need a compiler, but HIP fills memory with one of its own. */
+static int fill_with_hip(void)
+{
+    const char *root = getenv("ROCM_PATH");
+    char *installed = must_format("%s/lib/libamdhip64.so", root ? root : "/opt/rocm");
+    const char *names[] = {"libamdhip64.so", installed, "libamdhip64.so.7", "libamdhip64.so.6"};
+    void *memory = NULL;
+    int version = 0;
+
+    for (size_t i = 0; i < ARRAY_SIZE(names) && !runtime; i++)
+        runtime = dlopen(names[i], RTLD_NOW);
+    free(installed);
+    if (!runtime)
+        return WORKLOAD_HAS_NO_LIBRARY;
+    CALL("hipRuntimeGetVersion", (int *), &version);
+    say_runtime("hipRuntimeGetVersion", version);
+    CALL("hipMalloc", (void **, size_t), &memory, MIB);
+    for (int i = 0; i < OPERATIONS; i++)
+        CALL("hipMemset", (void *, int, size_t), memory, i, MIB);
+    CALL("hipStreamSynchronize", (void *), NULL);
+    return WORKLOAD_DONE;
+}
+
+int doctor_run_gpu_workload(const char *vendor)
+{
+    return strcmp(vendor, amd_gpus.vendor) ? launch_with_cuda() : fill_with_hip();
+}
+
+static bool check_tracing(const struct device_family *family)
+{
+    bool is_amd = family == &amd_gpus;
+    const char *call = is_amd ? "hipMemset" : "cuLaunchKernel";
+    char *vendor = must_strdup(family->vendor);
+    uint64_t calls = 0, kernels = 0;
+    struct self_test test;
+
+    self_test_run(&test, "--rocm=hip_api,kernel_dispatch", DOCTOR_GPU_WORKLOAD, vendor);
+    vec_each (note, &test.run.notes)
+        if (strstr(note->what, vendor))
+            doctor_say(false, "tracing", note->fix, "%s: %s", note->what, note->why);
+    vec_each (region, &test.profile.regions) {
+        calls += strcmp(region->label->name, call) ? 0 : region->calls;
+        kernels += region->label->category == CATEGORY_GPU_KERNEL ? region->calls : 0;
+    }
+
+    /* HIP may run more kernels of its own. */
+    bool works = test.status == WORKLOAD_DONE && calls == OPERATIONS &&
+                 (is_amd ? kernels >= OPERATIONS : kernels == OPERATIONS);
+    if (test.status == WORKLOAD_HAS_NO_LIBRARY)
+        doctor_say(false, "traced test", "put its folder in LD_LIBRARY_PATH",
+                   "not run, since %s cannot be loaded",
+                   is_amd ? "libamdhip64.so" : "libcuda.so.1");
+    else if (test.status != WORKLOAD_DONE)
+        doctor_say(false, "traced test", NULL, "it ended with status %d", test.status);
+    else
+        doctor_say(works, "traced test", "mend what is said above, or report this whole output",
+                   "%d calls of %s were recorded as %s calls and %s kernels", OPERATIONS, call,
+                   text_of_count(calls).text, text_of_count(kernels).text);
+    self_test_free(&test);
+    free(vendor);
+    return works;
+}
+
+static double seconds_since(uint64_t ns)
+{
+    return seconds_of_ns(clock_ns(CLOCK_MONOTONIC) - ns);
+}
+
+/* The engines or links of one sensor share a line. */
+static void say_sensors(const struct sensor_values *values)
+{
+    text_vec numbers = {0};
+
+    vec_each (value, &values->list) {
+        const struct sensor_kind *kind = &sensor_kinds[value->sensor];
+        const char *label = *kind->label ? kind->label + strlen("GPU ") : value->label;
+        char *subject = must_format("  %s", label);
+
+        vec_push(&numbers,
+                 *value->why ? must_strdup(value->why) : must_format("%.15g", value->value));
+        if (!*kind->label || value == vec_last(&values->list) || value[1].sensor != value->sensor) {
+            char *text = text_join(&numbers, " ");
+
+            doctor_say(!*value->why, subject, NULL, "%s%s%s%s", text, *value->why ? "" : " ",
+                       *value->why ? "" : kind->unit,
+                       !*value->why && kind->is_total ? " so far" : "");
+            free(text);
+            text_vec_free(&numbers);
+        }
+        free(subject);
+    }
+}
+
+static void check_device(const struct device *device)
+{
+    struct sensor_values values = {.wanted = ALL_SENSORS};
+    uint64_t began = clock_ns(CLOCK_MONOTONIC);
+    char subject[32] = "hidden GPU";
+
+    if (device->index != DEVICE_HIDDEN) {
+        snprintf(subject, sizeof(subject), "%s %d", device->pci ? "GPU" : "NIC", device->index);
+        device->family->read(device, &values);
+    }
+    doctor_say(true, subject, NULL, "%s at %s%s%s", device->name,
+               device->family == &ai_nics ? device->uuid : device_address(device).text,
+               values.list.count ? ", read in " : "",
+               values.list.count ? text_of_duration(seconds_since(began)).text : "");
+    say_sensors(&values);
+    vec_free(&values.list);
+}
+
+/* Gives how many there are. */
+static size_t check_family(const struct device_family *family, const struct settings *settings)
+{
+    struct device_search search = {.sysfs_root = setting_text(settings, SETTING_SYSFS_ROOT)};
+    uint64_t began = clock_ns(CLOCK_MONOTONIC);
+
+    family->find(&search);
+
+    size_t count = search.devices.count;
+    if (count)
+        doctor_say(true, family->name, NULL, "%zu found in %s%s%s", count,
+                   text_of_duration(seconds_since(began)).text, *search.versions ? "; " : "",
+                   search.versions);
+    else
+        doctor_say(false, family->name, *search.trouble ? family->fix : NULL, "%s",
+                   *search.trouble ? search.trouble : "none found");
+    vec_each (device, &search.devices)
+        check_device(device);
+    vec_free(&search.devices);
+    return count;
+}
+
+bool doctor_check_gpus(const struct settings *settings)
+{
+    static const char *const variables[] = {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER",
+                                            "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+                                            "ROCM_PATH"};
+    bool has_any = false, works = true;
+    struct utsname system;
+
+    if (!uname(&system))
+        doctor_say(true, "kernel", NULL, "%s", system.release);
+    for (size_t i = 0; i < ARRAY_SIZE(variables); i++)
+        if (getenv(variables[i]))
+            doctor_say(true, "environment", NULL, "%s=%s", variables[i], getenv(variables[i]));
+    for (size_t i = 0; i < ARRAY_SIZE(GPU_FAMILIES); i++) {
+        if (!check_family(GPU_FAMILIES[i], settings))
+            continue;
+        has_any = true;
+        works &= check_tracing(GPU_FAMILIES[i]);
+    }
+    check_family(&ai_nics, settings);
+    return has_any && works;
+}
