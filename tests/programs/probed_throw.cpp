@@ -56,7 +56,7 @@ static OPAQUE void work()
     while (used.tv_nsec < 300000000 + room[0])
         clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
     t_leaf();
-    sink = room[1];
+    sink = static_cast<unsigned char>(room[1]);
 }
 
 TRACED void t_catch()
