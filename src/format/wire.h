@@ -258,6 +258,8 @@ struct wire_settings {
     struct wire_gpu gpu;
     char preload[2 * PATH_MAX]; /* separated by colons, the runtime first */
     char cuda_injection[PATH_MAX], cupti_library[PATH_MAX];
+    char rocm_tool[PATH_MAX];
+    char rocm_sdk[PATH_MAX]; /* only if the loader would not find it by its name */
 };
 
 enum wire_loss { WIRE_LOST_EVENTS, WIRE_LOST_THREADS, WIRE_LOST_PROCESSES, WIRE_LOSSES };

@@ -71,6 +71,7 @@ EXPORT const struct sonde_runtime *sonde_runtime(uint32_t version)
         .is_paused = is_paused,
         .set_paused = set_paused,
         .set_thread_paused = set_thread_paused,
+        .is_recorded = thread_is_recorded,
         .name = events_name,
         .begin = calls_begin,
         .begin_transfer = calls_begin_transfer,
@@ -92,6 +93,7 @@ EXPORT const struct sonde_runtime *sonde_runtime(uint32_t version)
         .note = events_note,
         .hold_events = hold_events,
         .start_thread = threads_start_ours,
+        .claim_new_threads = threads_claim_new,
     };
 
     return version == WIRE_VERSION && process_is_followed() ? &runtime : NULL;

@@ -11,6 +11,8 @@ struct sonde_runtime {
     void (*set_paused)(bool paused);
     /* The calling thread alone. One that resumes in a pause of the process is recorded in it. */
     void (*set_thread_paused)(bool paused);
+    /* Whether the calling thread is recorded now, by both of those. */
+    bool (*is_recorded)(void);
 
     /* A result below WIRE_NAME_FIRST must be used at once, by this thread, and not kept. */
     uint32_t (*name)(const char *text, enum category category);
@@ -58,6 +60,8 @@ struct sonde_runtime {
     void (*hold_events)(bool holding);
     /* One thread, with signals blocked, that is neither sampled nor counted. 0 or -errno. */
     int (*start_thread)(void *(*routine)(void *));
+    /* While this is on, threads that the calling thread creates are neither sampled nor counted. */
+    void (*claim_new_threads)(bool claiming);
 };
 
 /*

@@ -94,6 +94,7 @@ extern _Thread_local __attribute__((tls_model("initial-exec"))) struct local {
     bool done;        /* the thread has ended, or could not be followed */
     uint8_t pause;    /* enum thread_pause */
     bool is_starting; /* with signals blocked, so any probe is in a function that we have called */
+    bool claims_threads; /* those that it creates are ours */
 } local;
 
 /* Whether the calling thread's samples and events are wanted now. */

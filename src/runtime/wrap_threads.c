@@ -28,6 +28,7 @@ static struct thread *prepare(void *(*routine)(void *), void *argument,
         thread->routine = routine;
         thread->argument = argument;
         thread->stack_size = stack_size_of(attributes);
+        thread->is_ours = local.claims_threads;
     }
     return thread;
 }
@@ -106,4 +107,9 @@ int threads_start_ours(void *(*routine)(void *))
     int status = create(&id, NULL, thread);
     sys_restore_signals(mask);
     return status ? -status : pthread_detach(id);
+}
+
+void threads_claim_new(bool claiming)
+{
+    local.claims_threads = claiming;
 }
