@@ -24,7 +24,7 @@ static const struct option options[OPTION_COUNT] = {
     [KEYS] = {"--list-keys", .help = "list the keys that paths can hold"},
     [EXPAND_KEYS] = {"--expand-keys", .help = "fill in the keys, in that list and in settings"},
     [DOMAIN_LIST] = {"--list-domains", .help = "list the GPU domains"},
-    [OPERATION_LIST] = {"--list-operations", "DOMAIN", .help = "list its operations (unavailable)"},
+    [OPERATION_LIST] = {"--list-operations", "DOMAIN", .help = "list its operations on AMD GPUs"},
     [SCHEMA] = {"--preset-schema", .help = "print the JSON schema of presets"},
     [AVAILABLE] = {"-A --available", .help = "only what works"},
     [FILTER] = {"-r --filter", "REGEX", "only rows that match; a leading ~ negates", .extra = MANY},

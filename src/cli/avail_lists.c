@@ -11,6 +11,7 @@
 #include "export/timemory_components.h"
 #include "recorder/counter_list.h"
 #include "recorder/network.h"
+#include "recorder/rocm_sdk.h"
 #include "settings/path_keys.h"
 #include "settings/preset.h"
 #include "settings/vocabulary.h"
@@ -352,16 +353,12 @@ static void print_domains(const struct avail_request *request)
     text_vec_free(&domains);
 }
 
-/* The names would come from the GPU's own libraries. */
-static int refuse_operations(const char *domain)
+static int print_operations(FILE *out, const char *domain)
 {
     if (!text_has_word(DOMAINS, domain))
         return error_set(EINVAL, "unknown domain %.80s%s; --list-domains shows them", domain,
                          text_suggest(domain, DOMAINS));
-    fputs("sonde: warning: not supported, so no operation is listed: filters take the names that a "
-          "report shows\n",
-          stderr);
-    return 0;
+    return rocm_sdk_print_operations(out, domain);
 }
 
 static void print_schema(FILE *out)
@@ -390,7 +387,7 @@ int avail_print_lists(const struct avail_request *request)
     const bool *has = request->has;
 
     if (has[OPERATION_LIST])
-        return refuse_operations(avail_value(request, OPERATION_LIST, ""));
+        return print_operations(request->out, avail_value(request, OPERATION_LIST, ""));
     if (has[SCHEMA])
         print_schema(request->out);
     else if (has[KEYS])

@@ -1,10 +1,12 @@
 #include "cli/run_notes.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "binary/patch/choice.h"
 #include "recorder/install.h"
+#include "recorder/rocm_sdk.h"
 #include "settings/gaps.h"
 
 static void print_preset(const struct settings *settings, const struct preset *preset)
@@ -84,6 +86,28 @@ static void advise_on_domain_flags(const struct settings *settings, const struct
               stderr);
 }
 
+static void note_missing_gpu_libraries(const struct settings *settings)
+{
+    if (!setting_is_on(settings, SETTING_USE_ROCM))
+        return;
+
+    const struct rocm_sdk *sdk = rocm_sdk_find();
+    if (sdk->failure)
+        text_print_line(stderr,
+                        "sonde: warning: no AMD GPU work will be traced, as rocprofiler-sdk does "
+                        "not load (%s); put ROCm's lib folder in LD_LIBRARY_PATH",
+                        sdk->failure);
+    else if (!sdk->path && !access("/dev/kfd", F_OK))
+        fputs("sonde: note: no AMD GPU work will be traced: there is no rocprofiler-sdk; install "
+              "it, or set ROCM_PATH\n",
+              stderr);
+    else if (!sdk->path && !install_has_nvidia_driver() &&
+             settings->values[SETTING_USE_ROCM].source >= FROM_PRESET)
+        fputs("sonde: note: no GPU work will be traced: there is no NVIDIA driver, and no "
+              "rocprofiler-sdk for AMD GPUs\n",
+              stderr);
+}
+
 void run_notes_print(const struct settings *settings, const struct preset *preset)
 {
     double verbosity = setting_number(settings, SETTING_VERBOSE);
@@ -104,9 +128,5 @@ void run_notes_print(const struct settings *settings, const struct preset *prese
     if (!choice_is_wanted(settings) && !setting_is_on(settings, SETTING_INSTRUMENT))
         note_idle(settings, "functions", SETTING_FUNCTIONS, "--functions");
     note_idle(settings, "profiling", SETTING_PROFILE, "--profile");
-    if (settings->values[SETTING_USE_ROCM].source >= FROM_PRESET &&
-        setting_is_on(settings, SETTING_USE_ROCM) && !install_has_nvidia_driver())
-        fputs("sonde: note: no GPU work will be traced: there is no NVIDIA driver, and AMD GPUs "
-              "are not supported\n",
-              stderr);
+    note_missing_gpu_libraries(settings);
 }

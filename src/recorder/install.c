@@ -14,6 +14,7 @@
 #include "recorder/counter_plan.h"
 #include "recorder/gpu_filter.h"
 #include "recorder/readings.h"
+#include "recorder/rocm_sdk.h"
 #include "recorder/timebase.h"
 
 /* LD_PRELOAD cannot quote, so a path with these in it is reached through a link. */
@@ -88,6 +89,18 @@ bool install_has_nvidia_driver(void)
     return found;
 }
 
+static int add_rocm_tool(struct wire_settings *wire, const char *folder)
+{
+    const char *sdk = rocm_sdk_find()->path;
+
+    if (!sdk)
+        return 0;
+    /* Only if needed: once told of one SDK, a program that brings another is aborted by it. */
+    if (strchr(sdk, '/'))
+        snprintf(wire->rocm_sdk, sizeof(wire->rocm_sdk), "%s", sdk);
+    return add_library(wire->rocm_tool, sizeof(wire->rocm_tool), folder, "rocm");
+}
+
 static int resolve_selected_regions(const struct settings *settings, struct wire_settings *wire)
 {
     const char *names = setting_text(settings, SETTING_SELECTED_REGIONS);
@@ -152,5 +165,7 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         status = add_library(wire->preload, sizeof(wire->preload), folder, "waits");
     if (!status && setting_is_on(settings, SETTING_USE_ROCM) && install_has_nvidia_driver())
         status = add_library(wire->cuda_injection, sizeof(wire->cuda_injection), folder, "cuda");
+    if (!status && setting_is_on(settings, SETTING_USE_ROCM))
+        status = add_rocm_tool(wire, folder);
     return status;
 }

@@ -1,0 +1,86 @@
+/* What the files of the ROCm plug-in share. */
+#pragma once
+
+#include <pthread.h>
+
+#include "plugins/rocm/rocprofiler_abi.h"
+#include "runtime/plugin.h"
+
+extern const struct sonde_runtime *runtime;
+extern struct rocp_functions sdk;
+/* Guards every map and the clock. It is held over a fork, and never over a call of the SDK. */
+extern pthread_mutex_t rocm_lock;
+
+static inline bool is_wanted(enum gpu_domain domain)
+{
+    return wire_gpu_wants(&runtime->settings->gpu, domain);
+}
+
+/* sdk.c. Whatever fails there leaves a note in the report. */
+bool sdk_load(const void *caller);
+bool sdk_succeeded(int status, const char *what);
+uint32_t sdk_kind(rocp_kind_name *query, const char *name);
+/* -1 if there is none. */
+int32_t sdk_operation(rocp_operation_name *query, uint32_t kind, const char *name);
+/* NULL if the SDK's record is shorter than what we read of it. */
+const void *sdk_payload(const void *payload, size_t size);
+void sdk_trace(uint64_t context, uint32_t kind, rocp_on_call *on_call, void *data);
+
+/* id_map.c: from a handle to a word that is not 0. */
+struct id_map {
+    struct id_entry {
+        uint64_t key, value;
+    } * entries;
+    size_t capacity, count;
+};
+
+uint64_t id_map_get(struct id_map *map, uint64_t key);
+uint64_t id_map_take(struct id_map *map, uint64_t key);
+/* Gives the value that the key then has, which is an older one if it had one; 0 without memory. */
+uint64_t id_map_add(struct id_map *map, uint64_t key, uint64_t value);
+
+/* clock.c */
+void clock_anchor(void);
+uint64_t clock_to_tick(uint64_t sdk_ns);
+
+/* The SDK's queues count from 0, which we keep for an unknown one. */
+static inline uint64_t queue_number(uint64_t handle)
+{
+    return handle + 1;
+}
+
+/* agents.c */
+bool agents_start(void);
+/* GPU_NO_DEVICE for the host. */
+uint32_t agents_device(uint64_t agent);
+void agents_restart_alone(void);
+
+/* launches.c */
+enum { UNKNOWN_STREAM, DEFAULT_STREAM };
+
+struct launch {
+    uint64_t flow, tick, memset_bytes; /* the last two are 0 if they are no longer known */
+    uint32_t stream;
+    bool is_hidden;
+};
+
+void launches_start(uint64_t context);
+uint32_t launches_stream(uint64_t handle, bool is_per_thread);
+/* The flow of the launch that this thread now begins, or 0 if it is within one already. */
+uint64_t launches_enter(uint32_t stream, uint64_t memset_bytes);
+void launches_leave(void);
+uint64_t launches_present_flow(void);
+/* Of a record's external correlation id. */
+struct launch launches_find(uint64_t external);
+void launches_restart_alone(void);
+
+void calls_start(uint64_t context);
+void roctx_start(uint64_t context);
+void memory_start(uint64_t context);
+void work_start(uint64_t context);
+void work_flush(void);
+
+/* flusher.c */
+void flusher_need(void);
+void flusher_finish(void);
+void flusher_restart_alone(void);

@@ -1,0 +1,278 @@
+/* A program with a stand-in for HIP, ROCTx and RCCL in it, which starts the SDK as they do. */
+#include <dlfcn.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "rocm.h"
+
+/* Records are filled in as far as they matter, and most parameters do not. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
+
+#define HIP "HIP_RUNTIME_API"
+#define ROCTX "MARKER_CORE_API"
+#define PAYLOAD(fields, ...) \
+    &(struct { \
+        uint64_t size; \
+        fields; \
+        char rest[64]; \
+    }) \
+    { \
+        128, __VA_ARGS__ \
+    }
+/* Runs the next statement between a call's entry and its exit. */
+#define CALL(kind, name, payload) \
+    for ( \
+        struct { \
+            void *data; \
+            uint64_t kept; \
+            int phase; \
+        } c = {payload}; \
+        notify(kind, name, ++c.phase, c.data, &c.kept), c.phase == ROCP_PHASE_ENTER;)
+
+enum kernel { SCALE = 40, FILL, REDUCE };
+
+static const struct standin_hooks *sdk;
+static uint64_t dispatch_size = 184;
+static int64_t delay_ns = -3000;
+static uint64_t duration_ns = 2000;
+
+static void notify(const char *kind, const char *name, int phase, void *payload, uint64_t *kept)
+{
+    if (sdk)
+        sdk->call(kind, name, (uint32_t)phase, payload, kept);
+}
+
+static uint64_t agent(enum standin_agent which)
+{
+    return sdk ? sdk->agent(which) : 0;
+}
+
+/* A name is the SDK's, and only for the time of the call. */
+static void load_kernel(enum kernel kernel, const char *symbol)
+{
+    char name[64];
+    uint64_t kept = 0;
+
+    snprintf(name, sizeof(name), "%s", symbol);
+    notify("CODE_OBJECT", "CODE_OBJECT_DEVICE_KERNEL_SYMBOL_REGISTER", ROCP_PHASE_ENTER,
+           &(struct rocp_kernel_symbol){88, kernel, 1, name}, &kept);
+    explicit_bzero(name, sizeof(name));
+}
+
+/* As rocprofiler-register does, before main. */
+__attribute__((constructor)) static void register_with_sdk(void)
+{
+    const char *chosen = getenv("ROCPROFILER_REGISTER_LIBRARY");
+
+    if (!getenv("ROCP_TOOL_LIBRARIES") && !dlsym(RTLD_DEFAULT, "rocprofiler_configure"))
+        return;
+
+    void *library = dlopen(chosen ? chosen : "librocprofiler-sdk.so", RTLD_LAZY | RTLD_GLOBAL);
+    if (!library)
+        abort();
+    sdk = ((const struct standin_hooks *(*)(void))dlsym(library, "rocprofiler_set_api_table"))();
+    CALL("HIP_COMPILER_API", "__hipRegisterFatBinary", PAYLOAD(void *data, NULL))
+    {
+        load_kernel(SCALE, "_Z5scaleIfEvPT_S0_.kd");
+        load_kernel(FILL, "__amd_rocclr_fillBufferAligned.kd");
+        load_kernel(REDUCE, "reduce.kd");
+    }
+}
+
+static void dispatch(enum kernel kernel, enum standin_agent gpu)
+{
+    struct {
+        struct rocp_dispatch record;
+        char reserved[56];
+    } whole = {
+        {{dispatch_size}, 128, agent(gpu), 3, kernel, 1, 16, 512, {256, 2, 1}, {1000, 8, 1}}};
+
+    CALL("HSA_CORE_API", "hsa_signal_store_screlease", PAYLOAD(uint64_t signal, 1))
+    if (sdk)
+        sdk->enqueue("KERNEL_DISPATCH", "KERNEL_DISPATCH_COMPLETE", &whole.record.work, delay_ns,
+                     duration_ns);
+}
+
+static void launch(enum kernel kernel, uintptr_t stream)
+{
+    CALL(HIP, "hipLaunchKernel",
+         PAYLOAD(void *function; uint32_t grid[3]; uint32_t block[3]; void *args; size_t shared;
+                 uintptr_t stream, .stream = stream))
+    dispatch(kernel, STANDIN_FIRST_GPU);
+}
+
+static void launch_many(int count)
+{
+    for (int i = 0; i < count; i++)
+        launch(SCALE, i % 2 ? 0x7f0010 : 0);
+}
+
+static void copy(const char *direction, enum standin_agent from, enum standin_agent to)
+{
+    struct rocp_copy record = {{sizeof(record)}, agent(to), agent(from), 4096};
+
+    CALL(HIP, "hipMemcpy", PAYLOAD(void *to, NULL))
+    CALL("HSA_AMD_EXT_API", "hsa_amd_memory_async_copy", PAYLOAD(void *to, NULL))
+    if (sdk)
+        sdk->enqueue("MEMORY_COPY", direction, &record.work, delay_ns, duration_ns);
+}
+
+static void roctx(const char *kind, const char *name, uint64_t argument, uint64_t result)
+{
+    struct rocp_marker marker = {sizeof(marker), .range = argument};
+
+    CALL(kind, name, &marker)
+    marker.result = result;
+}
+
+static void use_memory(void)
+{
+    struct rocp_allocation allocation = {48, .agent = agent(STANDIN_FIRST_GPU), .bytes = 1 << 20};
+    struct rocp_allocation release = {48, .address = 0x5000};
+    struct rocp_scratch scratch = {56, agent(STANDIN_FIRST_GPU), 3};
+
+    CALL(HIP, "hipMalloc", PAYLOAD(void *result, NULL))
+    CALL("MEMORY_ALLOCATION", "MEMORY_ALLOCATION_ALLOCATE", &allocation)
+    allocation.address = 0x5000;
+    CALL("SCRATCH_MEMORY", "SCRATCH_MEMORY_ALLOC", &scratch)
+    scratch.bytes = 65536;
+    copy("MEMORY_COPY_HOST_TO_DEVICE", STANDIN_CPU, STANDIN_FIRST_GPU);
+    copy("MEMORY_COPY_DEVICE_TO_HOST", STANDIN_FIRST_GPU, STANDIN_CPU);
+    copy("MEMORY_COPY_DEVICE_TO_DEVICE", STANDIN_SECOND_GPU, STANDIN_FIRST_GPU);
+    CALL(HIP, "hipMemset2D",
+         PAYLOAD(void *to; size_t pitch; int value; size_t width;
+                 size_t height, NULL, 128, 0, 100, 7))
+    dispatch(FILL, STANDIN_FIRST_GPU);
+    CALL(HIP, "hipFree", PAYLOAD(void *address, NULL))
+    CALL("MEMORY_ALLOCATION", "MEMORY_ALLOCATION_FREE", &release)
+    {
+    }
+}
+
+/* Built as libamdhip64.so, this file serves `sonde doctor --gpu` with these four. */
+int hipRuntimeGetVersion(int *version)
+{
+    *version = 70000000;
+    return 0;
+}
+
+int hipMalloc(void **address, size_t size)
+{
+    CALL(HIP, "hipMalloc", PAYLOAD(void *result, address))
+    *address = &sdk;
+    return 0;
+}
+
+int hipMemset(void *to, int value, size_t size)
+{
+    CALL(HIP, "hipMemset", PAYLOAD(void *to; int value; size_t size_bytes, to, value, size))
+    dispatch(FILL, STANDIN_FIRST_GPU);
+    return 0;
+}
+
+int hipStreamSynchronize(void *stream)
+{
+    return 0;
+}
+
+static void *stop_range(void *unused)
+{
+    roctx(ROCTX, "roctxRangeStop", 77, 0);
+    return unused;
+}
+
+static void do_everything(void)
+{
+    enum { FLOAT64 = 8 };
+    pthread_t thread;
+
+    roctx(ROCTX, "roctxRangeStartA", (uintptr_t) "across threads", 77);
+    roctx(ROCTX, "roctxRangePushA", (uintptr_t) "step", 0);
+    launch_many(3000);
+    roctx(ROCTX, "roctxRangePop", 0, 0);
+    roctx(ROCTX, "roctxMarkA", (uintptr_t) "halfway", 0);
+    use_memory();
+    CALL("RCCL_API", "ncclAllReduce",
+         PAYLOAD(void *from; void *to; size_t count; int type, NULL, NULL, 1000, FLOAT64))
+    launch(REDUCE, 0);
+    CALL(HIP, "hipGraphLaunch", PAYLOAD(void *graph; uintptr_t stream, NULL, 0x7f0010))
+    for (int i = 0; i < 3; i++)
+        dispatch(REDUCE, STANDIN_FIRST_GPU);
+    dispatch(REDUCE, STANDIN_SECOND_GPU);
+    CALL(HIP, "hipDeviceSynchronize", PAYLOAD(char none, 0))
+    {
+    }
+    pthread_create(&thread, NULL, stop_range, NULL);
+    pthread_join(thread, NULL);
+}
+
+static void pause_twice(void)
+{
+    const uint64_t whom[] = {0, (uint64_t)gettid()};
+
+    for (int i = 0; i < 2; i++) {
+        launch_many(10);
+        roctx("MARKER_CONTROL_API", "roctxProfilerPause", whom[i], 0);
+        launch_many(100);
+        roctx("MARKER_CONTROL_API", "roctxProfilerResume", whom[i], 0);
+    }
+}
+
+static void fork_twice(void)
+{
+    launch_many(7);
+    for (int i = 0; i < 2; i++)
+        if (fork() == 0) {
+            launch_many(100);
+            exit(0);
+        }
+    while (wait(NULL) > 0)
+        ;
+}
+
+static void lose_some(void)
+{
+    if (sdk)
+        sdk->drop(5);
+    launch_many(10);
+    if (sdk)
+        sdk->wait_for_flush();
+    launch_many(10);
+    dispatch_size = sizeof(struct rocp_work);
+    launch_many(2);
+}
+
+int main(int count, char **words)
+{
+    const char *mode = count > 1 ? words[1] : "";
+
+    if (!strcmp(mode, "everything")) {
+        do_everything();
+    } else if (!strcmp(mode, "pauses")) {
+        pause_twice();
+    } else if (!strcmp(mode, "forks")) {
+        fork_twice();
+    } else if (!strcmp(mode, "loses")) {
+        lose_some();
+    } else if (!strcmp(mode, "long_kernels")) {
+        delay_ns = duration_ns = 20000000;
+        launch_many(12);
+    } else {
+        launch_many(500);
+    }
+    if (!strcmp(mode, "is_killed")) {
+        if (sdk)
+            sdk->wait_for_flush();
+        raise(SIGKILL);
+    }
+    puts("done");
+    return 0;
+}
+/* NOLINTEND(misc-unused-parameters) */
