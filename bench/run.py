@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from functions import budget, calls, patched, planning
+from gpu import gpu
 from harness import (
     MILLION,
     SONDE,
@@ -238,7 +239,7 @@ def memory() -> None:
 
 def main() -> None:
     every = [regions, samples, startup, reading, rocpd, memory, presets]
-    every += [calls, patched, planning, budget]
+    every += [calls, patched, planning, budget, gpu]
     benchmarks = {one.__name__: one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")

@@ -1,4 +1,5 @@
 // GPU work with known counts. Prints what it did as `name value` lines.
+#include <cuda_profiler_api.h>
 #include <sonde.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -130,6 +131,53 @@ static void forks()
         ;
 }
 
+// The kernels that end are in one buffer with one that does not.
+static void killed_behind_long_kernel()
+{
+    cudaFuncAttributes loads_it;
+
+    cudaFuncGetAttributes(&loads_it, spin);
+    for (int i = 0; i < 500; i++)
+        tiny<<<1, 32>>>();
+    spin<<<1, 1>>>(20000000000);
+    sleep(1);
+    raise(SIGKILL);
+}
+
+static void waits_for_long_kernel()
+{
+    launch_tiny(1);
+    for (int i = 0; i < 499; i++)
+        tiny<<<1, 32>>>();
+    spin<<<1, 1>>>(2500000000);
+    cudaDeviceSynchronize();
+}
+
+static void stops_and_starts()
+{
+    launch_tiny(10);
+    cudaProfilerStart();
+    launch_tiny(10);
+    cudaProfilerStop();
+    hidden<<<1, 1>>>();
+    cudaProfilerStart();
+    launch_tiny(10);
+}
+
+static void allocates()
+{
+    void *device, *host;
+    int count;
+
+    cudaMalloc(&device, 3 << 20);
+    cudaMallocHost(&host, 1 << 20);
+    for (int i = 0; i < 7; i++)
+        cudaGetDeviceCount(&count);
+    tiny<<<dim3(2, 3, 4), dim3(8, 4, 2)>>>();
+    cudaFree(device);
+    cudaFreeHost(host);
+}
+
 int main(int, char **argv)
 {
     std::string mode = argv[1];
@@ -152,6 +200,14 @@ int main(int, char **argv)
         hidden<<<1, 1>>>();
         sonde_resume();
         launch_tiny(10);
+    } else if (mode == "profiler") {
+        stops_and_starts();
+    } else if (mode == "allocates") {
+        allocates();
+    } else if (mode == "long") {
+        waits_for_long_kernel();
+    } else if (mode == "killed_behind") {
+        killed_behind_long_kernel();
     } else if (mode == "killed") {
         launch_tiny(500);
         sleep(1);

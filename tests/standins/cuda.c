@@ -1,10 +1,12 @@
 /*
  * A stand-in for NVIDIA's driver and CUPTI in one library, for machines with no GPU. Like them, it
  * loads the injection library at cuInit, calls back around each launch, nests a driver call in each
- * runtime call, and hands over records late, in buffers that it has asked for.
+ * runtime call, and hands over records late, in buffers that it has asked for. It keeps a buffer
+ * while any work in it is unfinished, and serves one subscriber.
  */
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -13,9 +15,11 @@
 #define RECORD_SIZE 216
 #define KERNEL_TICKS 20000
 #define ERROR_NO_MORE 12
+#define ERROR_KIND 21
 #define ERROR_TAKEN 39
+#define UNFINISHED 0x80000000
 
-enum { LAUNCH = 5, COPY = 6, UNINTERESTING = 7 };
+enum { LAUNCH = 5, COPY, ALLOCATE, START, STOP, UNINTERESTING };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static cupti_on_call *on_call;
@@ -23,7 +27,9 @@ static cupti_give_buffer *give;
 static cupti_take_buffer *take;
 static uint64_t (*now)(void);
 static bool enabled[DOMAIN_RUNTIME + 1][UNINTERESTING + 1];
+static bool is_traced[ACTIVITY_MEMORY + 1];
 static uint8_t *buffer;
+static uint32_t *unfinished; /* its kind is marked until then */
 static size_t size, used;
 static uint32_t correlation;
 
@@ -36,8 +42,29 @@ int cuptiGetResultString(int status, const char **text)
 int cuptiSubscribe(void **subscriber, cupti_on_call *callback, void *user)
 {
     *subscriber = user;
-    on_call = getenv("STANDIN_IS_TAKEN") ? NULL : callback;
-    return on_call ? 0 : ERROR_TAKEN;
+    if (on_call || getenv("STANDIN_IS_TAKEN"))
+        return ERROR_TAKEN;
+    on_call = callback;
+    return 0;
+}
+
+int cuptiUnsubscribe(void *subscriber)
+{
+    (void)subscriber;
+    on_call = NULL;
+    memset(enabled, 0, sizeof(enabled));
+    return 0;
+}
+
+int cuptiGetVersion(uint32_t *version)
+{
+    *version = getenv("STANDIN_IS_NEWER") ? CUPTI_VERSION_14 : 130001;
+    return 0;
+}
+
+int cuptiActivitySetAttribute(uint32_t attribute, const size_t *length, const void *value)
+{
+    return attribute != ATTRIBUTE_ZEROED_BUFFERS || *length != 1 || !value;
 }
 
 int cuptiEnableCallback(uint32_t enable, void *subscriber, uint32_t domain, uint32_t id)
@@ -49,9 +76,12 @@ int cuptiEnableCallback(uint32_t enable, void *subscriber, uint32_t domain, uint
 
 int cuptiGetCallbackName(uint32_t domain, uint32_t id, const char **name)
 {
-    static const char *const names[][3] = {
-        [DOMAIN_DRIVER] = {"cuLaunchKernel", "cuMemcpyHtoD_v2", "cuCtxGetCurrent"},
-        [DOMAIN_RUNTIME] = {"cudaLaunchKernel_v7000", "cudaMemcpy_v3020", "cudaGetDevice_v3020"}};
+    static const char *const names[][6] = {
+        [DOMAIN_DRIVER] = {"cuLaunchKernel", "cuMemcpyHtoD_v2", "cuMemAlloc_v2", "cuProfilerStart",
+                           "cuProfilerStop", "cuCtxGetCurrent"},
+        [DOMAIN_RUNTIME] = {"cudaLaunchKernel_v7000", "cudaMemcpy_v3020", "cudaMalloc_v3020",
+                            "cudaProfilerStart_v4000", "cudaProfilerStop_v4000",
+                            "cudaGetDevice_v3020"}};
 
     if (id < LAUNCH || id > UNINTERESTING)
         return 1;
@@ -74,11 +104,21 @@ int cuptiActivityRegisterTimestampCallback(uint64_t (*clock)(void))
 
 int cuptiActivityEnable(uint32_t kind)
 {
-    return !kind;
+    is_traced[kind] = true;
+    return 0;
+}
+
+int cuptiActivityDisable(uint32_t kind)
+{
+    is_traced[kind] = false;
+    return 0;
 }
 
 static void hand_over(void)
 {
+    if (unfinished)
+        *unfinished = ACTIVITY_KERNEL;
+    unfinished = NULL;
     if (buffer)
         take(NULL, 0, buffer, size, used);
     buffer = NULL;
@@ -87,9 +127,9 @@ static void hand_over(void)
 
 int cuptiActivityFlushAll(uint32_t flags)
 {
-    (void)flags;
     pthread_mutex_lock(&lock);
-    hand_over();
+    if (!unfinished || flags == FLUSH_FORCED)
+        hand_over();
     pthread_mutex_unlock(&lock);
     return 0;
 }
@@ -99,7 +139,9 @@ int cuptiActivityGetNextRecord(uint8_t *records, size_t length, const uint32_t *
     const uint8_t *next = *record ? (const uint8_t *)*record + RECORD_SIZE : records;
 
     *record = (const uint32_t *)next;
-    return next < records + length ? 0 : ERROR_NO_MORE;
+    if (next >= records + length)
+        return ERROR_NO_MORE;
+    return **record && !(**record & UNFINISHED) ? 0 : ERROR_KIND;
 }
 
 int cuptiActivityGetNumDroppedRecords(void *context, uint32_t stream, size_t *dropped)
@@ -108,16 +150,22 @@ int cuptiActivityGetNumDroppedRecords(void *context, uint32_t stream, size_t *dr
     return 0;
 }
 
-static void add_record(const void *record, size_t record_size)
+static void add_record(const void *record, size_t record_size, bool is_finished)
 {
     size_t most;
 
+    if (!is_traced[*(const uint32_t *)record])
+        return;
     pthread_mutex_lock(&lock);
     if (used + RECORD_SIZE > size)
         hand_over();
     if (!buffer)
         give(&buffer, &size, &most);
     memcpy(buffer + used, record, record_size);
+    if (!is_finished) {
+        unfinished = (uint32_t *)(buffer + used);
+        *unfinished |= UNFINISHED;
+    }
     used += RECORD_SIZE;
     pthread_mutex_unlock(&lock);
 }
@@ -154,11 +202,15 @@ void standin_launch(const char *name, uint32_t stream, int64_t skew, bool finish
     call(UNINTERESTING);
 
     uint64_t start = call(LAUNCH) + (uint64_t)skew;
-    struct cupti_kernel kernel = {
-        ACTIVITY_KERNEL,  .start = finishes ? start : 0, .end = finishes ? start + KERNEL_TICKS : 0,
-        .stream = stream, .correlation = correlation,    .name = name};
-    if (give)
-        add_record(&kernel, sizeof(kernel));
+    struct cupti_kernel kernel = {ACTIVITY_KERNEL,
+                                  .start = finishes ? start : 0,
+                                  .end = finishes ? start + KERNEL_TICKS : 0,
+                                  .stream = stream,
+                                  .correlation = correlation,
+                                  .name = name,
+                                  .grid = {2, 3, 4},
+                                  .block = {8, 4, 2}};
+    add_record(&kernel, sizeof(kernel), finishes);
 }
 
 void standin_copy(uint64_t bytes, uint32_t stream)
@@ -172,6 +224,44 @@ void standin_copy(uint64_t bytes, uint32_t stream)
                                   .stream = stream,
                                   .correlation = correlation};
 
-    if (give)
-        add_record(&copy, sizeof(copy));
+    add_record(&copy, sizeof(copy), true);
+}
+
+void standin_allocate(uint64_t bytes)
+{
+    uint64_t time = call(ALLOCATE);
+    struct cupti_memory memory = {
+        ACTIVITY_MEMORY,      MEMORY_ALLOCATED, .correlation = correlation,
+        .address = 0x7000000, .bytes = bytes,   .time = time};
+
+    add_record(&memory, sizeof(memory), true);
+}
+
+void standin_profile(bool is_on)
+{
+    call(is_on ? START : STOP);
+}
+
+int cuDeviceGetCount(int *count)
+{
+    *count = 1;
+    return 0;
+}
+
+int cuDeviceGet(int *device, int ordinal)
+{
+    *device = ordinal;
+    return 0;
+}
+
+int cuDeviceGetName(char *name, int length, int device)
+{
+    snprintf(name, (size_t)length, "Stand-in GPU");
+    return device;
+}
+
+int cuDeviceGetAttribute(int *value, int attribute, int device)
+{
+    *value = attribute == DEVICE_PCI_BUS ? 0x3b : attribute == DEVICE_PCI_SLOT ? 2 : 1;
+    return device;
 }

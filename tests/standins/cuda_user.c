@@ -6,12 +6,20 @@
 #include <sys/wait.h>
 
 #include "../programs/harness.h"
+#include "plugins/cuda/cupti_abi.h"
 
 #define SCALE "_Z5scaleIfEvPT_S0_"
 
 int cuInit(unsigned flags);
 void standin_launch(const char *name, uint32_t stream, int64_t skew, bool finishes);
 void standin_copy(uint64_t bytes, uint32_t stream);
+void standin_allocate(uint64_t bytes);
+void standin_profile(bool is_on);
+
+int cuptiSubscribe(void **subscriber, cupti_on_call *callback, void *user);
+int cuptiActivityRegisterCallbacks(cupti_give_buffer *give, cupti_take_buffer *take);
+int cuptiActivityEnable(uint32_t kind);
+int cuptiActivityFlushAll(uint32_t flags);
 
 static void launch(int count)
 {
@@ -46,19 +54,76 @@ static void forks(void)
         ;
 }
 
-static void leaves_work_running(void)
-{
-    cuInit(0);
-    launch(10);
-    standin_launch(SCALE, 7, 0, false);
-}
-
 static void is_killed(void)
 {
     cuInit(0);
     launch(500);
-    sleep(1);
+    standin_launch(SCALE, 9, 0, false);
+    /* More than the second that is promised, for a loaded machine. */
+    usleep(1500000);
     raise(SIGKILL);
 }
 
-MAIN(MODE(launches), MODE(forks), MODE(leaves_work_running), MODE(is_killed))
+static void exits_behind_long_kernel(void)
+{
+    cuInit(0);
+    launch(5);
+    standin_launch(SCALE, 9, 0, false);
+    launch(5);
+    usleep(800000);
+}
+
+static void allocates(void)
+{
+    cuInit(0);
+    standin_allocate(5000);
+    launch(1);
+}
+
+static void stops_and_starts(void)
+{
+    cuInit(0);
+    launch(1);
+    standin_profile(true);
+    launch(10);
+    standin_profile(false);
+    launch(100);
+    standin_profile(true);
+    launch(1000);
+}
+
+static uint8_t own_buffer[4096];
+
+static void give_own(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    *buffer = own_buffer;
+    *size = sizeof(own_buffer);
+    *most_records = 0;
+}
+
+static void take_own(void *context, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+{
+    (void)context, (void)stream, (void)size;
+    printf("%s buffer with %zu bytes\n", buffer == own_buffer ? "own" : "foreign", used);
+}
+
+static void ignore_call(void *user, uint32_t domain, uint32_t id, const struct cupti_call *call)
+{
+    (void)user, (void)domain, (void)id, (void)call;
+}
+
+static void profiles_itself(void)
+{
+    void *subscriber;
+
+    cuInit(0);
+    launch(20);
+    printf("subscribed %d\n", cuptiSubscribe(&subscriber, ignore_call, NULL));
+    cuptiActivityRegisterCallbacks(give_own, take_own);
+    cuptiActivityEnable(ACTIVITY_KERNEL);
+    launch(3);
+    cuptiActivityFlushAll(FLUSH_FORCED);
+}
+
+MAIN(MODE(launches), MODE(forks), MODE(is_killed), MODE(exits_behind_long_kernel), MODE(allocates),
+     MODE(stops_and_starts), MODE(profiles_itself))

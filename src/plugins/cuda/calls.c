@@ -1,96 +1,95 @@
-/* CUDA calls, recorded on the thread that makes them, so that they nest in the program's regions.
- */
+/* CUDA calls, recorded on the thread that makes them, so that they nest in its regions. */
 #include <string.h>
 
 #include "plugins/cuda/cuda.h"
 
-#define MAX_CALLBACK_ID 1024
-#define RECENT_CALLS 16384
-#define REMEMBERED_PAUSES 1024
+#define MAX_CALLBACK_ID 2048
 
-static const char *const starts_work[] = {"Launch", "GraphLaunch", "Memcpy", "Memset"};
-static const char *const waits[] = {"DeviceSynchronize", "CtxSynchronize", "StreamSynchronize",
-                                    "EventSynchronize", "ThreadSynchronize"};
+enum role { ROLE_NONE, ROLE_STARTS_WORK, ROLE_WAITS, ROLE_ALLOCATES, ROLE_RESUMES, ROLE_PAUSES };
+
+/* How a call's name goes on after `cuda` or `cu`. */
+static const struct {
+    const char *start;
+    enum role role;
+} verbs[] = {
+    {"Launch", ROLE_STARTS_WORK},      {"GraphLaunch", ROLE_STARTS_WORK},
+    {"Memcpy", ROLE_STARTS_WORK},      {"Memset", ROLE_STARTS_WORK},
+    {"DeviceSynchronize", ROLE_WAITS}, {"CtxSynchronize", ROLE_WAITS},
+    {"StreamSynchronize", ROLE_WAITS}, {"EventSynchronize", ROLE_WAITS},
+    {"ThreadSynchronize", ROLE_WAITS}, {"Malloc", ROLE_ALLOCATES},
+    {"HostAlloc", ROLE_ALLOCATES},     {"Free", ROLE_ALLOCATES},
+    {"MemAlloc", ROLE_ALLOCATES},      {"MemHostAlloc", ROLE_ALLOCATES},
+    {"MemFree", ROLE_ALLOCATES},       {"MemCreate", ROLE_ALLOCATES},
+    {"MemRelease", ROLE_ALLOCATES},    {"ProfilerStart", ROLE_RESUMES},
+    {"ProfilerStop", ROLE_PAUSES},
+};
 
 static struct api {
     uint32_t name;
-    bool starts_work;
+    uint8_t role, category;
+    bool has_flow;
+    bool is_shown_inside; /* a runtime call makes driver calls, which are part of it by default */
 } apis[DOMAIN_RUNTIME + 1][MAX_CALLBACK_ID];
 
-static struct {
-    _Atomic uint32_t correlation;
-    _Atomic uint64_t tick;
-} recent[RECENT_CALLS];
+static void *subscriber;
+static bool is_subscribed;
 
-/* Correlation ids rise, so each pause is a range of them: even entries start one, odd ones end it.
- */
-static _Atomic uint32_t pause_edges[2 * REMEMBERED_PAUSES], pause_edge_count;
+static _Thread_local struct caller {
+    uint64_t shown; /* a bit for each open call, the innermost lowest */
+    uint32_t depth, flow;
+    bool is_ignored;
+} caller;
 
-/* A runtime call makes driver calls, which are part of it. */
-static _Thread_local unsigned depth;
-
-static void notice_pause(uint32_t correlation)
+static void enter_call(struct caller *thread, const struct api *api, const struct cupti_call *call)
 {
-    uint32_t count = pause_edge_count;
+    /* A driver call has the id of the runtime call that made it. */
+    bool has_flow = api->has_flow && call->correlation != thread->flow;
+    bool switches = api->role == ROLE_RESUMES || api->role == ROLE_PAUSES;
+    bool is_shown = !switches && (!thread->depth || api->is_shown_inside || has_flow);
 
-    if (runtime->is_paused() != count % 2 &&
-        atomic_compare_exchange_strong(&pause_edge_count, &count, count + 1))
-        pause_edges[count % ARRAY_SIZE(pause_edges)] = correlation;
-}
-
-bool calls_was_paused(uint32_t correlation)
-{
-    uint32_t count = pause_edge_count, oldest = count - MIN(count, ARRAY_SIZE(pause_edges));
-
-    while (count > oldest && pause_edges[(count - 1) % ARRAY_SIZE(pause_edges)] > correlation)
-        count--;
-    return count % 2;
-}
-
-uint64_t calls_began_tick(uint32_t correlation)
-{
-    uint64_t tick = recent[correlation % RECENT_CALLS].tick;
-
-    return recent[correlation % RECENT_CALLS].correlation == correlation ? tick : 0;
+    thread->depth++;
+    thread->shown = thread->shown << 1 | is_shown;
+    if (switches && wants(GPU_DOMAIN_MARKERS))
+        runtime->set_paused(api->role == ROLE_PAUSES);
+    if (!is_shown)
+        return;
+    runtime->begin(api->name >= WIRE_NAME_FIRST ? api->name
+                                                : runtime->name(call->function, api->category),
+                   has_flow ? call->correlation : 0);
+    if (has_flow)
+        thread->flow = call->correlation;
 }
 
 static void on_call(void *user, uint32_t domain, uint32_t id, const struct cupti_call *call)
 {
-    (void)user;
-    if (domain > DOMAIN_RUNTIME || id >= MAX_CALLBACK_ID)
-        return;
-    if (call->site == SITE_EXIT) {
-        if (depth && --depth == 0)
-            runtime->end();
-        return;
-    }
-    if (depth++)
-        return;
+    struct caller *thread = &caller;
 
-    const struct api *api = &apis[domain][id];
-    uint32_t name =
-        api->name >= WIRE_NAME_FIRST ? api->name : runtime->name(call->function, CATEGORY_GPU_API);
-    runtime->begin(name, api->starts_work ? call->correlation : 0);
-    if (!api->starts_work)
+    (void)user;
+    if (domain > DOMAIN_RUNTIME || id >= MAX_CALLBACK_ID || thread->is_ignored)
         return;
-    notice_pause(call->correlation);
-    atomic_store_explicit(&recent[call->correlation % RECENT_CALLS].correlation, call->correlation,
-                          memory_order_relaxed);
-    atomic_store_explicit(&recent[call->correlation % RECENT_CALLS].tick, runtime->tick(),
-                          memory_order_release);
+    if (call->site == SITE_ENTER) {
+        enter_call(thread, &apis[domain][id], call);
+    } else if (thread->depth) {
+        if (thread->shown & 1)
+            runtime->end();
+        thread->shown >>= 1;
+        thread->depth--;
+    }
 }
 
-static bool starts_with_any(const char *text, const char *const starts[], size_t count)
+static enum role role_of(const char *verb)
 {
-    for (size_t i = 0; i < count; i++)
-        if (!strncmp(text, starts[i], strlen(starts[i])))
-            return true;
-    return false;
+    for (size_t i = 0; i < ARRAY_SIZE(verbs); i++)
+        if (!strncmp(verb, verbs[i].start, strlen(verbs[i].start)))
+            return verbs[i].role;
+    return ROLE_NONE;
 }
 
 /* Calls are chosen by name, such as cudaMemcpyAsync_ptsz_v7000, since each version adds ids. */
-static void enable_if_wanted(void *subscriber, uint32_t domain, uint32_t id)
+static void enable_if_wanted(uint32_t domain, uint32_t id)
 {
+    bool is_driver = domain == DOMAIN_DRIVER;
+    bool wants_all = wants(is_driver ? GPU_DOMAIN_DRIVER_API : GPU_DOMAIN_EVERY_RUNTIME_CALL);
     struct api *api = &apis[domain][id];
     const char *full = NULL;
     char name[128] = "";
@@ -99,23 +98,38 @@ static void enable_if_wanted(void *subscriber, uint32_t domain, uint32_t id)
         return;
     full += strspn(full, "_");
     memcpy(name, full, MIN(strcspn(full, "_"), sizeof(name) - 1));
-
-    const char *verb = name + (domain == DOMAIN_RUNTIME ? strlen("cuda") : strlen("cu"));
-    api->starts_work = starts_with_any(verb, starts_work, ARRAY_SIZE(starts_work));
-    if (!api->starts_work && !starts_with_any(verb, waits, ARRAY_SIZE(waits)))
+    api->role = role_of(name + (is_driver ? strlen("cu") : strlen("cuda")));
+    if (api->role == ROLE_NONE && !wants_all)
         return;
-    api->name = runtime->name(name, CATEGORY_GPU_API);
+    api->has_flow = api->role == ROLE_STARTS_WORK ||
+                    (api->role == ROLE_ALLOCATES && wants(GPU_DOMAIN_ALLOCATIONS));
+    api->is_shown_inside = is_driver && wants_all;
+    /* Triton and cuBLAS launch through the driver, and that is as much a launch as any. */
+    api->category = api->is_shown_inside ? CATEGORY_GPU_DRIVER_API : CATEGORY_GPU_API;
+    api->name = runtime->name(name, api->category);
     cupti.EnableCallback(1, subscriber, domain, id);
 }
 
 int calls_start(void)
 {
-    void *subscriber;
     int status = cupti.Subscribe(&subscriber, on_call, NULL);
 
-    for (uint32_t id = 1; status == CUPTI_OK && id < MAX_CALLBACK_ID; id++) {
-        enable_if_wanted(subscriber, DOMAIN_RUNTIME, id);
-        enable_if_wanted(subscriber, DOMAIN_DRIVER, id);
+    is_subscribed = status == CUPTI_OK;
+    for (uint32_t id = 1; is_subscribed && id < MAX_CALLBACK_ID; id++) {
+        enable_if_wanted(DOMAIN_RUNTIME, id);
+        enable_if_wanted(DOMAIN_DRIVER, id);
     }
     return status;
+}
+
+void calls_stop(void)
+{
+    if (is_subscribed)
+        cupti.Unsubscribe(subscriber);
+    is_subscribed = false;
+}
+
+void calls_ignore_this_thread(void)
+{
+    caller.is_ignored = true;
 }

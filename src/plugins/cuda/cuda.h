@@ -1,4 +1,7 @@
-/* The NVIDIA source. The CUDA driver loads it, through CUDA_INJECTION64_PATH, on first use. */
+/*
+ * The NVIDIA source. The CUDA driver loads it on first use, through CUDA_INJECTION64_PATH, and so
+ * does each library that has NVTX in it, through NVTX_INJECTION64_PATH.
+ */
 #pragma once
 
 #include "plugins/cuda/cupti_abi.h"
@@ -7,15 +10,39 @@
 extern const struct sonde_runtime *runtime;
 extern struct cupti cupti;
 
+static inline bool wants(enum gpu_domain domain)
+{
+    return wire_gpu_wants(&runtime->settings->gpu, domain);
+}
+
+/* Sets `runtime`, if this process is profiled. */
+bool injection_find_runtime(void);
+/* Takes what CUPTI holds, and leaves it to another tool for good. */
+void injection_yield(void);
+
 /* Fills `cupti`, or tells the user why not. */
 bool cupti_load(void);
 
-/* Makes regions of the calls that start or wait for GPU work. These two give CUPTI's status. */
+/* Makes regions of CUDA calls. Each start gives CUPTI's status. */
 int calls_start(void);
-/* Makes slices of kernels, copies and memsets. */
-int activity_start(void);
+void calls_stop(void);
+void calls_ignore_this_thread(void);
 
-/* Whether the call with this correlation id came during a pause. */
-bool calls_was_paused(uint32_t correlation);
-/* When that call began; 0 if it is too long ago to know. */
-uint64_t calls_began_tick(uint32_t correlation);
+/* Makes slices of kernels, copies, memsets and allocations. */
+int activity_start(void);
+void activity_stop(void);
+void activity_record(const uint32_t *record);
+
+int buffers_start(void);
+void buffers_stop(void);
+/* Records the finished work in buffers that CUPTI keeps because of other work that is not. */
+void buffers_read_held(void);
+
+/* Asks the driver, so it must not be called from one of CUPTI's callbacks. */
+void devices_look_up(void);
+void devices_mark_used(uint32_t ordinal);
+/* Names the devices that have come into use. */
+void devices_announce(void);
+
+/* Makes loaded libraries that use CUPTI themselves call injection_yield first. */
+void rivals_watch(void);

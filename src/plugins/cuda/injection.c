@@ -7,41 +7,77 @@
 #include "plugins/cuda/cuda.h"
 #include "runtime/sys.h"
 
-#define FLUSH_PERIOD_NS (300 * NS_PER_MS)
-#define EXIT_PATIENCE_NS (5 * NS_PER_S)
+#define FLUSH_PERIOD_NS (200 * NS_PER_MS)
+#define STOP_PATIENCE_NS (5 * NS_PER_S)
 
-enum phase { PHASE_RUNNING, PHASE_EXITING, PHASE_FLUSHED };
+enum phase { PHASE_RUNNING, PHASE_EXITING, PHASE_YIELDING, PHASE_STOPPED };
 
 const struct sonde_runtime *runtime;
 
 static _Atomic uint32_t phase;
 static pid_t traced_pid;
 
-static void *flush_until_exit(void *unused)
+static void *flush_until_stopped(void *unused)
 {
+    calls_ignore_this_thread();
     while (phase == PHASE_RUNNING) {
         sys_futex_wait(&phase, PHASE_RUNNING, FLUSH_PERIOD_NS);
+        devices_look_up();
         cupti.ActivityFlushAll(FLUSH_COMPLETE);
+        buffers_read_held();
+        devices_announce();
+        if (phase == PHASE_RUNNING)
+            rivals_watch();
+    }
+    if (phase == PHASE_YIELDING) {
+        calls_stop();
+        activity_stop();
+        runtime->note(true, "GPU work from the start of the program's own profiler",
+                      "CUPTI serves one tool, so Sonde left it to the program's, such as "
+                      "torch.profiler, for the rest of that process",
+                      "turn that profiler off to see all GPU work here");
     }
     cupti.ActivityFlushAll(FLUSH_FORCED);
+    if (phase == PHASE_YIELDING)
+        buffers_stop();
+    devices_announce();
     runtime->hold_events(false);
-    phase = PHASE_FLUSHED;
+    phase = PHASE_STOPPED;
     sys_futex_wake(&phase);
     return unused;
 }
 
-/* The other thread does the work, so that a CUPTI that hangs cannot hold the program up for long.
- */
-static void flush_at_exit(void)
+/* The other thread does the work, so that a CUPTI that hangs cannot hold the program for long. */
+static void stop(enum phase reason)
 {
-    uint64_t deadline = sys_clock_ns(CLOCK_MONOTONIC) + EXIT_PATIENCE_NS;
+    uint64_t deadline = sys_clock_ns(CLOCK_MONOTONIC) + STOP_PATIENCE_NS;
+    uint32_t seen = PHASE_RUNNING;
 
-    if (getpid() != traced_pid)
+    if (phase == PHASE_STOPPED || getpid() != traced_pid)
         return;
-    phase = PHASE_EXITING;
+    atomic_compare_exchange_strong(&phase, &seen, reason);
     sys_futex_wake(&phase);
-    while (phase != PHASE_FLUSHED && sys_clock_ns(CLOCK_MONOTONIC) < deadline)
-        sys_futex_wait(&phase, PHASE_EXITING, FLUSH_PERIOD_NS);
+    while ((seen = phase) != PHASE_STOPPED && sys_clock_ns(CLOCK_MONOTONIC) < deadline)
+        sys_futex_wait(&phase, seen, FLUSH_PERIOD_NS);
+}
+
+static void stop_at_exit(void)
+{
+    stop(PHASE_EXITING);
+}
+
+void injection_yield(void)
+{
+    stop(PHASE_YIELDING);
+}
+
+bool injection_find_runtime(void)
+{
+    const struct sonde_runtime *found = sonde_runtime ? sonde_runtime(WIRE_VERSION) : NULL;
+
+    if (found)
+        runtime = found;
+    return found;
 }
 
 static void note_refusal(int status)
@@ -58,8 +94,7 @@ static void note_refusal(int status)
 
 static void start(void)
 {
-    runtime = sonde_runtime ? sonde_runtime(WIRE_VERSION) : NULL;
-    if (!runtime || traced_pid || !cupti_load())
+    if (!injection_find_runtime() || traced_pid || !cupti_load())
         return;
     traced_pid = getpid();
 
@@ -67,12 +102,17 @@ static void start(void)
     if (status == CUPTI_OK)
         status = activity_start();
     if (status != CUPTI_OK) {
+        calls_stop();
         note_refusal(status);
         return;
     }
     runtime->hold_events(true);
-    if (!runtime->start_thread(flush_until_exit))
-        atexit(flush_at_exit);
+    if (runtime->start_thread(flush_until_stopped)) {
+        phase = PHASE_STOPPED;
+        return;
+    }
+    atexit(stop_at_exit);
+    rivals_watch();
 }
 
 /* Always reports success: a failure would be the program's, in its first CUDA call. */
