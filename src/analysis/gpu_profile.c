@@ -120,12 +120,26 @@ void gpu_profile_add_values(struct gpu_profile *profile, const struct folded_ins
                                                   values->last, values->least, values->most, 0});
 }
 
-static void finish_gpu(struct gpu_total *gpu, bool has_timeline, uint64_t end_time)
+static void finish_busy_time(struct gpu_total *total, const struct run *run,
+                             const struct selection *selection)
+{
+    const struct gpu *gpu = total->gpu;
+
+    total->knows_busy = total->kernels.calls || total->copies.calls;
+    total->busy_ns = cover_length(&total->cover);
+    if (!run->is_folded)
+        return;
+
+    double ns = (double)gpu->busy_ticks * run->parts.items[gpu->busy_part].ns_per_tick;
+    total->knows_busy &= gpu->busy_union && !gpu->busy_is_unknown && !selection->ranks.count;
+    total->busy_ns = (uint64_t)MIN(ns, 0x1p62);
+    total->cover.is_lower_bound = gpu->busy_is_lower_bound;
+}
+
+static void finish_metrics(struct gpu_total *gpu, bool has_timeline, uint64_t end_time)
 {
     size_t kept = 0;
 
-    gpu->knows_busy = has_timeline && gpu->kernels.calls + gpu->copies.calls;
-    gpu->busy_ns = cover_length(&gpu->cover);
     vec_each (metric, &gpu->metrics) {
         hold_until(metric, end_time);
 
@@ -223,10 +237,13 @@ static int compare_gpus(const void *left, const void *right)
     return order ? order : a->index != b->index ? COMPARE(a->index, b->index) : COMPARE(a, b);
 }
 
-void gpu_profile_finish(struct gpu_profile *profile, uint64_t end_time)
+void gpu_profile_finish(struct gpu_profile *profile, const struct selection *selection,
+                        uint64_t end_time)
 {
-    vec_each (gpu, &profile->gpus)
-        finish_gpu(gpu, !profile->run->is_folded, end_time);
+    vec_each (gpu, &profile->gpus) {
+        finish_busy_time(gpu, profile->run, selection);
+        finish_metrics(gpu, !profile->run->is_folded, MIN(end_time, selection->to));
+    }
     total_launchers(profile);
     vec_each (kernel, &profile->kernels)
         vec_sort(&kernel->shapes, compare_shapes);

@@ -65,7 +65,8 @@ void gpu_profile_add_slice(struct gpu_profile *profile, const struct slice *slic
 void gpu_profile_add_folded(struct gpu_profile *profile, const struct folded_calls *slices);
 void gpu_profile_add_values(struct gpu_profile *profile, const struct folded_instants *values);
 /* Sorts the lists. The last value of each metric lasts until `end_time`. */
-void gpu_profile_finish(struct gpu_profile *profile, uint64_t end_time);
+void gpu_profile_finish(struct gpu_profile *profile, const struct selection *selection,
+                        uint64_t end_time);
 void gpu_profile_free(struct gpu_profile *profile);
 
 static inline uint64_t launcher_ns(const struct launcher_total *total)

@@ -8,17 +8,30 @@ static uint32_t add_gpu(struct run *run, const char *host, const struct device_r
         if (device->pci && gpu->pci == device->pci && !strcmp(gpu->host, host))
             found = gpu;
     if (!found) {
-        vec_push(&run->gpus, (struct gpu){host, "", "", device->pci, device->ordinal});
+        vec_push(&run->gpus, (struct gpu){host, "", "", device->pci, .index = device->ordinal});
         found = vec_last(&run->gpus);
     }
     /* The node's own number is the same for every process. */
-    found->index = device->process ? found->index : device->ordinal;
+    if (!device->process || (!found->is_polled && device->ordinal < found->index))
+        found->index = device->ordinal;
+    found->is_polled |= !device->process;
     found->name = *found->name ? found->name : device->name;
     found->vendor = *found->vendor ? found->vendor : device->vendor;
     return 1 + (uint32_t)(found - run->gpus.items);
 }
 
-void gpus_resolve(struct run *run, const struct part *part, const device_records *devices)
+static void take_busy_time(struct gpu *gpu, uint32_t part, const uint64_t *fields)
+{
+    gpu->busy_is_unknown |=
+        gpu->busy_union && (gpu->busy_union != fields[BUSY_UNION] || gpu->busy_part != part);
+    gpu->busy_union = fields[BUSY_UNION];
+    gpu->busy_part = part;
+    gpu->busy_ticks = fields[BUSY_TICKS];
+    gpu->busy_is_lower_bound = fields[BUSY_IS_LOWER_BOUND];
+}
+
+void gpus_resolve(struct run *run, const struct part *part, const device_records *devices,
+                  const busy_records *busy)
 {
     struct map known = {0}, resolved = {0};
 
@@ -41,6 +54,18 @@ void gpus_resolve(struct run *run, const struct part *part, const device_records
             map_put(&resolved, key,
                     add_gpu(run, part->host, device ? &devices->items[device - 1] : &unknown));
         track->gpu = map_get(&resolved, key);
+        run->gpus.items[track->gpu - 1].busy_is_unknown |=
+            track->kind == TRACK_GPU_STREAM &&
+            (!part->is_folded || !part->totals.fields[TOTALS_FINISHED]);
+    }
+    vec_each (record, busy) {
+        uint32_t process = part_lookup(&part->processes, record->fields[BUSY_PROCESS]);
+        uint32_t link =
+            map_get(&resolved, map_pair(process, (uint32_t)record->fields[BUSY_ORDINAL]));
+
+        if (process && link)
+            take_busy_time(&run->gpus.items[link - 1], (uint32_t)(part - run->parts.items),
+                           record->fields);
     }
     map_free(&known);
     map_free(&resolved);

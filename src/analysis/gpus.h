@@ -13,7 +13,10 @@ struct device_record {
 
 typedef VEC(struct device_record) device_records;
 
-void gpus_resolve(struct run *run, const struct part *part, const device_records *devices);
+typedef VEC(struct record) busy_records;
+
+void gpus_resolve(struct run *run, const struct part *part, const device_records *devices,
+                  const busy_records *busy);
 
 #define GPU_UNKNOWN_DEVICE (GPU_NO_DEVICE - 1)
 

@@ -36,6 +36,7 @@ struct loader {
     VEC(struct call) calls;
     struct site_index sites;
     device_records devices;
+    busy_records busy;
     uint64_t final_dropped; /* plus one */
 };
 
@@ -257,6 +258,9 @@ static void load_fact(struct loader *loader, const struct record *record)
     case RECORD_DEVICE:
         load_device(loader, fields);
         break;
+    case RECORD_GPU_BUSY:
+        vec_push(&loader->busy, *record);
+        break;
     case RECORD_SHAPE:
         load_shape(loader, fields);
         break;
@@ -427,6 +431,7 @@ static void free_loader(struct loader *loader)
     vec_free(&loader->locations);
     vec_free(&loader->calls);
     vec_free(&loader->devices);
+    vec_free(&loader->busy);
     site_index_free(&loader->sites);
 }
 
@@ -456,6 +461,6 @@ void load_part(struct run *run, struct part *part)
     }
     for (size_t i = first_origin; i < run->origins.count; i++)
         run->origins.items[i].stack = part_lookup(&part->stacks, run->origins.items[i].stack);
-    gpus_resolve(run, part, &loader.devices);
+    gpus_resolve(run, part, &loader.devices, &loader.busy);
     free_loader(&loader);
 }

@@ -567,7 +567,7 @@ void profile_build(struct profile *profile, struct run *run, const struct select
     total_usage(profile);
     if (!profile->outcome || !profile->outcome->has_ended)
         profile->wall_ns = MAX(profile->wall_ns, builder.last_time);
-    gpu_profile_finish(&profile->gpu, MIN(profile->wall_ns, selection->to));
+    gpu_profile_finish(&profile->gpu, selection, profile->wall_ns);
     vec_each (region, &profile->regions)
         profile->health.regions_cut += region->cut;
     health_assess(&profile->health, run, profile_cpu_ns(profile), profile->sampled_cpu_ns);

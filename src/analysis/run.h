@@ -93,7 +93,12 @@ struct track {
 struct gpu {
     const char *host, *name, *vendor;
     uint64_t pci;
-    uint32_t index; /* on its node if it was polled, or else in the first process that used it */
+    uint32_t index; /* on its node if it was polled, or else the least that a process gives it */
+    bool is_polled;
+    /* What a folded recording says of its busy time. Two different unions cannot be joined. */
+    uint64_t busy_union, busy_ticks;
+    uint32_t busy_part;
+    bool busy_is_unknown, busy_is_lower_bound;
 };
 
 struct kernel_size {

@@ -48,6 +48,7 @@ enum record_kind {
     RECORD_DEVICE,
     RECORD_SHAPE,
     RECORD_ORIGIN,
+    RECORD_GPU_BUSY,
 };
 
 /* The text is the host's name. */
@@ -124,6 +125,12 @@ enum {
  * thread's track comes first, then each open region, and last the call stack, if one was taken.
  */
 enum origin_field { ORIGIN_ID, ORIGIN_PARENT, ORIGIN_TRACK, ORIGIN_LABEL, ORIGIN_STACK };
+
+/*
+ * Only in a folded recording, when a process ends: the union of all work so far on one of its
+ * devices. Processes that use one GPU have the same union, and its last record stands.
+ */
+enum { BUSY_PROCESS, BUSY_ORDINAL, BUSY_UNION, BUSY_TICKS, BUSY_IS_LOWER_BOUND };
 
 /* Statistics take four fields: three signed ones, and a double. See struct tally. */
 enum { TALLY_SUM, TALLY_MIN, TALLY_MAX, TALLY_SPREAD, TALLY_FIELDS };

@@ -329,7 +329,7 @@ static bool take_text(struct session *session, struct thread *thread,
     else if (event->kind == WIRE_ARGUMENT)
         take_argument(session, thread, event, text, second);
     else if (event->kind == WIRE_DEVICE)
-        session_define_device(
+        gpu_work_see_device(
             session, thread->process,
             &(struct gpu_identity){(uint32_t)detail, event->words[2], text, second});
     else if (event->kind == WIRE_COMMAND)

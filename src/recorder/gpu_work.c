@@ -1,5 +1,6 @@
 #include "recorder/gpu_work.h"
 
+#include "base/cover.h"
 #include "base/hash.h"
 
 #define RECENT_LAUNCHES (1U << 18)
@@ -8,6 +9,7 @@
 #define MAX_TRIES 5
 /* Of deeper regions, only the innermost is part of an origin. */
 #define MAX_ORIGIN_DEPTH 128
+#define MAX_DEVICES 1024
 #define MAX_ADDRESSES (1U << 20)
 
 struct recent_launch {
@@ -21,7 +23,18 @@ struct waiting_slice {
     struct wire_slice slice;
 };
 
+/* When a GPU was busy, which a folded recording could not tell afterwards. */
+struct gpu_union {
+    uint64_t pci;
+    struct cover cover;
+};
+
+struct used_device {
+    uint32_t ordinal, busy; /* an index of the unions */
+};
+
 struct gpu_work {
+    VEC(struct used_device) devices;
     struct recent_launch *launches; /* by flow, modulo their number */
     VEC(struct waiting_slice) waiting;
     uint64_t tried_tick;
@@ -36,6 +49,33 @@ static struct gpu_work *work_of(struct process *process)
         process->gpu_work->launches = must_calloc(RECENT_LAUNCHES, sizeof(struct recent_launch));
     }
     return process->gpu_work;
+}
+
+/* NULL if the process claims too many devices. */
+static struct cover *union_of(struct session *session, struct gpu_work *work, uint32_t ordinal,
+                              uint64_t pci)
+{
+    size_t index = 0;
+
+    vec_each (device, &work->devices)
+        if (device->ordinal == ordinal)
+            return &session->gpu_unions.items[device->busy].cover;
+    if (work->devices.count == MAX_DEVICES)
+        return NULL;
+    while (index < session->gpu_unions.count &&
+           (!pci || session->gpu_unions.items[index].pci != pci))
+        index++;
+    vec_at(&session->gpu_unions, index)->pci = pci;
+    vec_push(&work->devices, (struct used_device){ordinal, (uint32_t)index});
+    return &session->gpu_unions.items[index].cover;
+}
+
+void gpu_work_see_device(struct session *session, struct process *process,
+                         const struct gpu_identity *identity)
+{
+    session_define_device(session, process, identity);
+    if (session->writer.folding)
+        union_of(session, work_of(process), identity->ordinal, identity->pci);
 }
 
 void gpu_work_see_launch(struct session *session, const struct thread *thread, uint64_t flow,
@@ -101,14 +141,21 @@ static bool write_slice(struct session *session, struct process *process,
     else if (launch.flow && !launch.origin)
         return true;
 
-    uint32_t track = track_of(session, process, session->catalog.categories.items[next->label],
-                              slice, launch.track);
+    enum category category = session->catalog.categories.items[next->label];
+    uint32_t track = track_of(session, process, category, slice, launch.track);
     /* A vendor's mapping of the GPU's clock onto ours can be early. */
-    WRITER_EVENT(
-        &session->writer, track, EVENT_SLICE, MAX(next->tick, launch.tick),
-        [SLICE_LABEL] = next->label, [SLICE_DURATION] = slice->duration, [SLICE_FLOW] = slice->flow,
-        [SLICE_BYTES] = slice->bytes, [SLICE_SHAPE] = catalog_shape(&session->catalog, slice),
-        [SLICE_ORIGIN] = launch.origin, [SLICE_ADDRESS] = slice->address);
+    uint64_t start = MAX(next->tick, launch.tick);
+    struct cover *busy = session->writer.folding && category_is_gpu_work(category)
+                             ? union_of(session, process->gpu_work, (uint32_t)slice->device, 0)
+                             : NULL;
+
+    if (busy)
+        cover_add(busy, start, start + slice->duration);
+    WRITER_EVENT(&session->writer, track, EVENT_SLICE,
+                 start, [SLICE_LABEL] = next->label, [SLICE_DURATION] = slice->duration,
+                 [SLICE_FLOW] = slice->flow, [SLICE_BYTES] = slice->bytes,
+                 [SLICE_SHAPE] = catalog_shape(&session->catalog, slice),
+                 [SLICE_ORIGIN] = launch.origin, [SLICE_ADDRESS] = slice->address);
     return true;
 }
 
@@ -171,6 +218,13 @@ void gpu_work_finish(struct session *session, struct process *process)
     if (!work)
         return;
     retry(session, process, 0);
+    vec_each (device, &work->devices) {
+        struct cover *busy = &session->gpu_unions.items[device->busy].cover;
+
+        WRITER_RECORD(&session->writer, RECORD_GPU_BUSY, process->id, device->ordinal,
+                      device->busy + 1, cover_length(busy), busy->is_lower_bound);
+    }
+    vec_free(&work->devices);
     free(work->launches);
     vec_free(&work->waiting);
     vec_free(&work->sizes);

@@ -6,6 +6,8 @@
 
 #include "recorder/session.h"
 
+void gpu_work_see_device(struct session *session, struct process *process,
+                         const struct gpu_identity *identity);
 /* Before the launch's own region begins. The work of a hidden launch is left out. */
 void gpu_work_see_launch(struct session *session, const struct thread *thread, uint64_t flow,
                          uint32_t stack, bool is_hidden);

@@ -109,6 +109,7 @@ struct session {
     struct map by_pid;               /* slot + 1 */
     struct polling polling;
     struct sites sites;
+    VEC(struct gpu_union) gpu_unions; /* only while folding */
     struct budget budget;
     struct call_cost probe_cost;
     bool has_noted_crossing;

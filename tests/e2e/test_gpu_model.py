@@ -45,7 +45,7 @@ def test_the_report_has_the_known_answers(run_model, has_timeline):
     assert cells([device], "pci", "name", "vendor", "kernels", "kernel_s", "copies", "copy_s") == [
         ("0000:c1:00.0", "Model X", "AMD", 3, 40, 1, 4)
     ]
-    assert device["busy_s"] == (pytest.approx(0.034, rel=1e-3) if has_timeline else None)
+    assert device["busy_s"] == pytest.approx(0.034, rel=1e-3)
     assert cells([kernel], "name", "calls", "total_s", "min_s", "max_s") == [(STEP, 3, 40, 10, 20)]
     assert sorted(
         cells(kernel["shapes"], "grid", "block", "shared_bytes", "scratch_bytes", "calls")
@@ -159,7 +159,7 @@ def test_the_layout_of_rocprof_sys_by_queue(prefix, scratch, build):
 
 
 def test_work_keeps_its_region_and_stack_when_its_launch_is_not_shown(run_model):
-    run = run_model("--rocm=kernel", "--gpu-launch-stacks")
+    run = run_model("--rocm=kernel", "--gpu-launch-stacks", USE_SAMPLING="false")
     gpu = run.report["gpu"]
 
     assert run.calls == {"solve": 1, STEP: 3}

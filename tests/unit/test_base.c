@@ -1,6 +1,7 @@
 #include "unit.h"
 
 #include "base/bytes.h"
+#include "base/cover.h"
 #include "base/cursor.h"
 #include "base/strset.h"
 #include "base/text.h"
@@ -104,7 +105,26 @@ TEST(symbols_are_demangled_and_their_parts_joined)
     assert_text(demangle("_Z"), "_Z");
 }
 
-RUN_TESTS(cmocka_unit_test(bad_utf8_becomes_escapes), cmocka_unit_test(terminals_get_no_controls),
+TEST(a_cover_is_the_union_in_bounded_memory)
+{
+    const uint64_t count = 1200000;
+    struct cover cover = {0};
+
+    /* Pairs that overlap, the later one first: 7 of every 10. */
+    for (uint64_t i = 0; i < count; i++) {
+        cover_add(&cover, 10 * i + 3, 10 * i + 7);
+        cover_add(&cover, 10 * i, 10 * i + 5);
+    }
+    assert_int_equal(cover_length(&cover), 7 * count);
+    assert_false(cover.is_lower_bound);
+    assert_true(cover.recent.count < count / 2);
+    cover_add(&cover, 7, 10);
+    assert_true(cover.is_lower_bound);
+    cover_free(&cover);
+}
+
+RUN_TESTS(cmocka_unit_test(a_cover_is_the_union_in_bounded_memory),
+          cmocka_unit_test(bad_utf8_becomes_escapes), cmocka_unit_test(terminals_get_no_controls),
           cmocka_unit_test(shortening_keeps_characters_whole),
           cmocka_unit_test(commands_are_quoted_for_a_shell), cmocka_unit_test(numbers_read_well),
           cmocka_unit_test(equal_strings_get_one_id), cmocka_unit_test(varints_match_the_standard),
