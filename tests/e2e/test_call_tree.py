@@ -54,8 +54,10 @@ def test_samples_fill_the_gaps_between_timed_functions(sonde, build, timeline):
 @pytest.mark.parametrize("ranks", [1, 2])
 def test_threads_and_ranks_add_up_in_one_tree(sonde, build, ranks):
     before = [need("mpirun"), *MPIRUN[1:], "-n", ranks] if ranks > 1 else []
+    # With more threads than cores, the kernel's tick can miss a thread for tens of milliseconds.
+    flags = [FUNCTIONS, "--cpu=2000"]
     rows = rows_by_path(
-        sonde.run(build("call_tree.c"), "threads", flags=[FUNCTIONS], before=before).report
+        sonde.run(build("call_tree.c"), "threads", flags=flags, before=before).report
     )
     assert {path: row["calls"] / ranks for path, row in rows.items() if row["calls"]} == {
         "main": 1,
