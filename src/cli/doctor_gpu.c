@@ -1,11 +1,14 @@
 /* sonde doctor --gpu: each GPU's sensors, and a traced test of each vendor's runtime. */
 #include <dlfcn.h>
+#include <limits.h>
+#include <link.h>
 #include <string.h>
 #include <sys/utsname.h>
 
 #include "base/clock.h"
 #include "cli/doctor.h"
 #include "devices/device.h"
+#include "recorder/rocm_sdk.h"
 
 #define OPERATIONS 3
 #define KERNEL_NAME "sonde_self_test"
@@ -95,31 +98,60 @@ static int fill_with_hip(void)
     return WORKLOAD_DONE;
 }
 
+/* The name of the file behind the links holds its version. */
+static int say_if_tracer(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    const char *name = basename(library->dlpi_name);
+    char path[PATH_MAX];
+
+    (void)size, (void)unused;
+    if (text_starts_with(name, "libcupti.so") || text_starts_with(name, "librocprofiler-sdk.so"))
+        doctor_say(true, "traced with", NULL, "%s",
+                   realpath(library->dlpi_name, path) ? path : library->dlpi_name);
+    return 0;
+}
+
 int doctor_run_gpu_workload(const char *vendor)
 {
-    return strcmp(vendor, amd_gpus.vendor) ? launch_with_cuda() : fill_with_hip();
+    int status = strcmp(vendor, amd_gpus.vendor) ? launch_with_cuda() : fill_with_hip();
+
+    dl_iterate_phdr(say_if_tracer, NULL);
+    return status;
+}
+
+/* CUPTI is chosen in the program, so only the test can tell of it. */
+static void check_rocm_sdk(void)
+{
+    const struct rocm_sdk *sdk = rocm_sdk_find();
+    const char *why = sdk->failure ? sdk->failure : "librocprofiler-sdk.so was not found";
+
+    doctor_say(sdk->path, "tracing library", "install ROCm 7's rocprofiler-sdk, and set ROCM_PATH",
+               "%s", sdk->path ? sdk->path : why);
 }
 
 static bool check_tracing(const struct device_family *family)
 {
     bool is_amd = family == &amd_gpus;
     const char *call = is_amd ? "hipMemset" : "cuLaunchKernel";
+    enum category wanted = is_amd ? CATEGORY_GPU_COPY : CATEGORY_GPU_KERNEL;
     char *vendor = must_strdup(family->vendor);
-    uint64_t calls = 0, kernels = 0;
+    uint64_t calls = 0, done = 0;
     struct self_test test;
 
-    self_test_run(&test, "--rocm=hip_api,kernel_dispatch", DOCTOR_GPU_WORKLOAD, vendor);
+    if (is_amd)
+        check_rocm_sdk();
+    self_test_run(&test, "--rocm=hip_api,kernel_dispatch,memory_copy", DOCTOR_GPU_WORKLOAD, vendor);
     vec_each (note, &test.run.notes)
         if (strstr(note->what, vendor))
             doctor_say(false, "tracing", note->fix, "%s: %s", note->what, note->why);
     vec_each (region, &test.profile.regions) {
         calls += strcmp(region->label->name, call) ? 0 : region->calls;
-        kernels += region->label->category == CATEGORY_GPU_KERNEL ? region->calls : 0;
+        done += region->label->category == wanted ? region->calls : 0;
     }
 
-    /* HIP may run more kernels of its own. */
+    /* HIP may split a fill. */
     bool works = test.status == WORKLOAD_DONE && calls == OPERATIONS &&
-                 (is_amd ? kernels >= OPERATIONS : kernels == OPERATIONS);
+                 (is_amd ? done >= OPERATIONS : done == OPERATIONS);
     if (test.status == WORKLOAD_HAS_NO_LIBRARY)
         doctor_say(false, "traced test", "put its folder in LD_LIBRARY_PATH",
                    "not run, since %s cannot be loaded",
@@ -128,8 +160,9 @@ static bool check_tracing(const struct device_family *family)
         doctor_say(false, "traced test", NULL, "it ended with status %d", test.status);
     else
         doctor_say(works, "traced test", "mend what is said above, or report this whole output",
-                   "%d calls of %s were recorded as %s calls and %s kernels", OPERATIONS, call,
-                   text_of_count(calls).text, text_of_count(kernels).text);
+                   "%d calls of %s were recorded as %s calls and %s %s", OPERATIONS, call,
+                   text_of_count(calls).text, text_of_count(done).text,
+                   is_amd ? "memsets" : "kernels");
     self_test_free(&test);
     free(vendor);
     return works;

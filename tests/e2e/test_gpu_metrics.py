@@ -292,12 +292,30 @@ def test_doctor_lists_devices_and_what_each_sensor_gives(sonde, amd, nvml):
         "ok GPU 0 Instinct stand-in (gfx90a) at 0000:c1:00.0",
         "ok hidden GPU Instinct stand-in (gfx942) at 0000:05:00.0",
         "ok temperature 71 C",
+        "no tracing library librocprofiler-sdk.so was not found",
         "no xGMI read gpu_metrics 1.3 does not have it",
         "ok power 250.5 W",
         "no temperature NVML says: Not Supported",
         "no traced test not run, since libcuda.so.1 cannot be loaded",
     }
     assert "driver 555.5" in result.stdout
+
+
+def test_doctor_counts_traced_work(sonde, build, amd, scratch):
+    for source, name in [
+        ("rocm_sdk.c", "librocprofiler-sdk.so"),
+        ("rocm_user.c", "libamdhip64.so"),
+    ]:
+        (scratch / name).symlink_to(build(STANDINS / source, "-shared", "-fPIC", name=name))
+    env = environment(**amd.variables, LD_LIBRARY_PATH=scratch)
+    untraced = execute(
+        [sonde.path, "doctor", "--gpu"], env={**env, "SONDE_DISABLE_CATEGORIES": "gpu_copy"}
+    )
+    said = succeed([sonde.path, "doctor", "--gpu"], env=env)
+
+    assert "3 calls of hipMemset were recorded as 3 calls and 3 memsets" in said
+    assert "traced with" in said
+    assert (untraced.returncode, "3 calls and 0 memsets" in untraced.stdout) == (1, True)
 
 
 def test_our_declarations_match_nvml_h():
