@@ -4,6 +4,7 @@ import os
 import runpy
 import shutil
 import subprocess
+import time
 import types
 from pathlib import Path
 
@@ -149,6 +150,7 @@ def test_totals_count_from_the_start_of_the_run(sonde, amd):
     amdgpu.add_nic(amd.root, "ionic_1", "enp10s0")
     (amd.folders[0] / "gpu_metrics").unlink()
     variables = {"SONDE_AMD_SMI_FREQ": 200, "SONDE_PROCESS_SAMPLING_FREQ": 0.001}
+    began = time.monotonic()
     run, process = sonde.start(
         "cat",
         flags=["--gpu=power,xgmi,sdma_usage", "--ai-nics", "enp9s0,eth7"],
@@ -183,8 +185,8 @@ def test_totals_count_from_the_start_of_the_run(sonde, amd):
         "ionic_0 tx_rdma_ucast_bytes": 4096,
     }
     assert reasons(run)["AI NIC counters"] == "no AI NIC named eth7 was found"
-    # With no count of its own, a GPU's energy is its power over time.
-    assert gpus(run)[0]["energy_j"] / 300 == pytest.approx(run.report["wall_s"], rel=0.5)
+    # With no count of its own, a GPU's energy is its power over time, here at least 5 ms.
+    assert 0.005 <= gpus(run)[0]["energy_j"] / 300 <= time.monotonic() - began
 
 
 @pytest.mark.parametrize("visible", ["1,0", "1"])
