@@ -116,7 +116,7 @@ void gpu_profile_add_values(struct gpu_profile *profile, const struct folded_ins
         metric->most = fmax(metric->most, values->most);
         return;
     }
-    vec_push(&gpu->metrics, (struct metric_total){label, values->last_time, values->last_time,
+    vec_push(&gpu->metrics, (struct metric_total){label, values->first_time, values->last_time,
                                                   values->last, values->least, values->most, 0});
 }
 
@@ -145,10 +145,12 @@ static void finish_metrics(struct gpu_total *gpu, bool has_timeline, uint64_t en
 
         uint64_t ns = metric->last_time - metric->first_time;
         metric->mean = !has_timeline ? NAN : ns ? metric->mean / (double)ns : metric->last;
-        if (strcmp(metric->label->name, GPU_ENERGY_LABEL) != 0)
+        if (strcmp(metric->label->name, GPU_ENERGY_LABEL) != 0) {
             gpu->metrics.items[kept++] = *metric;
-        else
-            gpu->energy_j = metric->most;
+            continue;
+        }
+        gpu->energy_j = metric->most;
+        gpu->energy_ns = ns;
     }
     gpu->metrics.count = kept;
 }

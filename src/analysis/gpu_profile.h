@@ -43,7 +43,8 @@ struct gpu_total {
     struct cover cover;
     uint64_t busy_ns;
     bool knows_busy;
-    double energy_j; /* NAN if it is not known */
+    double energy_j;    /* NAN if it is not known */
+    uint64_t energy_ns; /* from its first reading to the end */
     VEC(struct metric_total) metrics;
 };
 

@@ -245,6 +245,7 @@ static void on_value(void *context, const struct instant *value)
     on_folded_instants(context, &(struct folded_instants){.track = value->track,
                                                           .label = value->label,
                                                           .count = 1,
+                                                          .first_time = value->time,
                                                           .last_time = value->time,
                                                           .last = value->value,
                                                           .least = value->value,

@@ -106,6 +106,7 @@ struct folded_instants {
     bool is_mark;
     uint64_t count, last_time;
     double last, least, most;
+    uint64_t first_time;
 };
 
 /* Any may be NULL. Tracks may be added to the run during a replay. */

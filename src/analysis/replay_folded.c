@@ -184,6 +184,7 @@ static void play_instants(struct player *player, const struct node *node, uint32
         .is_mark = node->kind == RECORD_FOLDED_MARKS,
         .count = fields[FOLDED_COUNT],
         .last_time = time_at(player, node, FOLDED_LAST_TICK),
+        .first_time = time_at(player, node, FOLDED_FIRST_TICK),
         .last = value_of_field(fields[VALUES_LAST]),
         .least = value_of_field(fields[VALUES_LEAST]),
         .most = value_of_field(fields[VALUES_MOST]),

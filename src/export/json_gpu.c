@@ -36,6 +36,7 @@ static json_t *device_row(const struct gpu_total *total)
                   {"kernels", count(total->kernels.calls)},
                   {"kernel_s", seconds(total->kernels.ns)}, {"copies", count(total->copies.calls)},
                   {"copy_s", seconds(total->copies.ns)}, {"energy_j", real(total->energy_j)},
+                  {"energy_s", isfinite(total->energy_j) ? seconds(total->energy_ns) : json_null()},
                   {"metrics", metrics});
 }
 

@@ -59,14 +59,17 @@ static void put_gpu(const struct page *page, const struct gpu_total *total)
 {
     const struct gpu *gpu = total->gpu;
     bool has_hosts = page->profile->run->parts.count > 1;
-    char *work = work_text(page->profile, total), energy[48] = "";
+    char *work = work_text(page->profile, total), energy[48] = "", span[64] = "";
 
     if (isfinite(total->energy_j))
         snprintf(energy, sizeof(energy), total->energy_j < 1e3 ? ", %.3g J" : ", %.0f J",
                  total->energy_j);
-    put_line(page, true, "  GPU %u%s%s%s%s%s%s: %s%s", gpu->index, has_hosts ? " of " : "",
+    /* Unless it is asked for, polling starts when the GPU is first used. */
+    if (*energy && total->energy_ns < page->profile->wall_ns / 20 * 19)
+        snprintf(span, sizeof(span), " in the last %s", duration(total->energy_ns).text);
+    put_line(page, true, "  GPU %u%s%s%s%s%s%s: %s%s%s", gpu->index, has_hosts ? " of " : "",
              has_hosts ? gpu->host : "", *gpu->name ? ", " : "", gpu->name, gpu->pci ? " at " : "",
-             gpu_address(gpu).text, work, energy);
+             gpu_address(gpu).text, work, energy, span);
     free(work);
     if (page->is_summary || !total->metrics.count)
         return;
@@ -79,12 +82,20 @@ static void put_gpu(const struct page *page, const struct gpu_total *total)
                  value_text(metric->label, metric->last).text, metric->label->name);
 }
 
+static bool is_in_summary(const struct profile *profile, const struct gpu_total *total)
+{
+    /* Idle GPUs must not take the lines of those that did the work. */
+    if (profile->gpu.kernels.count || profile->gpu.copies.count)
+        return total->kernels.calls || total->copies.calls;
+    return total->metrics.count || isfinite(total->energy_j);
+}
+
 size_t text_gpu_summary_lines(const struct profile *profile)
 {
     size_t count = 0;
 
     vec_each (total, &profile->gpu.gpus)
-        count += total->kernels.calls || total->copies.calls;
+        count += is_in_summary(profile, total);
     return MIN(count, SUMMARY_GPUS);
 }
 
@@ -93,7 +104,7 @@ void text_put_gpu_summary(const struct page *page)
     size_t shown = 0;
 
     vec_each (total, &page->profile->gpu.gpus)
-        if ((total->kernels.calls || total->copies.calls) && shown++ < SUMMARY_GPUS)
+        if (is_in_summary(page->profile, total) && shown++ < SUMMARY_GPUS)
             put_gpu(page, total);
 }
 

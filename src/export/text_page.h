@@ -59,7 +59,7 @@ static inline void put_remainder(const struct page *page, size_t shown, size_t a
 void text_put_call_tree(const struct page *page);
 /* text_gpu.c */
 void text_put_gpus(const struct page *page);
-/* A line for each GPU that did work, up to a few. */
+/* A line for each GPU that did work, or if none did, that was polled; up to a few. */
 void text_put_gpu_summary(const struct page *page);
 size_t text_gpu_summary_lines(const struct profile *profile);
 /* text_probes.c: what they cost, and what the budget switched off. */

@@ -1,10 +1,11 @@
 """What is made of GPU events, whichever vendor sent them. gpu_model.c has the known answers."""
 
 import os
+import runpy
 import sqlite3
 
 import pytest
-from support import ARROWS, query, succeed
+from support import ARROWS, ROOT, execute, query, succeed
 
 STEP = "step(float*)"
 EVERYTHING = "--rocm=hip,kernel,memory,marker,scratch,hsa,rccl,memory_allocation"
@@ -156,6 +157,30 @@ def test_the_layout_of_rocprof_sys_by_queue(prefix, scratch, build):
         *("hip_api", "kernel_dispatch", "marker_api", "memory_copy", "rccl_api", "scratch_memory")
     ]
     assert counters == [["RCCL Comm Recv"], ["RCCL Comm Send"]]
+
+
+@pytest.mark.skipif(os.path.exists("/dev/nvidiactl"), reason="a real GPU would be polled too")
+def test_polled_gpus_are_in_the_summary_the_trace_and_the_database(prefix, scratch):
+    add_gpu = runpy.run_path(str(ROOT / "tests/standins/amdgpu_sysfs.py"))["add_gpu"]
+    for number, bus in enumerate([0xC1, 0x05]):
+        add_gpu(scratch / "sys", number, bus, 5)
+    variables = {**os.environ, "SONDE_SYSFS_ROOT": str(scratch / "sys")}
+    flags = ["--gpu=power,temp", "--gpus=0-1", "--output-format=perfetto,rocpd", "--", "true"]
+    ours = execute([prefix / "bin/sonde", "run", "-o", "ours", *flags], env=variables)
+    succeed([prefix / "bin/rocprof-sys-run", "-o", "theirs", *flags], env=variables)
+    (trace,), (database,) = scratch.glob("theirs/**/perfetto*"), scratch.glob("theirs/**/*.db")
+
+    assert "at 0000:05:00.0: no work recorded" in ours.stderr
+    assert query(
+        trace,
+        """select distinct name, cast(value as int) from counter join counter_track t
+            on t.id = track_id where name like 'GPU%Power%' order by 1""",
+    ) == [[["GPU Current Power [0] (S)", "300"], ["GPU Current Power [1] (S)", "300"]]]
+    assert sqlite3.connect(database).execute(
+        """select distinct type_index, a.extdata, value from rocpd_pmc_event
+            join rocpd_info_pmc p on p.id = pmc_id join rocpd_info_agent a on a.id = agent_id
+            where p.name = 'device_temp' and target_arch = 'GPU' order by 1"""
+    ).fetchall() == [(0, '{"pci":"0000:c1:00.0"}', 71), (1, '{"pci":"0000:05:00.0"}', 71)]
 
 
 def test_work_keeps_its_region_and_stack_when_its_launch_is_not_shown(run_model):

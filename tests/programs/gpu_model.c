@@ -55,7 +55,7 @@ static void put_kernel(uint64_t flow, uint64_t device, uint64_t stream, uint64_t
                             .stream = stream,
                             .queue = 9,
                             .flow = flow,
-                            .shape = {{blocks, 2, 1}, {64, 1, 1}, 512, 16}});
+                            .shape = {{blocks, 2, 1}, {64, 1, 1}, 512, .scratch_bytes = 16}});
 }
 
 static void put_memory(const char *name, enum category category, enum gpu_operation operation,
@@ -142,7 +142,7 @@ static void *report_early_work(void *count)
                        &(struct wire_slice){.duration = 1500 + flow * 7919 % 997,
                                             .stream = 1,
                                             .flow = flow,
-                                            .shape = {{8, 1, 1}, {32, 1, 1}}});
+                                            .shape = {.grid = {8, 1, 1}, .block = {32, 1, 1}}});
     return NULL;
 }
 
