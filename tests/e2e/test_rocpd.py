@@ -152,7 +152,7 @@ def test_kernels_and_copies_are_tied_to_their_launches(run_on_standin):
         min(k.tid = r.tid and k.start >= r.start and k.corr_id = r.corr_id)
         from kernels k join regions r using (stack_id) group by 1, 2, 3, 4"""
     ) == [
-        (SCALE, "gpu part", f"GPU 0 stream {n}", "cudaLaunchKernel", 1500, None, 1) for n in (7, 8)
+        (SCALE, "gpu part", f"GPU 0 stream {n}", "cudaLaunchKernel", 1500, 2 * 8, 1) for n in (7, 8)
     ]
     assert rows(
         """select r.name, region_name, size, src_agent_type, dst_device
