@@ -22,6 +22,7 @@ sonde_inside_library(sonde_runtime sonde-runtime lib/sonde ${runtime_sources})
 sonde_inside_library(sonde_waits sonde-waits lib/sonde src/plugins/waits/waits.c)
 sonde_inside_library(sonde_cuda sonde-cuda lib/sonde ${cuda_sources})
 sonde_inside_library(sonde_rocm sonde-rocm lib/sonde ${rocm_sources})
+sonde_inside_library(sonde_rocm_gate sonde-rocm-gate lib/sonde src/plugins/rocm_gate/gate.c)
 sonde_inside_library(sonde_api sonde lib src/plugins/api/libsonde.c)
 
 # A probe's slow path saves only what SSE can change, whatever CPU the build is for.

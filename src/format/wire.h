@@ -259,7 +259,7 @@ struct wire_settings {
     char preload[2 * PATH_MAX]; /* separated by colons, the runtime first */
     char cuda_injection[PATH_MAX], cupti_library[PATH_MAX];
     char rocm_tool[PATH_MAX];
-    char rocm_sdk[PATH_MAX]; /* only if the loader would not find it by its name */
+    char rocm_sdk[PATH_MAX];
 };
 
 enum wire_loss { WIRE_LOST_EVENTS, WIRE_LOST_THREADS, WIRE_LOST_PROCESSES, WIRE_LOSSES };

@@ -95,10 +95,10 @@ static int add_rocm_tool(struct wire_settings *wire, const char *folder)
 
     if (!sdk)
         return 0;
-    /* Only if needed: once told of one SDK, a program that brings another is aborted by it. */
-    if (strchr(sdk, '/'))
-        snprintf(wire->rocm_sdk, sizeof(wire->rocm_sdk), "%s", sdk);
-    return add_library(wire->rocm_tool, sizeof(wire->rocm_tool), folder, "rocm");
+    snprintf(wire->rocm_sdk, sizeof(wire->rocm_sdk), "%s", sdk);
+
+    int status = add_library(wire->rocm_tool, sizeof(wire->rocm_tool), folder, "rocm");
+    return status ? status : add_library(wire->preload, sizeof(wire->preload), folder, "rocm-gate");
 }
 
 static int resolve_selected_regions(const struct settings *settings, struct wire_settings *wire)

@@ -17,10 +17,11 @@
 #define ENTRY_POINT "rocprofiler_set_api_table"
 #define LOADS "+"
 
-/* In a child, since loading it runs much of AMD's code. Gives NULL, or the reason why not. */
-static char *try_loading(const char *path)
+/* In a child, since loading it runs much of AMD's code. Gives NULL, or the reason why not.
+ * A bare name is replaced by the path that the loader took. */
+static char *try_loading(char **path)
 {
-    char answer[1024] = "";
+    char answer[PATH_MAX + 1024] = "";
     int ends[2];
 
     if (pipe2(ends, O_CLOEXEC))
@@ -28,10 +29,12 @@ static char *try_loading(const char *path)
 
     pid_t child = fork();
     if (child == 0) {
-        void *library = dlopen(path, RTLD_LAZY);
-        const char *text = library && dlsym(library, ENTRY_POINT) ? LOADS : dlerror();
+        void *library = dlopen(*path, RTLD_LAZY);
+        void *entry = library ? dlsym(library, ENTRY_POINT) : NULL;
+        Dl_info place;
+        const char *text = entry && dladdr(entry, &place) ? place.dli_fname : dlerror();
 
-        _exit(!text || write(ends[1], text, strlen(text)) < 0);
+        _exit(!text || dprintf(ends[1], "%s%s", entry ? LOADS : "", text) < 0);
     }
     close(ends[1]);
 
@@ -40,8 +43,14 @@ static char *try_loading(const char *path)
     if (child > 0)
         TEMP_FAILURE_RETRY(waitpid(child, NULL, 0));
     if (size <= 0)
-        return must_format("%s: loading it ends the process", path);
-    return strcmp(answer, LOADS) ? must_strdup(answer) : NULL;
+        return must_format("%s: loading it ends the process", *path);
+    if (!text_starts_with(answer, LOADS))
+        return must_strdup(answer);
+    if (!strchr(*path, '/')) {
+        free(*path);
+        *path = must_strdup(answer + strlen(LOADS));
+    }
+    return NULL;
 }
 
 /* With RTLD_NOLOAD the loader searches and runs nothing, and has an error only if it finds none. */
@@ -84,7 +93,7 @@ const struct rocm_sdk *rocm_sdk_find(void)
         return &sdk;
     has_looked = true;
     sdk.path = locate();
-    sdk.failure = sdk.path ? try_loading(sdk.path) : NULL;
+    sdk.failure = sdk.path ? try_loading(&sdk.path) : NULL;
     if (sdk.failure) {
         free(sdk.path);
         sdk.path = NULL;

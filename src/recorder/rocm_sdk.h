@@ -1,4 +1,4 @@
-/* Finds AMD's rocprofiler-sdk. Naming a tool to a HIP that cannot load it aborts the program. */
+/* Finds AMD's rocprofiler-sdk. One that would end the program as it loads is not used. */
 #pragma once
 
 #include <stdio.h>

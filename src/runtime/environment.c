@@ -13,9 +13,7 @@
 /* These stay visible: the vendor's libraries read them when the program first uses a GPU. */
 #define CUDA_INJECTION "CUDA_INJECTION64_PATH"
 #define NVTX_INJECTION "NVTX_INJECTION64_PATH"
-#define ROCM_TOOLS "ROCP_TOOL_LIBRARIES"
-#define ROCM_SDK "ROCPROFILER_REGISTER_LIBRARY"
-#define OUR_VARIABLES 7
+#define OUR_VARIABLES 5
 
 static const char *after(const char *text, const char *start)
 {
@@ -67,36 +65,15 @@ static char *make_entry(char **text, const char *name, const char *first, const 
     return entry;
 }
 
-static bool contains(const char *text, const char *part)
-{
-    while (*text && !after(text, part))
-        text++;
-    return *text;
-}
-
-/* The user's own tools come first. ROCm 7.0 drops a list's last entry unless a colon follows. */
-static char *with_our_rocm_tool(char **text, const char *tools, const char *ours)
-{
-    char *entry = make_entry(text, ROCM_TOOLS, tools && *tools ? tools : NULL, ours);
-
-    if (tools && *tools)
-        *text = append(*text - 1, ":") + 1;
-    return entry;
-}
-
 size_t environment_room(char *const environment[], const struct wire_settings *settings)
 {
     size_t count = count_entries(environment);
     size_t ours = strlen(settings->preload) + sizeof(ASAN_MAY_COME_SECOND) + 1;
-    size_t our_tool = strlen(settings->rocm_tool) + sizeof("::");
-    size_t text = 256 + WIRE_HANDLE_SIZE + ours + 2 * strlen(settings->cuda_injection) + our_tool +
-                  strlen(settings->rocm_sdk);
+    size_t text = 256 + WIRE_HANDLE_SIZE + ours + 2 * strlen(settings->cuda_injection);
 
     for (size_t i = 0; i < count; i++)
         if (value_if_named(environment[i], PRELOAD) || value_if_named(environment[i], ASAN))
             text += ours + strlen(environment[i]);
-        else if (value_if_named(environment[i], ROCM_TOOLS))
-            text += our_tool + strlen(environment[i]);
     return count + OUR_VARIABLES + 1 + text / sizeof(char *);
 }
 
@@ -113,13 +90,10 @@ char *const *environment_with_ours(char *const environment[], const struct wire_
     for (size_t i = 0; i < count; i++) {
         const char *preload = value_if_named(environment[i], PRELOAD);
         const char *asan = value_if_named(environment[i], ASAN);
-        const char *tools = value_if_named(environment[i], ROCM_TOOLS);
-        bool lacks_ours = tools && *settings->rocm_tool && !contains(tools, OUR_LIBRARIES);
 
-        *out++ = preload      ? make_entry(&text, PRELOAD, settings->preload, preload)
-                 : asan       ? make_entry(&text, ASAN, ASAN_MAY_COME_SECOND, asan)
-                 : lacks_ours ? with_our_rocm_tool(&text, tools, settings->rocm_tool)
-                              : environment[i];
+        *out++ = preload ? make_entry(&text, PRELOAD, settings->preload, preload)
+                 : asan  ? make_entry(&text, ASAN, ASAN_MAY_COME_SECOND, asan)
+                         : environment[i];
     }
     if (!environment_find(environment, PRELOAD))
         *out++ = make_entry(&text, PRELOAD, settings->preload, NULL);
@@ -129,10 +103,6 @@ char *const *environment_with_ours(char *const environment[], const struct wire_
         *out++ = make_entry(&text, CUDA_INJECTION, settings->cuda_injection, NULL);
     if (*settings->cuda_injection && !environment_find(environment, NVTX_INJECTION))
         *out++ = make_entry(&text, NVTX_INJECTION, settings->cuda_injection, NULL);
-    if (*settings->rocm_tool && !environment_find(environment, ROCM_TOOLS))
-        *out++ = with_our_rocm_tool(&text, NULL, settings->rocm_tool);
-    if (*settings->rocm_sdk && !environment_find(environment, ROCM_SDK))
-        *out++ = make_entry(&text, ROCM_SDK, settings->rocm_sdk, NULL);
     *out++ = make_entry(&text, WIRE_HANDLE_VARIABLE, handle, NULL);
     *out = NULL;
     return room;

@@ -85,3 +85,19 @@ def build(home, prefix):
         return built[key]
 
     return compile_program
+
+
+@pytest.fixture(scope="session")
+def standin_rocm(build, home):
+    """The folder of a stand-in ROCm. It has HIP as a library, and inside a program."""
+    standins, folder = support.ROOT / "tests" / "standins", home / "rocm"
+    shared = ("-shared", "-fPIC")
+    register = build(standins / "rocm_register.c", *shared, name="librocprofiler-register.so")
+    folder.mkdir()
+    for path in [
+        build(standins / "rocm_sdk.c", *shared, name="librocprofiler-sdk.so"),
+        build(standins / "rocm_user.c", register, *shared, name="libamdhip64.so"),
+        build(standins / "rocm_user.c", register),
+    ]:
+        (folder / path.name).hardlink_to(path)
+    return folder

@@ -303,13 +303,8 @@ def test_doctor_lists_devices_and_what_each_sensor_gives(sonde, amd, nvml):
     assert "driver 555.5" in result.stdout
 
 
-def test_doctor_counts_traced_work(sonde, build, amd, scratch):
-    for source, name in [
-        ("rocm_sdk.c", "librocprofiler-sdk.so"),
-        ("rocm_user.c", "libamdhip64.so"),
-    ]:
-        (scratch / name).symlink_to(build(STANDINS / source, "-shared", "-fPIC", name=name))
-    env = environment(**amd.variables, LD_LIBRARY_PATH=scratch)
+def test_doctor_counts_traced_work(sonde, amd, standin_rocm):
+    env = environment(**amd.variables, LD_LIBRARY_PATH=standin_rocm)
     untraced = execute(
         [sonde.path, "doctor", "--gpu"], env={**env, "SONDE_DISABLE_CATEGORIES": "gpu_copy"}
     )

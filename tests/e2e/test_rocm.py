@@ -1,12 +1,13 @@
 """The AMD plug-in against a stand-in for HIP and rocprofiler-sdk."""
 
 import os
+import shutil
+import sys
 from pathlib import Path
 
 import pytest
 from support import ARROWS, PROGRAMS, ROOT, execute, query, succeed
 
-STANDINS = ROOT / "tests" / "standins"
 SCALE = "void scale<float>(float*, float)"
 EVERY_DOMAIN = "--rocm=hip_api,hsa,rccl,kernel,memory,scratch,marker,memory_allocation"
 SHOW_VARIABLES = ["sh", "-c", "echo $ROCP_TOOL_LIBRARIES,$ROCPROFILER_REGISTER_LIBRARY"]
@@ -14,13 +15,13 @@ NOTHING_INSTALLED = pytest.mark.skipif(Path("/opt/rocm").exists(), reason="ROCm 
 
 
 @pytest.fixture(scope="module")
-def sdk(build):
-    return build(STANDINS / "rocm_sdk.c", "-shared", "-fPIC", name="librocprofiler-sdk.so")
+def sdk(standin_rocm):
+    return standin_rocm / "librocprofiler-sdk.so"
 
 
 @pytest.fixture(scope="module")
-def program(build):
-    return build(STANDINS / "rocm_user.c")
+def program(standin_rocm):
+    return standin_rocm / "rocm_user"
 
 
 @pytest.fixture
@@ -206,14 +207,38 @@ def test_an_sdk_off_the_loaders_path_is_found_under_rocm_path(sonde, program, sd
     assert run.calls[SCALE] == 500
 
 
-def test_the_users_own_tools_are_kept_and_ours_is_added_once(sonde, prefix, on_path):
-    def shown(*flags, **variables):
-        return sonde.run("env", *SHOW_VARIABLES, flags=flags, env=on_path | variables).result.stdout
+def test_the_program_sees_only_the_users_own_tools(sonde, on_path):
+    def shown(**variables):
+        return sonde.run("env", *SHOW_VARIABLES, env=on_path | variables).result.stdout
 
-    ours = f"{prefix}/lib/sonde/libsonde-rocm.so"
-    assert shown() == f"{ours},\n"
-    assert shown(ROCP_TOOL_LIBRARIES="/their/tool.so") == f"/their/tool.so:{ours}:,\n"
-    assert shown("--use-cuda=off") == ",\n"
+    assert shown() == ",\n"
+    assert shown(ROCP_TOOL_LIBRARIES="/their/tool.so") == "/their/tool.so,\n"
+
+
+@pytest.mark.parametrize("is_brought", [False, True])
+def test_the_sdk_is_kept_from_a_program_that_brings_its_own_rocm(sonde, sdk, scratch, is_brought):
+    """Python loads HIP in a scope of its own, as it does a wheel's."""
+    hip = sdk.parent / "libamdhip64.so"
+    hip = shutil.copy(hip, scratch) if is_brought else hip
+    script = (
+        f"import ctypes; ctypes.CDLL('{hip}');"
+        "print('librocprofiler-sdk' in open('/proc/self/maps').read())"
+    )
+    env = {**os.environ, "LD_LIBRARY_PATH": str(sdk.parent)}
+    run = sonde.run(sys.executable, "-c", script, flags=["--rocm=hip_api"], env=env)
+
+    assert (run.result.returncode, run.result.stdout) == (0, f"{not is_brought}\n")
+    assert ("__hipRegisterFatBinary" in run.calls) != is_brought
+    if is_brought:
+        (note,) = run.notes("AMD GPU activity")
+        assert f"{hip} is not from the ROCm of {sdk}" in note["why"]
+        assert "ROCPROFILER_REGISTER_LIBRARY" in note["fix"]
+
+
+def test_an_sdk_that_the_user_chose_is_used_wherever_it_is(sonde, program, sdk, scratch):
+    env = {**os.environ, "ROCPROFILER_REGISTER_LIBRARY": str(shutil.copy(sdk, scratch))}
+
+    assert sonde.run_unharmed(program, env=env).calls[SCALE] == 500
 
 
 def test_operations_are_listed_by_the_sdk(sonde, on_path):

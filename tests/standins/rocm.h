@@ -16,3 +16,7 @@ struct standin_hooks {
     void (*drop)(uint64_t records);
     void (*wait_for_flush)(void);
 };
+
+/* Leaves the SDK's hooks in `tables`, if there is a tool. */
+int rocprofiler_register_library_api_table(const char *name, void *import, uint32_t version,
+                                           void **tables, uint64_t count, void *id);

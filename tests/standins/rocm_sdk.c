@@ -376,6 +376,8 @@ const struct standin_hooks *rocprofiler_set_api_table(void)
     for (char *path; (path = strsep(&tools, ":"));)
         if (*path)
             configure(path);
+    if (dlsym(RTLD_DEFAULT, "rocprofiler_configure"))
+        configure(NULL);
     if (tool)
         tool->initialize(NULL, tool->data);
     state = RUNNING;

@@ -66,18 +66,11 @@ static void load_kernel(enum kernel kernel, const char *symbol)
     explicit_bzero(name, sizeof(name));
 }
 
-/* As rocprofiler-register does, before main. */
+/* As HIP does, before main. */
 __attribute__((constructor)) static void register_with_sdk(void)
 {
-    const char *chosen = getenv("ROCPROFILER_REGISTER_LIBRARY");
-
-    if (!getenv("ROCP_TOOL_LIBRARIES") && !dlsym(RTLD_DEFAULT, "rocprofiler_configure"))
+    if (rocprofiler_register_library_api_table("hip", NULL, 0, (void **)&sdk, 1, NULL))
         return;
-
-    void *library = dlopen(chosen ? chosen : "librocprofiler-sdk.so", RTLD_LAZY | RTLD_GLOBAL);
-    if (!library)
-        abort();
-    sdk = ((const struct standin_hooks *(*)(void))dlsym(library, "rocprofiler_set_api_table"))();
     CALL("HIP_COMPILER_API", "__hipRegisterFatBinary", PAYLOAD(void *data, NULL))
     {
         load_kernel(SCALE, "_Z5scaleIfEvPT_S0_.kd");

@@ -36,26 +36,4 @@ TEST(our_variables_come_and_go_without_trace)
                         "/p/libsonde-runtime.so:/p/libsonde-waits.so:/libsonde-x/a.so b.so");
 }
 
-static void assert_rocm_tools(char *original[], const char *tools)
-{
-    static const struct wire_settings with_rocm = {.rocm_tool = "/p/libsonde-rocm.so",
-                                                   .rocm_sdk = "/r/sdk.so"};
-    char **room = must_calloc(environment_room(original, &with_rocm), sizeof(*room));
-    char *const *result = environment_with_ours(original, &with_rocm, "1,2,3", room);
-
-    assert_string_equal(environment_find(result, "ROCP_TOOL_LIBRARIES"), tools);
-    assert_string_equal(environment_find(result, "ROCPROFILER_REGISTER_LIBRARY"), "/r/sdk.so");
-    free(room);
-}
-
-TEST(our_rocm_tool_follows_the_users_once)
-{
-    assert_rocm_tools(NULL, "/p/libsonde-rocm.so");
-    assert_rocm_tools((char *[]){"ROCP_TOOL_LIBRARIES=", NULL}, "/p/libsonde-rocm.so");
-    assert_rocm_tools((char *[]){"ROCP_TOOL_LIBRARIES=a.so", NULL}, "a.so:/p/libsonde-rocm.so:");
-    assert_rocm_tools((char *[]){"ROCP_TOOL_LIBRARIES=a.so:/p/libsonde-rocm.so:", NULL},
-                      "a.so:/p/libsonde-rocm.so:");
-}
-
-RUN_TESTS(cmocka_unit_test(our_variables_come_and_go_without_trace),
-          cmocka_unit_test(our_rocm_tool_follows_the_users_once))
+RUN_TESTS(cmocka_unit_test(our_variables_come_and_go_without_trace))

@@ -1,4 +1,4 @@
-/* The life of a client of rocprofiler-sdk, which loads us because ROCP_TOOL_LIBRARIES names us. */
+/* The life of a client of rocprofiler-sdk, which finds us once the gate has loaded us both. */
 #include <errno.h>
 #include <stdio.h>
 
