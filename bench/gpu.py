@@ -25,7 +25,7 @@ from harness import (
 )
 
 LAUNCHES = 100_000
-LAUNCH_ROUNDS, TRAINING_ROUNDS = 11, 5
+LAUNCH_ROUNDS, TRAINING_ROUNDS = 11, 3
 
 
 def build_floor() -> Command:
@@ -40,7 +40,7 @@ def build_floor() -> Command:
 def under_nsight(command: Command) -> Callable[[], float]:
     """Tracing only CUDA, which is its cheapest. It talks on stdout, so the figure is in a file."""
     beside_ncu = Path("/opt/nvidia").glob("nsight-compute/*/host/target-linux-x64/nsys")
-    nsys = shutil.which("nsys") or next(beside_ncu, None)
+    nsys = shutil.which("nsys") or next(map(str, beside_ncu), "")
     options = ["-t", "cuda", "-s", "none", "--cpuctxsw=none", "-f", "true", "-o", "nsight"]
     quietly = ["sh", "-c", '"$@" >/dev/null; true', "sh"]
     to_file = ["sh", "-c", 'exec "$@" >figure', "sh"]

@@ -7,7 +7,7 @@ import os
 import sys
 import time
 
-import torch  # type: ignore[import-not-found, unused-ignore]
+import torch
 
 WARM_UP, STEPS = 30, 200
 
