@@ -141,16 +141,17 @@ static void finish_metrics(struct gpu_total *gpu, bool has_timeline, uint64_t en
     size_t kept = 0;
 
     vec_each (metric, &gpu->metrics) {
+        /* A count says nothing of the time before its first value or after its last. */
+        if (!strcmp(metric->label->name, GPU_ENERGY_LABEL)) {
+            gpu->energy_j = metric->most - metric->least;
+            gpu->energy_ns = metric->last_time - metric->first_time;
+            continue;
+        }
         hold_until(metric, end_time);
 
         uint64_t ns = metric->last_time - metric->first_time;
         metric->mean = !has_timeline ? NAN : ns ? metric->mean / (double)ns : metric->last;
-        if (strcmp(metric->label->name, GPU_ENERGY_LABEL) != 0) {
-            gpu->metrics.items[kept++] = *metric;
-            continue;
-        }
-        gpu->energy_j = metric->most;
-        gpu->energy_ns = ns;
+        gpu->metrics.items[kept++] = *metric;
     }
     gpu->metrics.count = kept;
 }

@@ -44,7 +44,7 @@ struct gpu_total {
     uint64_t busy_ns;
     bool knows_busy;
     double energy_j;    /* NAN if it is not known */
-    uint64_t energy_ns; /* from its first reading to the end */
+    uint64_t energy_ns; /* from its first reading to the last that differed */
     VEC(struct metric_total) metrics;
 };
 

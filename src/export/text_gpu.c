@@ -61,12 +61,13 @@ static void put_gpu(const struct page *page, const struct gpu_total *total)
     bool has_hosts = page->profile->run->parts.count > 1;
     char *work = work_text(page->profile, total), energy[48] = "", span[64] = "";
 
-    if (isfinite(total->energy_j))
+    /* One reading measures nothing. */
+    if (isfinite(total->energy_j) && total->energy_ns)
         snprintf(energy, sizeof(energy), total->energy_j < 1e3 ? ", %.3g J" : ", %.0f J",
                  total->energy_j);
     /* Unless it is asked for, polling starts when the GPU is first used. */
-    if (*energy && total->energy_ns < page->profile->wall_ns / 20 * 19)
-        snprintf(span, sizeof(span), " in the last %s", duration(total->energy_ns).text);
+    if (*energy)
+        snprintf(span, sizeof(span), " in %s", duration(total->energy_ns).text);
     put_line(page, true, "  GPU %u%s%s%s%s%s%s: %s%s%s", gpu->index, has_hosts ? " of " : "",
              has_hosts ? gpu->host : "", *gpu->name ? ", " : "", gpu->name, gpu->pci ? " at " : "",
              gpu_address(gpu).text, work, energy, span);

@@ -37,7 +37,7 @@ struct gpu_identity {
 /*
  * The polled metrics that the outputs know: X(id, label, unit, and in rocprof-sys its category, its
  * track and its name in rocpd). Any other label is shown too. One of several engines or links has
- * its number after the label, as in `GPU VCN activity [1]`. Energy counts from the run's start.
+ * its number after the label, as in `GPU VCN activity [1]`. Energy counts from the first poll.
  */
 #define GPU_METRIC_TABLE(X) \
     X(BUSY, "GPU busy", "%", "device_busy_gfx", "GFX Busy", "device_busy_gfx") \

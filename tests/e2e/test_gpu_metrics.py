@@ -171,8 +171,14 @@ def test_totals_count_from_the_start_of_the_run(sonde, amd):
     replace(amd.root / "class/kfd/kfd/proc/77/sdma_1002", 750)
     replace(nic / "tx_rdma_ucast_bytes", 65535 + 4096)
     wait_until(lambda: any(gpu["energy_j"] == 5 for gpu in run.read_report()["gpu"]["devices"]))
+    (amd.folders[2] / "gpu_metrics").unlink()
+    counted_s = time.monotonic() - began
+    time.sleep(0.3)
     finish(process)
 
+    # The energy does not claim the time after its sensor failed.
+    assert 0 < gpus(run)[2]["energy_s"] <= counted_s
+    assert ", 5 J in " in succeed([sonde.path, "report", run.output])
     assert last_values(run)[2] == {
         "GPU power": 300,
         "GPU energy": 5,
