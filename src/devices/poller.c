@@ -189,6 +189,9 @@ static void sum_power(struct polled *polled, struct sensor_values *values, uint6
     }
     if (energy && !*energy->why && !polled->last_power_ns)
         polled->joules = NAN;
+    /* The GPU's own count has another origin, so it cannot take over from the sum. */
+    if (energy && !power && polled->last_power_ns)
+        snprintf(energy->why, sizeof(energy->why), "it is summed from the power, which failed");
     if (!power || isnan(polled->joules) || (!energy && !polled->last_power_ns))
         return;
     if (polled->last_power_ns)

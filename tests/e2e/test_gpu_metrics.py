@@ -195,6 +195,28 @@ def test_totals_count_from_the_start_of_the_run(sonde, amd):
     assert 0.005 <= gpus(run)[0]["energy_j"] / 300 <= time.monotonic() - began
 
 
+def test_summed_energy_does_not_jump_to_a_count_that_appears_later(sonde, amd):
+    table = amd.folders[2] / "gpu_metrics"
+    table.unlink()
+    env = environment(**amd.variables, SONDE_AMD_SMI_FREQ=200)
+    began = time.monotonic()
+    run, process = sonde.start("cat", flags=["--gpu=energy"], env=env, stdin=subprocess.PIPE)
+
+    def has_saved_every_gpu():
+        result = execute([sonde.path, "report", run.output, "--format", "json"])
+        return not result.returncode and run.read_report()["gpu"]["devices"][2:]
+
+    wait_until(has_saved_every_gpu)
+    for power in amd.folders[2].glob("hwmon/*/power1_*"):
+        power.unlink()
+    without_power = bytearray(amdgpu.table(8))
+    without_power[10:12] = b"\xff\xff"
+    table.write_bytes(without_power)
+    finish(process)
+
+    assert gpus(run)[2]["energy_j"] <= 300 * (time.monotonic() - began)
+
+
 @pytest.mark.parametrize("visible", ["1,0", "1"])
 def test_unasked_only_the_gpu_in_use_is_polled_and_it_meets_its_kernels(sonde, build, amd, visible):
     env = environment(**amd.variables, HIP_VISIBLE_DEVICES=visible)
