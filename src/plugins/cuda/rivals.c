@@ -5,6 +5,7 @@
  */
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -167,6 +168,24 @@ static void divert(const struct rival *rival, ElfW(Sxword) table_tag, ElfW(Sxwor
     }
 }
 
+/* A fork while we list the libraries would leave the loader's lock held for ever in the child. */
+static pthread_mutex_t listing = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_listing(void)
+{
+    pthread_mutex_lock(&listing);
+}
+
+static void unlock_listing(void)
+{
+    pthread_mutex_unlock(&listing);
+}
+
+__attribute__((constructor)) static void keep_forks_out_of_listings(void)
+{
+    pthread_atfork(lock_listing, unlock_listing, unlock_listing);
+}
+
 void rivals_watch(void)
 {
     static struct search search;
@@ -175,7 +194,9 @@ void rivals_watch(void)
     if (atomic_flag_test_and_set(&is_searching))
         return;
     search.count = 0;
+    lock_listing();
     dl_iterate_phdr(add_if_rival, &search);
+    unlock_listing();
     search.loads_searched = search.loads;
     for (size_t i = 0; i < search.count; i++) {
         const struct rival *rival = &search.rivals[i];
