@@ -21,6 +21,9 @@ def home():
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     # A parent that uses posix_spawn, as make does, hands it down ignored.
     support.set_signal_32(signal.SIG_DFL)
+    # A shell hands these down ignored to a job in the background.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGQUIT, signal.SIG_DFL)
     for name in [name for name in os.environ if name.startswith("ROCPROFSYS_")]:
         del os.environ[name]
     yield path
