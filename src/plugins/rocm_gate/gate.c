@@ -2,6 +2,7 @@
  * Brings in rocprofiler-sdk and our client of it, when a library of the SDK's own ROCm starts.
  * Naming the client in ROCP_TOOL_LIBRARIES instead would force the SDK, and the HSA that it links,
  * on a program that has brought another ROCm; and HIP aborts if the SDK then fails to load.
+ * Once they are in, rocprofiler-register would hand that SDK the tables of any ROCm's library.
  */
 #include <dlfcn.h>
 #include <errno.h>
@@ -18,6 +19,9 @@
 
 typedef int register_function(const char *name, void *import, uint32_t version, void **tables,
                               uint64_t count, void *id);
+
+static _Atomic enum verdict { UNDECIDED, ADMITTED, DECLINED } verdict;
+static _Atomic bool had_own_tool;
 
 static bool is_in_one_folder(const char *first, const char *second)
 {
@@ -54,20 +58,49 @@ static PRINTF_LIKE(2, 3) void decline(const struct sonde_runtime *runtime, const
 }
 
 /* The SDK comes first: a visible rocprofiler_configure with no SDK aborts the program. */
-static void admit(const char *caller)
+static void admit(const struct sonde_runtime *runtime)
 {
+    had_own_tool = dlsym(RTLD_DEFAULT, "rocprofiler_configure");
+    if (!dlopen(runtime->settings->rocm_sdk, RTLD_LAZY | RTLD_GLOBAL) ||
+        !dlopen(runtime->settings->rocm_tool, RTLD_LAZY | RTLD_GLOBAL)) {
+        decline(runtime, "%s", dlerror());
+        verdict = DECLINED;
+    }
+}
+
+/* Then every library meets the first SDK in the process, with or without us. */
+static bool user_has_tool(void)
+{
+    const char *named = getenv("ROCP_TOOL_LIBRARIES");
+
+    return had_own_tool || (named && *named);
+}
+
+/* The first library decides whether the SDK comes in. False if this one must be kept from it. */
+static bool may_register(const char *caller)
+{
+    static const char *_Atomic last_noted;
     const struct sonde_runtime *runtime = sonde_runtime ? sonde_runtime(WIRE_VERSION) : NULL;
+    /* A forked child that is not profiled has its parent's SDK all the same. */
+    static const char *_Atomic sdk;
 
-    if (!runtime)
-        return;
+    if (runtime)
+        sdk = runtime->settings->rocm_sdk;
+    if (!sdk)
+        return true;
 
-    const char *sdk = runtime->settings->rocm_sdk;
-    if (!may_use_sdk(caller, sdk))
+    bool fits = may_use_sdk(caller, sdk);
+    enum verdict before = UNDECIDED;
+    atomic_compare_exchange_strong(&verdict, &before, fits && runtime ? ADMITTED : DECLINED);
+    if (fits && runtime && before == UNDECIDED)
+        admit(runtime);
+    if (fits || before == DECLINED || (before == ADMITTED && user_has_tool()))
+        return true;
+    /* HIP registers twice. */
+    if (runtime && atomic_exchange(&last_noted, caller) != caller)
         decline(runtime, "%s is not from the ROCm of %s, and two in one process can abort it",
                 caller, sdk);
-    else if (!dlopen(sdk, RTLD_LAZY | RTLD_GLOBAL) ||
-             !dlopen(runtime->settings->rocm_tool, RTLD_LAZY | RTLD_GLOBAL))
-        decline(runtime, "%s", dlerror());
+    return before == UNDECIDED;
 }
 
 /* A library that Python loads has its own scope, which RTLD_NEXT does not search. */
@@ -79,21 +112,19 @@ static register_function *find_real(const char *caller)
     return library ? (register_function *)dlsym(library, REGISTER) : real;
 }
 
-/* HIP, HSA, ROCTx and RCCL each call this as they start. The first one decides. */
+/* HIP, HSA, ROCTx and RCCL each call this as they start. Alone, they find no tools. */
 EXPORT register_function rocprofiler_register_library_api_table;
 EXPORT int rocprofiler_register_library_api_table(const char *name, void *import, uint32_t version,
                                                   void **tables, uint64_t count, void *id)
 {
-    static _Atomic bool has_decided;
     int saved_errno = errno;
     Dl_info place;
     bool is_placed = dladdr(__builtin_return_address(0), &place);
     register_function *real = find_real(is_placed ? place.dli_fname : NULL);
 
-    if (real == rocprofiler_register_library_api_table)
+    if (real == rocprofiler_register_library_api_table ||
+        (real && !may_register(is_placed ? place.dli_fname : "code with no file")))
         real = NULL;
-    if (real && is_placed && !atomic_exchange(&has_decided, true))
-        admit(place.dli_fname);
     /* The program's next dlerror must not be about our search. */
     dlerror();
     errno = saved_errno;
