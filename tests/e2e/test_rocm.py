@@ -129,6 +129,42 @@ def test_kernels_keep_their_streams_and_regions_when_calls_are_not_shown(run_on_
     assert {row["name"]: row["kernels"] for row in run.report["gpu"]["by_region"]}["step"] == 3000
 
 
+def test_kernels_belong_to_the_timed_functions_that_launched_them(run_on_standin):
+    run = run_on_standin("functions", "--functions=^timed_")
+    rows = {row["name"]: row for row in run.report["gpu"]["by_region"]}
+
+    assert {name: (row["category"], row["kernels"]) for name, row in rows.items()} == {
+        "timed_outer": ("host", 3 + 6),
+        "timed_inner": ("host", 2 * 6),
+        None: (None, 4),
+    }
+    assert 0 < rows["timed_outer"]["self_s"] < rows["timed_outer"]["total_s"]
+
+
+def test_copies_done_by_kernels_have_the_bytes_and_direction_of_their_calls(run_on_standin):
+    run = run_on_standin("kernel_copies")
+    copies = {name: row for name, row in run.regions.items() if row["category"] == "gpu_copy"}
+
+    assert {name: (row["calls"], row["bytes"]) for name, row in copies.items()} == {
+        "copy host to device": (6, 1000 + 200 + 130),
+        "copy": (1, 77),
+        "copy device to device": (1, 50 * 9),
+        "copy device to host": (1, 12),
+    }
+    # That of hipMemcpy3D, whose size is not known.
+    assert run.calls["__amd_rocclr_copyBuffer"] == 1
+
+
+def test_an_uneven_exchange_has_bytes_while_its_ranks_are_known(run_on_standin):
+    run = run_on_standin("exchanges", "--rocm=rccl")
+
+    assert query(
+        run.trace,
+        "select ifnull(extract_arg(arg_set_id, 'debug.bytes'), 'none') from slice"
+        " where name = 'ncclAllToAllv' order by ts",
+    ) == [[[str(321 * 4)], [str(21 * 4)], ["none"]]]
+
+
 def test_work_launched_in_a_pause_of_the_process_or_the_thread_is_left_out(run_on_standin):
     assert run_on_standin("pauses").calls == {"hipLaunchKernel": 20, SCALE: 20}
 
@@ -233,6 +269,38 @@ def test_the_sdk_is_kept_from_a_program_that_brings_its_own_rocm(sonde, sdk, scr
         (note,) = run.notes("AMD GPU activity")
         assert f"{hip} is not from the ROCm of {sdk}" in note["why"]
         assert "ROCPROFILER_REGISTER_LIBRARY" in note["fix"]
+
+
+@pytest.mark.parametrize(
+    "order, has_own_tool, traced",
+    [
+        (["system", "brought"], False, 1),
+        (["system", "brought", "sibling"], False, 101),
+        (["brought", "system"], False, 0),
+        (["system", "brought"], True, 11),
+    ],
+)
+def test_each_library_is_checked_as_it_starts(sonde, sdk, scratch, order, has_own_tool, traced):
+    """Each HIP sets its own number of bytes, so their sum tells which were traced."""
+    system = shutil.copytree(sdk.parent, scratch / "rocm") / "libamdhip64.so"
+    libraries = {
+        "system": (str(system), 1),
+        "brought": (str(shutil.copy(system, scratch)), 10),
+        "sibling": (str(shutil.copy(system, system.with_name("librccl.so"))), 100),
+    }
+    script = (
+        f"import ctypes\nfor path, size in {[libraries[name] for name in order]}:"
+        " print(ctypes.CDLL(path).hipMemset(None, 0, ctypes.c_size_t(size)))"
+    )
+    env = {**os.environ, "LD_LIBRARY_PATH": str(system.parent)}
+    if has_own_tool:
+        env["ROCP_TOOL_LIBRARIES"] = ":"
+    run = sonde.run_unharmed(sys.executable, "-c", script, env=env)
+
+    assert run.regions.get("memset", {"bytes": 0})["bytes"] == traced
+    assert [note["why"].split()[0] for note in run.notes("AMD GPU activity")] == (
+        [] if has_own_tool else [libraries["brought"][0]]
+    )
 
 
 def test_an_sdk_that_the_user_chose_is_used_wherever_it_is(sonde, program, sdk, scratch):

@@ -143,11 +143,31 @@ using rccl_data = rocprofiler_callback_tracing_rccl_api_data_t;
 HIP_STREAM_ARGUMENTS(STREAM)
 #define MEMSET(call, element_bytes, size_count, field, at) ARGUMENT(hip_data, call.field, at, 8)
 HIP_MEMSET_ARGUMENTS(MEMSET)
+#define COPY(call, size_count, field, at, kind_at) \
+    ARGUMENT(hip_data, call.field, at, 8) \
+    ARGUMENT(hip_data, call.kind, kind_at, 4) \
+    static_assert((size_count) == 1 || (kind_at) == (at) + 16);
+HIP_COPY_ARGUMENTS(COPY)
+#define DIRECTED_COPY(call, field, at, direction) ARGUMENT(hip_data, call.field, at, 8)
+HIP_DIRECTED_COPY_ARGUMENTS(DIRECTED_COPY)
 #define COLLECTIVE(call, field, at) \
     ARGUMENT(rccl_data, call.field, at, 8) ARGUMENT(rccl_data, call.datatype, (at) + 8, 4)
 RCCL_COUNT_ARGUMENTS(COLLECTIVE)
 #define TYPE(type, number, bytes) static_assert((type) == (number));
 RCCL_TYPES(TYPE)
+HIP_COPY_KINDS(TYPE)
+
+FIELD(rocp_communicator_call, made, rccl_data, args.ncclCommInitRank.newcomm);
+FIELD(rocp_communicator_call, ranks, rccl_data, args.ncclCommInitRank.nranks);
+FIELD(rocp_communicator_call, made, rccl_data, args.ncclCommInitRankConfig.comm);
+FIELD(rocp_communicator_call, ranks, rccl_data, args.ncclCommInitRankConfig.nranks);
+FIELD(rocp_communicator_call, made, rccl_data, args.ncclCommInitAll.comms);
+FIELD(rocp_communicator_call, ranks, rccl_data, args.ncclCommInitAll.ndev);
+FIELD(rocp_communicator_call, communicator, rccl_data, args.ncclCommDestroy.comm);
+FIELD(rocp_communicator_call, communicator, rccl_data, args.ncclCommAbort.comm);
+FIELD(rocp_all_to_all_v, received_counts, rccl_data, args.ncclAllToAllv.recvcounts);
+FIELD(rocp_all_to_all_v, type, rccl_data, args.ncclAllToAllv.datatype);
+FIELD(rocp_all_to_all_v, communicator, rccl_data, args.ncclAllToAllv.comm);
 
 #define FOLLOWS(call, first, second) \
     static_assert(offsetof(hip_data, args.call.second) == offsetof(hip_data, args.call.first) + 8)

@@ -24,21 +24,23 @@
 #define MOST_RECORDS 8192
 
 static struct kind {
-    const char *name, *operations[12];
+    const char *name, *operations[16];
     rocp_on_call *on_call;
     void *data;
     uint32_t chosen; /* a set of operations */
     bool is_buffered;
 } kinds[] = {
     {"NONE"},
-    {"RCCL_API", {"ncclGroupStart", "ncclAllReduce", "ncclSend"}},
+    {"RCCL_API",
+     {"ncclGroupStart", "ncclAllReduce", "ncclSend", "ncclAllToAllv", "ncclCommInitRank",
+      "ncclCommInitAll", "ncclCommDestroy"}},
     {"KERNEL_DISPATCH", {"KERNEL_DISPATCH_NONE", "KERNEL_DISPATCH_COMPLETE"}},
     {"MEMORY_COPY",
      {"MEMORY_COPY_NONE", "MEMORY_COPY_DEVICE_TO_DEVICE", "MEMORY_COPY_HOST_TO_HOST",
       "MEMORY_COPY_HOST_TO_DEVICE", "MEMORY_COPY_DEVICE_TO_HOST"}},
     {"HIP_RUNTIME_API",
      {"hipMalloc", "hipFree", "hipMemcpy", "hipMemset2D", "hipLaunchKernel", "hipGraphLaunch",
-      "hipDeviceSynchronize", "hipMemset"}},
+      "hipDeviceSynchronize", "hipMemset", "hipMemcpy2DAsync_spt", "hipMemcpyDtoH", "hipMemcpy3D"}},
     {"HIP_COMPILER_API", {"__hipRegisterFatBinary"}},
     {"HSA_CORE_API", {"hsa_signal_store_screlease"}},
     {"HSA_AMD_EXT_API", {"hsa_amd_memory_async_copy"}},
@@ -367,6 +369,8 @@ const struct standin_hooks *rocprofiler_set_api_table(void)
     const char *named = getenv("ROCP_TOOL_LIBRARIES");
     char list[4096], *tools = list;
 
+    if (state != CONFIGURING)
+        return &hooks;
     snprintf(list, sizeof(list), "%s", named ? named : "");
     first_handle = (uint64_t)getpid() * 7;
     atexit(finalize);

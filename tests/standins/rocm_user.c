@@ -36,7 +36,7 @@
         } c = {payload}; \
         notify(kind, name, ++c.phase, c.data, &c.kept), c.phase == ROCP_PHASE_ENTER;)
 
-enum kernel { SCALE = 40, FILL, REDUCE };
+enum kernel { SCALE = 40, FILL, REDUCE, COPY };
 
 static const struct standin_hooks *sdk;
 static uint64_t dispatch_size = 184;
@@ -76,6 +76,7 @@ __attribute__((constructor)) static void register_with_sdk(void)
         load_kernel(SCALE, "_Z5scaleIfEvPT_S0_.kd");
         load_kernel(FILL, "__amd_rocclr_fillBufferAligned.kd");
         load_kernel(REDUCE, "reduce.kd");
+        load_kernel(COPY, "__amd_rocclr_copyBuffer.kd");
     }
 }
 
@@ -242,6 +243,89 @@ static void lose_some(void)
     launch_many(2);
 }
 
+/* The steps are k for a kernel, and e for 100 bytes by the copy engine. */
+static void copy_in_steps(size_t size, int kind, const char *steps)
+{
+    CALL(HIP, "hipMemcpy",
+         PAYLOAD(void *to; void *from; size_t bytes; int kind, NULL, NULL, size, kind))
+    for (const char *step = steps; *step; step++) {
+        struct rocp_copy record = {
+            {sizeof(record)}, agent(STANDIN_FIRST_GPU), agent(STANDIN_CPU), 100};
+
+        if (*step == 'k')
+            dispatch(COPY, STANDIN_FIRST_GPU);
+        else if (sdk)
+            sdk->enqueue("MEMORY_COPY", "MEMORY_COPY_HOST_TO_DEVICE", &record.work, delay_ns,
+                         duration_ns);
+    }
+}
+
+static void copy_with_kernels(void)
+{
+    enum { HOST_TO_DEVICE = 1, DEVICE_TO_DEVICE = 3, DEFAULT };
+
+    copy_in_steps(1000, HOST_TO_DEVICE, "kk");
+    copy_in_steps(200, HOST_TO_DEVICE, "ek");
+    copy_in_steps(130, HOST_TO_DEVICE, "ke");
+    copy_in_steps(77, DEFAULT, "k");
+    CALL(HIP, "hipMemcpy2DAsync_spt",
+         PAYLOAD(void *to; size_t to_pitch; void *from; size_t from_pitch; size_t width;
+                 size_t height; int kind, NULL, 64, NULL, 64, 50, 9, DEVICE_TO_DEVICE))
+    dispatch(COPY, STANDIN_FIRST_GPU);
+    CALL(HIP, "hipMemcpyDtoH", PAYLOAD(void *to; void *from; size_t bytes, NULL, NULL, 12))
+    dispatch(COPY, STANDIN_FIRST_GPU);
+    CALL(HIP, "hipMemcpy3D", PAYLOAD(void *parameters, NULL))
+    dispatch(COPY, STANDIN_FIRST_GPU);
+}
+
+static void exchange(uintptr_t communicator)
+{
+    enum { FLOAT32 = 7 };
+    static const size_t sent[] = {5, 5, 5}, received[] = {1, 20, 300};
+
+    CALL("RCCL_API", "ncclAllToAllv",
+         PAYLOAD(void *from; const size_t *sent; void *from_places; void *to;
+                 const size_t *received; void *to_places; int type;
+                 uintptr_t communicator, NULL, sent, NULL, NULL, received, NULL, FLOAT32,
+                 communicator))
+    {
+    }
+}
+
+static void exchange_in_communicators(void)
+{
+    uintptr_t three = 0, pair[2] = {0};
+
+    CALL("RCCL_API", "ncclCommInitRank", PAYLOAD(void *made; int ranks, &three, 3))
+    three = 0x3000;
+    CALL("RCCL_API", "ncclCommInitAll", PAYLOAD(void *made; int ranks, pair, 2))
+    memcpy(pair, (uintptr_t[]){0x2000, 0x2100}, sizeof(pair));
+    exchange(three);
+    exchange(pair[1]);
+    CALL("RCCL_API", "ncclCommDestroy", PAYLOAD(uintptr_t communicator, three))
+    {
+    }
+    /* As if a split had got the same address. */
+    exchange(three);
+}
+
+/* A tail call would end the timed function before its launch. */
+#define NO_TAIL_CALL() __asm__ volatile("")
+
+__attribute__((noinline)) static void timed_inner(void)
+{
+    launch_many(6);
+    NO_TAIL_CALL();
+}
+
+__attribute__((noinline)) static void timed_outer(void)
+{
+    launch_many(2);
+    timed_inner();
+    launch_many(1);
+    NO_TAIL_CALL();
+}
+
 int main(int count, char **words)
 {
     const char *mode = count > 1 ? words[1] : "";
@@ -252,6 +336,14 @@ int main(int count, char **words)
         pause_twice();
     } else if (!strcmp(mode, "forks")) {
         fork_twice();
+    } else if (!strcmp(mode, "kernel_copies")) {
+        copy_with_kernels();
+    } else if (!strcmp(mode, "exchanges")) {
+        exchange_in_communicators();
+    } else if (!strcmp(mode, "functions")) {
+        timed_outer();
+        timed_inner();
+        launch_many(4);
     } else if (!strcmp(mode, "loses")) {
         lose_some();
     } else if (!strcmp(mode, "long_kernels")) {

@@ -51,6 +51,44 @@
     X(hipMemsetD8, 1, 1, count, 16) \
     X(hipMemsetD8Async, 1, 1, count, 16)
 
+/* X(call, how many sizes multiply, the first of them, where it is, and where its kind is) */
+#define HIP_COPY_ARGUMENTS(X) \
+    X(hipMemcpy, 1, sizeBytes, 16, 24) \
+    X(hipMemcpy2D, 2, width, 32, 48) \
+    X(hipMemcpy2DAsync, 2, width, 32, 48) \
+    X(hipMemcpy2DFromArray, 2, width, 40, 56) \
+    X(hipMemcpy2DFromArrayAsync, 2, width, 40, 56) \
+    X(hipMemcpy2DToArray, 2, width, 40, 56) \
+    X(hipMemcpy2DToArrayAsync, 2, width, 40, 56) \
+    X(hipMemcpyAsync, 1, sizeBytes, 16, 24) \
+    X(hipMemcpyFromArray, 1, count, 32, 40) \
+    X(hipMemcpyFromSymbol, 1, sizeBytes, 16, 32) \
+    X(hipMemcpyFromSymbolAsync, 1, sizeBytes, 16, 32) \
+    X(hipMemcpyToArray, 1, count, 32, 40) \
+    X(hipMemcpyToSymbol, 1, sizeBytes, 16, 32) \
+    X(hipMemcpyToSymbolAsync, 1, sizeBytes, 16, 32) \
+    X(hipMemcpyWithStream, 1, sizeBytes, 16, 24)
+
+/* X(call, its size, where that is, and the direction that its name gives) */
+#define HIP_DIRECTED_COPY_ARGUMENTS(X) \
+    X(hipMemcpyAtoH, count, 24, GPU_DEVICE_TO_HOST) \
+    X(hipMemcpyDtoD, sizeBytes, 16, GPU_DEVICE_TO_DEVICE) \
+    X(hipMemcpyDtoDAsync, sizeBytes, 16, GPU_DEVICE_TO_DEVICE) \
+    X(hipMemcpyDtoH, sizeBytes, 16, GPU_DEVICE_TO_HOST) \
+    X(hipMemcpyDtoHAsync, sizeBytes, 16, GPU_DEVICE_TO_HOST) \
+    X(hipMemcpyHtoA, count, 24, GPU_HOST_TO_DEVICE) \
+    X(hipMemcpyHtoD, sizeBytes, 16, GPU_HOST_TO_DEVICE) \
+    X(hipMemcpyHtoDAsync, sizeBytes, 16, GPU_HOST_TO_DEVICE) \
+    X(hipMemcpyPeer, sizeBytes, 32, GPU_PEER_TO_PEER) \
+    X(hipMemcpyPeerAsync, sizeBytes, 32, GPU_PEER_TO_PEER)
+
+/* X(kind, its number, its direction). hipMemcpyDefault gives none. */
+#define HIP_COPY_KINDS(X) \
+    X(hipMemcpyHostToHost, 0, GPU_HOST_TO_HOST) \
+    X(hipMemcpyHostToDevice, 1, GPU_HOST_TO_DEVICE) \
+    X(hipMemcpyDeviceToHost, 2, GPU_DEVICE_TO_HOST) \
+    X(hipMemcpyDeviceToDevice, 3, GPU_DEVICE_TO_DEVICE)
+
 /* X(call, its count of elements, and where that is). Their type comes next. */
 #define RCCL_COUNT_ARGUMENTS(X) \
     X(ncclAllGather, sendcount, 16) \

@@ -17,6 +17,7 @@ struct operation {
     _Atomic uint32_t name;
     bool starts_work, is_per_thread;
     uint8_t stream_source, stream_at, element_bytes, size_count, size_at;
+    uint8_t gpu_operation, kind_at, communicator_use; /* a `kind_at` of 0 is no kind */
 };
 
 static struct api {
@@ -36,21 +37,30 @@ static struct api {
 
 static const struct layout {
     const char *call;
-    uint8_t at, size_count, element_bytes;
+    uint8_t at, size_count, element_bytes, gpu_operation, kind_at;
 } stream_layouts[] = {
-#define X(call, at) {#call, at, 0, 0},
+#define X(name, place) {.call = #name, .at = (place)},
     HIP_STREAM_ARGUMENTS(X)
 #undef X
 };
 
+/* clang-format off */
 static const struct layout size_layouts[] = {
-#define X(call, element_bytes, size_count, field, at) {#call, at, size_count, element_bytes},
+#define X(call, element_bytes, size_count, field, at) \
+    {#call, at, size_count, element_bytes, GPU_SET, 0},
     HIP_MEMSET_ARGUMENTS(X)
 #undef X
-#define X(call, field, at) {#call, at, 1, 0},
-        RCCL_COUNT_ARGUMENTS(X)
+#define X(call, size_count, field, at, kind_at) {#call, at, size_count, 1, 0, kind_at},
+    HIP_COPY_ARGUMENTS(X)
+#undef X
+#define X(call, field, at, direction) {#call, at, 1, 1, direction, 0},
+    HIP_DIRECTED_COPY_ARGUMENTS(X)
+#undef X
+#define X(call, field, at) {#call, at, 1, 0, 0, 0},
+    RCCL_COUNT_ARGUMENTS(X)
 #undef X
 };
+/* clang-format on */
 
 static uint64_t argument_at(const struct rocp_arguments *arguments, size_t at, size_t size)
 {
@@ -61,23 +71,49 @@ static uint64_t argument_at(const struct rocp_arguments *arguments, size_t at, s
     return value;
 }
 
-static uint64_t bytes_of(const struct operation *operation, const struct rocp_arguments *arguments)
+static uint64_t bytes_of_type(uint64_t type)
 {
     static const uint8_t type_bytes[] = {
 #define X(type, number, bytes) [number] = (bytes),
         RCCL_TYPES(X)
 #undef X
     };
+
+    return type < ARRAY_SIZE(type_bytes) ? type_bytes[type] : 0;
+}
+
+static uint64_t bytes_of(const struct operation *operation, const struct rocp_call *call)
+{
+    const struct rocp_arguments *arguments = call->payload;
     uint64_t bytes = operation->element_bytes;
 
-    if (operation->size_count && !bytes) {
-        uint64_t type = argument_at(arguments, operation->size_at + sizeof(size_t), sizeof(int));
+    if (operation->communicator_use == COMMUNICATOR_EXCHANGES) {
+        uint64_t type = 0, elements = communicators_exchanged(call, &type);
 
-        bytes = type < ARRAY_SIZE(type_bytes) ? type_bytes[type] : 0;
+        return elements * bytes_of_type(type);
     }
+    if (operation->size_count && !bytes)
+        bytes =
+            bytes_of_type(argument_at(arguments, operation->size_at + sizeof(size_t), sizeof(int)));
     for (size_t i = 0; i < operation->size_count; i++)
         bytes *= argument_at(arguments, operation->size_at + i * sizeof(size_t), sizeof(size_t));
     return bytes;
+}
+
+static enum gpu_operation gpu_operation_of(const struct operation *operation,
+                                           const struct rocp_arguments *arguments)
+{
+    static const uint8_t directions[] = {
+#define X(kind, number, direction) [number] = (direction),
+        HIP_COPY_KINDS(X)
+#undef X
+    };
+
+    if (!operation->kind_at)
+        return operation->gpu_operation;
+
+    uint64_t kind = argument_at(arguments, operation->kind_at, sizeof(int));
+    return kind < ARRAY_SIZE(directions) ? directions[kind] : GPU_OPERATION_UNKNOWN;
 }
 
 /*
@@ -118,18 +154,14 @@ static uint32_t name_of(const struct api *api, struct operation *operation)
     return name;
 }
 
-static enum kept enter(const struct api *api, const struct rocp_call *call)
+static enum kept enter(const struct api *api, struct operation *operation,
+                       const struct rocp_call *call)
 {
-    if (call->operation < 0 || call->operation >= MAX_OPERATIONS)
-        return KEPT_NOTHING;
+    uint64_t bytes = bytes_of(operation, call), flow = 0;
 
-    struct operation *operation = &api->operations[call->operation];
-    if (!operation->text)
-        return KEPT_NOTHING;
-
-    uint64_t bytes = bytes_of(operation, call->payload);
-    uint64_t flow =
-        operation->starts_work ? launches_enter(stream_of(operation, call->payload), bytes) : 0;
+    if (operation->starts_work)
+        flow = launches_enter(stream_of(operation, call->payload),
+                              (struct transfer){bytes, gpu_operation_of(operation, call->payload)});
     /* With no pointer followed: on entry, many point to what is not yet set. */
     if ((runtime->settings->gpu.wants_call_arguments || api->category == CATEGORY_COLLECTIVE) &&
         runtime->is_recorded())
@@ -141,10 +173,19 @@ static enum kept enter(const struct api *api, const struct rocp_call *call)
     return flow ? KEPT_LAUNCH : KEPT_CALL;
 }
 
-static void on_call(struct rocp_call call, uint64_t *kept, void *api)
+static void on_call(struct rocp_call call, uint64_t *kept, void *data)
 {
+    const struct api *api = data;
+
+    if (call.operation < 0 || call.operation >= MAX_OPERATIONS ||
+        !api->operations[call.operation].text)
+        return;
+
+    struct operation *operation = &api->operations[call.operation];
+    if (operation->communicator_use)
+        communicators_follow(operation->communicator_use, &call);
     if (call.phase == ROCP_PHASE_ENTER) {
-        *kept = enter(api, &call);
+        *kept = enter(api, operation, &call);
     } else if (call.phase == ROCP_PHASE_EXIT && *kept != KEPT_NOTHING) {
         runtime->end();
         if (*kept == KEPT_LAUNCH)
@@ -178,6 +219,7 @@ static void describe(struct operation *operation, const char *text)
                      starts_with(text, "hipDrvMemcpy");
 
     operation->text = text;
+    operation->communicator_use = communicators_use_of(text);
     operation->is_per_thread = strstr(text, PER_THREAD_SUFFIX);
     operation->starts_work = stream || transfers ||
                              (starts_with(text, "hip") && strstr(text, "Launch")) ||
@@ -192,6 +234,8 @@ static void describe(struct operation *operation, const char *text)
         operation->element_bytes = size->element_bytes;
         operation->size_count = size->size_count;
         operation->size_at = size->at;
+        operation->gpu_operation = size->gpu_operation;
+        operation->kind_at = size->kind_at;
     }
 }
 

@@ -16,7 +16,8 @@
 #define THREAD_KEY (1ULL << 63)
 
 static struct recent {
-    _Atomic uint64_t flow, tick, memset_bytes;
+    _Atomic uint64_t flow, tick, bytes, bytes_taken;
+    _Atomic enum gpu_operation operation;
 } recent[RECENT_LAUNCHES];
 
 static _Atomic uint64_t last_flow;
@@ -39,11 +40,11 @@ uint32_t launches_stream(uint64_t handle, bool is_per_thread)
     return number <= LAST_STREAM ? (uint32_t)number : UNKNOWN_STREAM;
 }
 
-uint64_t launches_enter(uint32_t stream, uint64_t memset_bytes)
+uint64_t launches_enter(uint32_t stream, struct transfer transfer)
 {
     if (present.flow)
         return 0;
-    present = (struct launch){.flow = ++last_flow, .stream = stream, .memset_bytes = memset_bytes};
+    present = (struct launch){.flow = ++last_flow, .stream = stream, .transfer = transfer};
     return present.flow;
 }
 
@@ -66,7 +67,9 @@ static uint64_t remember_present(void)
         present.tick = runtime->tick();
         entry->flow = present.flow;
         atomic_store_explicit(&entry->tick, present.tick, memory_order_release);
-        atomic_store_explicit(&entry->memset_bytes, present.memset_bytes, memory_order_release);
+        atomic_store_explicit(&entry->bytes, present.transfer.bytes, memory_order_release);
+        atomic_store_explicit(&entry->bytes_taken, 0, memory_order_release);
+        atomic_store_explicit(&entry->operation, present.transfer.operation, memory_order_release);
     }
     return present.flow << FLOW_SHIFT | (uint64_t)present.stream << STREAM_SHIFT |
            !runtime->is_recorded();
@@ -79,7 +82,7 @@ static int on_enqueue(uint64_t thread, uint64_t context, uint32_t kind, int32_t 
     flusher_need();
 
     /* Work that comes straight through HSA, as OpenMP's does, belongs to a region too. */
-    uint64_t own_flow = launches_enter(UNKNOWN_STREAM, 0);
+    uint64_t own_flow = launches_enter(UNKNOWN_STREAM, (struct transfer){0});
     if (own_flow)
         runtime->begin(runtime->name("HSA enqueue", CATEGORY_GPU_API), own_flow);
     *external = remember_present();
@@ -97,15 +100,29 @@ struct launch launches_find(uint64_t external)
         .stream = external >> STREAM_SHIFT & LAST_STREAM,
     };
     struct recent *entry = &recent[launch.flow % RECENT_LAUNCHES];
-    uint64_t tick = entry->tick, memset_bytes = entry->memset_bytes;
+    uint64_t tick = entry->tick;
+    struct transfer transfer = {entry->bytes, entry->operation};
 
     /* A forked child inherits the SDK's buffer, with records that its parent reports. */
     launch.is_hidden = (external & 1) || (launch.flow && launch.flow <= last_flow_of_parent);
     if (entry->flow == launch.flow) {
         launch.tick = tick;
-        launch.memset_bytes = memset_bytes;
+        launch.transfer = transfer;
     }
     return launch;
+}
+
+uint64_t launches_take_bytes(const struct launch *launch, uint64_t most)
+{
+    struct recent *entry = &recent[launch->flow % RECENT_LAUNCHES];
+    uint64_t taken = entry->bytes_taken;
+
+    if (entry->flow != launch->flow)
+        return MIN(most, launch->transfer.bytes);
+
+    uint64_t share = MIN(most, launch->transfer.bytes - taken);
+    atomic_compare_exchange_strong(&entry->bytes_taken, &taken, taken + share);
+    return share;
 }
 
 void launches_start(uint64_t context)

@@ -58,8 +58,15 @@ void agents_restart_alone(void);
 /* launches.c */
 enum { UNKNOWN_STREAM, DEFAULT_STREAM };
 
+/* What a HIP call says that it copies or sets. It has no bytes if it says nothing. */
+struct transfer {
+    uint64_t bytes;
+    enum gpu_operation operation;
+};
+
 struct launch {
-    uint64_t flow, tick, memset_bytes; /* the last two are 0 if they are no longer known */
+    uint64_t flow, tick; /* the tick and the transfer are 0 if they are no longer known */
+    struct transfer transfer;
     uint32_t stream;
     bool is_hidden;
 };
@@ -67,12 +74,28 @@ struct launch {
 void launches_start(uint64_t context);
 uint32_t launches_stream(uint64_t handle, bool is_per_thread);
 /* The flow of the launch that this thread now begins, or 0 if it is within one already. */
-uint64_t launches_enter(uint32_t stream, uint64_t memset_bytes);
+uint64_t launches_enter(uint32_t stream, struct transfer transfer);
 void launches_leave(void);
 uint64_t launches_present_flow(void);
 /* Of a record's external correlation id. */
 struct launch launches_find(uint64_t external);
+/* Up to `most` of the transfer's bytes that no record has yet. For the SDK's thread alone. */
+uint64_t launches_take_bytes(const struct launch *launch, uint64_t most);
 void launches_restart_alone(void);
+
+/* communicators.c */
+enum communicator_use {
+    COMMUNICATOR_UNUSED,
+    COMMUNICATOR_MAKES_ONE,
+    COMMUNICATOR_MAKES_ALL,
+    COMMUNICATOR_ENDS,
+    COMMUNICATOR_EXCHANGES,
+};
+
+enum communicator_use communicators_use_of(const char *call);
+void communicators_follow(enum communicator_use use, const struct rocp_call *call);
+/* The elements that an ncclAllToAllv receives, and their type. 0 if its ranks are not known. */
+uint64_t communicators_exchanged(const struct rocp_call *call, uint64_t *type);
 
 void calls_start(uint64_t context);
 void roctx_start(uint64_t context);

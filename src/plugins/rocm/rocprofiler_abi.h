@@ -58,6 +58,23 @@ struct rocp_arguments {
     unsigned char bytes[];
 };
 
+/* Of the RCCL calls that make or end communicators. */
+struct rocp_communicator_call {
+    uint64_t size;
+    union {
+        const uint64_t *made;
+        uint64_t communicator;
+    };
+    int ranks;
+};
+
+struct rocp_all_to_all_v {
+    uint64_t size, unread_a[4];
+    const size_t *received_counts, *unread_b;
+    uint32_t type;
+    uint64_t communicator;
+};
+
 struct rocp_marker {
     uint64_t size;
     union {

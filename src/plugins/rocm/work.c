@@ -7,8 +7,9 @@
 /* About 5,600 kernels. The SDK has two such, and hands one over when it is half full. */
 #define BUFFER_SIZE MIB
 #define DESCRIPTOR_SUFFIX ".kd"
-/* HIP does a memset with kernels of its own, whose names begin so. */
+/* HIP does memsets, and some copies, with kernels of its own, whose names begin so. */
 #define FILL_KERNELS "__amd_rocclr_fill"
+#define COPY_KERNELS "__amd_rocclr_copy"
 
 static uint64_t buffer;
 static bool has_buffer;
@@ -59,20 +60,35 @@ static void put(const struct rocp_work *work, const struct launch *launch, const
     runtime->slice(runtime->name(name, category), MAX(start, launch->tick), slice);
 }
 
+static const char *name_of(enum gpu_operation operation)
+{
+    for (size_t i = 0; i < ARRAY_SIZE(directions); i++)
+        if (directions[i].operation == operation)
+            return directions[i].name;
+    if (operation == GPU_PEER_TO_PEER)
+        return "copy peer to peer";
+    return operation == GPU_SET ? "memset" : "copy";
+}
+
+static bool does_transfer(const char *kernel, const struct transfer *transfer)
+{
+    const char *start = transfer->operation == GPU_SET ? FILL_KERNELS : COPY_KERNELS;
+
+    return transfer->bytes && kernel && !strncmp(kernel, start, strlen(start));
+}
+
 static void record_dispatch(const struct rocp_dispatch *dispatch, const struct launch *launch)
 {
-    static uint64_t last_memset_flow;
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     const char *name = (const char *)id_map_get(&kernel_names, dispatch->kernel);
     struct wire_slice slice = {.device = agents_device(dispatch->agent),
                                .queue = queue_number(dispatch->queue)};
 
-    if (launch->memset_bytes && name && !strncmp(name, FILL_KERNELS, strlen(FILL_KERNELS))) {
-        /* One memset may take several kernels. */
-        slice.bytes = launch->flow == last_memset_flow ? 0 : launch->memset_bytes;
-        slice.shape.operation = GPU_SET;
-        last_memset_flow = launch->flow;
-        put(&dispatch->work, launch, "memset", CATEGORY_GPU_COPY, &slice);
+    if (does_transfer(name, &launch->transfer)) {
+        /* One call may take several kernels, and none tells its share. */
+        slice.bytes = launches_take_bytes(launch, UINT64_MAX);
+        slice.shape.operation = launch->transfer.operation;
+        put(&dispatch->work, launch, name_of(slice.shape.operation), CATEGORY_GPU_COPY, &slice);
         return;
     }
     for (size_t axis = 0; axis < ARRAY_SIZE(dispatch->grid); axis++) {
@@ -90,20 +106,19 @@ static void record_copy(const struct rocp_copy *copy, const struct launch *launc
 {
     uint32_t from = agents_device(copy->from_agent), to = agents_device(copy->to_agent);
     struct wire_slice slice = {.device = from == GPU_NO_DEVICE ? to : from, .bytes = copy->bytes};
-    const char *name = "copy";
 
+    /* A kernel may do another part of the same call, and no byte must count twice. */
+    if (launch->transfer.bytes && launch->transfer.operation != GPU_SET)
+        slice.bytes = launches_take_bytes(launch, copy->bytes);
     for (size_t i = 0; i < ARRAY_SIZE(directions); i++)
-        if (directions[i].id == copy->work.operation) {
-            name = directions[i].name;
+        if (directions[i].id == copy->work.operation)
             slice.shape.operation = directions[i].operation;
-        }
     if (slice.shape.operation == GPU_DEVICE_TO_DEVICE && from != to && from != GPU_NO_DEVICE &&
         to != GPU_NO_DEVICE) {
-        name = "copy peer to peer";
         slice.shape.operation = GPU_PEER_TO_PEER;
         slice.shape.peer = to + 1;
     }
-    put(&copy->work, launch, name, CATEGORY_GPU_COPY, &slice);
+    put(&copy->work, launch, name_of(slice.shape.operation), CATEGORY_GPU_COPY, &slice);
 }
 
 static void record(const struct rocp_header *header)
@@ -153,7 +168,7 @@ static uint32_t trace_into_buffer(uint64_t context, const char *name)
     return kind;
 }
 
-/* Kernels are traced for copies' sake too, since memsets are kernels. */
+/* Kernels are traced for copies' sake too, since memsets and some copies are kernels. */
 void work_start(uint64_t context)
 {
     has_buffer = sdk_succeeded(sdk.create_buffer(context, BUFFER_SIZE, BUFFER_SIZE / 2,
