@@ -7,6 +7,7 @@
 
 #include "base/clock.h"
 #include "cli/doctor.h"
+#include "devices/amd/smi.h"
 #include "devices/device.h"
 #include "recorder/rocm_sdk.h"
 
@@ -216,6 +217,15 @@ static void check_device(const struct device *device)
     vec_free(&values.list);
 }
 
+static void check_amd_smi(void)
+{
+    const struct smi_state *smi = smi_start();
+
+    doctor_say(smi->is_ready, "AMD SMI",
+               "it is needed only for what sysfs fails to give; set ROCM_PATH to ROCm 7 or later",
+               "%s%s", smi->is_ready ? "" : "libamd_smi.so ", smi->text);
+}
+
 /* Gives how many there are. */
 static size_t check_family(const struct device_family *family, const struct settings *settings)
 {
@@ -232,6 +242,8 @@ static size_t check_family(const struct device_family *family, const struct sett
     else
         doctor_say(false, family->name, *search.trouble ? family->fix : NULL, "%s",
                    *search.trouble ? search.trouble : "none found");
+    if (count && family == &amd_gpus)
+        check_amd_smi();
     vec_each (device, &search.devices)
         check_device(device);
     vec_free(&search.devices);

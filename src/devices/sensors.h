@@ -52,7 +52,7 @@ struct sensor_value {
     enum sensor sensor;
     char label[96]; /* with the number of the engine or the link, if there are several */
     double value;
-    char why[160]; /* empty unless it could not be read */
+    char why[256]; /* empty unless it could not be read */
 };
 
 /* One look at a device. Values of sensors that are not wanted are passed over. */

@@ -1,4 +1,4 @@
-"""GPU and AI NIC metrics, against a stand-in for NVML and a made-up sysfs tree."""
+"""GPU and AI NIC metrics, against stand-ins for NVML and AMD SMI, and a made-up sysfs tree."""
 
 import os
 import runpy
@@ -47,6 +47,22 @@ def amd(scratch):
 def nvml(build):
     path = build(STANDINS / "nvml.c", "-shared", "-fPIC", name="libnvidia-ml.so.1")
     return {"LD_LIBRARY_PATH": path.parent, "SONDE_SYSFS_ROOT": "/nonexistent"}
+
+
+@pytest.fixture
+def smi(build, scratch):
+    path = build(STANDINS / "amd_smi.c", "-shared", "-fPIC", name="libamd_smi.so")
+    (scratch / "rocm").mkdir()
+    (scratch / "rocm" / "lib").symlink_to(path.parent)
+    return {"ROCM_PATH": scratch / "rocm", "SMI_CALLS": scratch / "calls"}
+
+
+@pytest.fixture
+def future_amd(amd):
+    """GPUs with a revision of gpu_metrics that only AMD SMI knows."""
+    for folder in amd.folders:
+        amdgpu.write(folder, {"gpu_metrics": amdgpu.table(8)[:3] + b"\x63" + amdgpu.table(8)[4:]})
+    return amd
 
 
 def polled(sonde, variables, *flags, **more):
@@ -249,6 +265,71 @@ def test_partitions_share_the_sensors_of_their_gpu(sonde, amd):
     assert len(gpus(polled(sonde, amd.variables, "--gpu"))) == 3
 
 
+@pytest.mark.parametrize("version", ["26.1", "26.5", "27.1"])
+def test_amd_smi_gives_what_sysfs_does_not(sonde, future_amd, smi, version):
+    for folder in future_amd.folders:
+        (folder / "hwmon/hwmon3/power1_average").unlink()
+        (folder / "mem_info_vram_used").write_text("N/A")
+    run = polled(sonde, future_amd.variables, "--gpu=all", **smi, SMI_VERSION=version)
+    older, newer, unlisted = last_values(run)
+    both = {**COMMON, "GPU SDMA time": 0, "GPU PCIe width": 8, "GPU PCIe speed": 16}
+    wanted = {**both, "GPU power": 410, "GPU memory used": 7 * GIB, "GPU PCIe bandwidth": 9}
+    wanted |= {"GPU xGMI read [3]": 0, "GPU xGMI written [3]": 0}
+    wanted |= {"GPU VCN activity [1]": 33, "GPU JPEG activity [39]": 44}
+    if version != "26.5":
+        wanted["GPU VCN activity [4]"] = 34
+    del older["GPU energy"], newer["GPU energy"]
+
+    assert newer == pytest.approx(wanted)
+    assert older == pytest.approx({**both, "GPU power": 210, "GPU VCN activity [2]": 66})
+    assert "GPU power" not in unlisted
+    assert reasons(run)["GPU PCIe bandwidth of GPU 0"].endswith("; AMD SMI marks it as unknown")
+    assert reasons(run)["GPU PCIe width of GPU 2"].endswith("AMD SMI has no GPU at this address")
+
+
+def test_amd_smi_is_asked_only_while_it_may_add_something(sonde, amd, smi):
+    polled(sonde, amd.variables, "--gpu", **smi)
+    polled(sonde, amd.variables, "--gpu=all", "--gpus", "1,2", **smi)
+    assert not smi["SMI_CALLS"].exists()
+
+    env = environment(**amd.variables, **smi, SONDE_AMD_SMI_FREQ=200)
+    run = sonde.run("sleep", "0.1", flags=["--gpu=xgmi", "--gpus", "0"], env=env)
+    assert smi["SMI_CALLS"].read_text() == "sm"
+    assert reasons(run)["GPU xGMI read of GPU 0"] == "gpu_metrics 1.3 does not have it"
+
+
+@pytest.mark.parametrize(
+    "variables, why",
+    [
+        ({"ROCM_PATH": "/nonexistent"}, "was not found"),
+        ({"SMI_VERSION": "25.4"}, "is version 25, and only 26 and 27 are known"),
+        ({"SMI_VERSION": "28.0"}, "is version 28, and only 26 and 27 are known"),
+        ({"SMI_FAILS": "s"}, "does not start: AMDSMI_STATUS_NO_PERM"),
+        ({"SMI_FAILS": "m"}, "gives AMDSMI_STATUS_NO_PERM"),
+    ],
+)
+def test_without_a_usable_amd_smi_sysfs_still_serves(sonde, future_amd, smi, variables, why):
+    run = polled(sonde, future_amd.variables, "--gpu=temp,pcie", **smi | variables)
+
+    assert last_values(run)[0] == {"GPU temperature": 71}
+    assert reasons(run)["GPU PCIe width of GPU 0"] == (
+        f"Sonde does not know gpu_metrics of revision 1.99 and 3872 bytes; AMD SMI {why}"
+    )
+    assert smi["SMI_CALLS"].exists() == ("SMI_FAILS" in variables)
+
+
+def test_doctor_tells_of_amd_smi(sonde, amd, smi, scratch):
+    def said(**variables):
+        env = environment(**amd.variables, **variables)
+        return execute([sonde.path, "doctor", "--gpu"], env=env).stdout
+
+    amdgpu.write(scratch, {"broken/lib/libamd_smi.so.26": "no library"})
+
+    assert "rocm/lib/libamd_smi.so, version 27.1.0" in said(**smi)
+    assert "libamd_smi.so was not found" in said(ROCM_PATH="/nonexistent")
+    assert "libamd_smi.so cannot be loaded: " in said(ROCM_PATH=scratch / "broken")
+
+
 def test_nvml_gives_the_same_metrics(sonde, nvml):
     run, process = sonde.start(
         "cat", flags=["--gpu"], env=environment(**nvml), stdin=subprocess.PIPE
@@ -350,3 +431,12 @@ def test_our_declarations_match_nvml_h():
         pytest.skip("no GPU toolkit with nvml.h")
 
     succeed(["gcc", "-fsyntax-only", f"-I{ROOT}/src", f"-I{headers}", PROGRAMS / "nvml_layout.c"])
+
+
+def test_our_declarations_match_amdsmi_h():
+    headers = Path(os.environ.get("ROCM_PATH", "/opt/rocm")) / "include"
+    if not (headers / "amd_smi/amdsmi.h").exists():
+        pytest.skip("no GPU toolkit with amdsmi.h in ROCM_PATH")
+
+    source = PROGRAMS / "amd_smi_layout.c"
+    succeed(["gcc", "-fsyntax-only", "-D_GNU_SOURCE", f"-I{ROOT}/src", f"-I{headers}", source])

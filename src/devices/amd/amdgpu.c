@@ -1,4 +1,4 @@
-/* AMD GPUs, from the files that the amdgpu driver keeps in sysfs. No library is needed. */
+/* AMD GPUs, from the files that the amdgpu driver keeps in sysfs, and failing those AMD SMI. */
 #include <errno.h>
 #include <inttypes.h>
 #include <string.h>
@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "devices/amd/metrics_table.h"
+#include "devices/amd/smi.h"
 #include "devices/amd/sysfs.h"
 #include "devices/device.h"
 
@@ -26,15 +27,16 @@ struct amd_gpu {
     char *folder, *hwmon, *processes;
     char temperature[32];
     const char *power;
-    uint64_t kfd_id, target;
+    uint64_t pci, kfd_id, target;
+    bool is_lacked_by_smi[FIELD_COUNT];
 };
 
-/* The table is read only if something needs it. */
+/* A table is read only if something needs it. */
 struct look {
-    const struct amd_gpu *gpu;
+    struct amd_gpu *gpu;
     struct sensor_values *values;
-    bool has_table;
-    struct metrics_table table;
+    bool has_table, has_smi_table;
+    struct metrics_table table, smi_table;
 };
 
 static uint64_t property(const char *properties, const char *name)
@@ -104,6 +106,7 @@ static void add_node(struct device_search *search, const char *node, const char 
         gpu = must_calloc(1, sizeof(*gpu));
         gpu->folder = must_strdup(folder);
         gpu->processes = must_format("%s/class/kfd/kfd/proc", search->sysfs_root);
+        gpu->pci = device.pci;
         gpu->target = target;
         sysfs_number(node, "gpu_id", &gpu->kfd_id);
         choose_hwmon_files(gpu);
@@ -169,12 +172,28 @@ static const struct metrics_table *table_of(struct look *look)
     return &look->table;
 }
 
+/* The driver's table if it has the field, or else AMD SMI's. */
+static const struct metrics_table *table_with(struct look *look, enum table_field field)
+{
+    bool *is_lacked = &look->gpu->is_lacked_by_smi[field];
+
+    if (metrics_table_has(table_of(look), field) || (*is_lacked && !*look->table.why))
+        return &look->table;
+    if (!look->has_smi_table)
+        smi_read_table(&look->smi_table, look->gpu->pci);
+    look->has_smi_table = true;
+    /* When both can read the table and neither has the field, the GPU has no such sensor. */
+    *is_lacked = !*look->table.why && !metrics_table_has(&look->smi_table, field);
+    return &look->smi_table;
+}
+
 static void fail_in_table(struct look *look, enum sensor sensor, enum table_field field)
 {
     const struct metrics_table *table = table_of(look);
 
     if (*table->why)
-        sensors_fail(look->values, sensor, "%s", table->why);
+        sensors_fail(look->values, sensor, "%s; %s", table->why,
+                     *look->smi_table.why ? look->smi_table.why : "AMD SMI marks it as unknown");
     else
         sensors_fail(look->values, sensor, "gpu_metrics 1.%u %s", table->revision,
                      metrics_table_count(table, field) ? "marks it as unknown"
@@ -193,7 +212,10 @@ static void read_one(struct look *look, enum sensor sensor, struct source source
     uint64_t unscaled = status ? 0 : (uint64_t)((double)raw * MIN(source.file_scale, 1) + 0.5);
     if (!status && !sensors_is_marker(raw) && !sensors_is_marker(unscaled))
         sensors_add(look->values, sensor, (double)raw * source.file_scale);
-    else if (source.field != NO_FIELD && metrics_table_get(table_of(look), source.field, 0, &raw))
+    else if (sensor == SENSOR_MEMORY && smi_read_memory_used(look->gpu->pci, &raw))
+        sensors_add(look->values, sensor, (double)raw);
+    else if (source.field != NO_FIELD &&
+             metrics_table_get(table_with(look, source.field), source.field, 0, &raw))
         sensors_add(look->values, sensor, (double)raw * source.field_scale);
     else if (source.file)
         sensors_fail(look->values, sensor, "%s: %s", source.file,
@@ -215,8 +237,10 @@ static void read_each(struct look *look, enum sensor sensor, enum table_field fi
 
     if (!sensors_want(look->values, sensor))
         return;
-    for (unsigned index = 0; index < metrics_table_count(table_of(look), field); index++) {
-        if (!metrics_table_get(&look->table, field, index, &raw))
+
+    const struct metrics_table *table = table_with(look, field);
+    for (unsigned index = 0; index < metrics_table_count(table, field); index++) {
+        if (!metrics_table_get(table, field, index, &raw))
             continue;
         sensors_add_named(look->values, sensor, (double)raw * scale, "%s [%u]",
                           sensor_kinds[sensor].label, index);
@@ -245,7 +269,7 @@ static void read_sdma(const struct amd_gpu *gpu, struct sensor_values *values)
 
 static void read_sensors(const struct device *device, struct sensor_values *values)
 {
-    const struct amd_gpu *gpu = device->handle;
+    struct amd_gpu *gpu = device->handle;
     const char *folder = gpu->folder, *hwmon = gpu->hwmon;
     struct look look = {.gpu = gpu, .values = values};
     uint64_t raw;
@@ -253,7 +277,7 @@ static void read_sensors(const struct device *device, struct sensor_values *valu
     read_one(&look, SENSOR_BUSY, (struct source){folder, "gpu_busy_percent", 1, FIELD_BUSY, 1});
     read_one(&look, SENSOR_MEMORY_BUSY,
              (struct source){folder, "mem_busy_percent", 1, FIELD_MEMORY_BUSY, 1});
-    /* Most GPUs have no such sensor, so that its lack is not news. */
+    /* Most GPUs have no such sensor, so that its lack is not news, and no reason for AMD SMI. */
     if (sensors_want(values, SENSOR_MEDIA_BUSY) &&
         metrics_table_get(table_of(&look), FIELD_MEDIA_BUSY, 0, &raw))
         sensors_add(values, SENSOR_MEDIA_BUSY, (double)raw);

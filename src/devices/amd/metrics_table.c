@@ -131,3 +131,13 @@ bool metrics_table_get(const struct metrics_table *table, enum table_field field
            place->width);
     return !sensors_is_marker(*raw) && (place->width > 1 || *raw != UINT8_MAX);
 }
+
+bool metrics_table_has(const struct metrics_table *table, enum table_field field)
+{
+    uint64_t raw;
+
+    for (unsigned index = 0; index < metrics_table_count(table, field); index++)
+        if (metrics_table_get(table, field, index, &raw))
+            return true;
+    return false;
+}

@@ -28,7 +28,8 @@ struct table_place {
 };
 
 struct metrics_table {
-    uint8_t bytes[4096];
+    /* AMD SMI fills this too, and is not told its size: version 27.1 writes 4736 bytes. */
+    _Alignas(uint64_t) uint8_t bytes[16384];
     unsigned revision; /* 3 for 1.3 */
     struct table_place places[FIELD_COUNT];
     char why[128]; /* empty unless nothing can be had from it */
@@ -37,6 +38,8 @@ struct metrics_table {
 void metrics_table_read(struct metrics_table *table, const char *device_folder);
 /* How many numbers the field has room for; 0 if the revision lacks it. */
 unsigned metrics_table_count(const struct metrics_table *table, enum table_field field);
+/* Whether any of the field's numbers is known. */
+bool metrics_table_has(const struct metrics_table *table, enum table_field field);
 /* False if that one is missing, or marked as unknown. */
 bool metrics_table_get(const struct metrics_table *table, enum table_field field, unsigned index,
                        uint64_t *raw);
