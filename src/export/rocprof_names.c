@@ -47,13 +47,21 @@ static const struct gpu_counter *gpu_counter_of(const struct label *label)
     return NULL;
 }
 
+/* Negative if the label has no such number. */
+static long engine_of(const struct label *label, const struct gpu_counter *counter)
+{
+    const char *rest = counter ? label->name + strlen(counter->label) : "";
+
+    return *rest ? strtol(rest + strlen(" ["), NULL, 10) : -1;
+}
+
 char *rocprof_gpu_metric_name(const struct label *label, uint32_t index)
 {
     const struct gpu_counter *counter = gpu_counter_of(label);
-    const char *engine = counter ? label->name + strlen(counter->label) : "";
+    long engine = engine_of(label, counter);
 
-    if (*engine)
-        return must_format("GPU [%u] %s%s (S)", index, counter->name, engine);
+    if (counter && engine >= 0)
+        return must_format("GPU [%u] %s [%02ld] (S)", index, counter->name, engine);
     return must_format("GPU %s [%u] (S)", counter ? counter->name : gpu_metric_subject(label),
                        index);
 }
@@ -61,9 +69,11 @@ char *rocprof_gpu_metric_name(const struct label *label, uint32_t index)
 char *rocprof_gpu_metric_symbol(const struct label *label)
 {
     const struct gpu_counter *counter = gpu_counter_of(label);
+    long engine = engine_of(label, counter);
 
-    return counter ? must_format("%s%s", counter->symbol, label->name + strlen(counter->label))
-                   : must_strdup(label->name);
+    if (counter && engine >= 0)
+        return must_format("%s_%ld", counter->symbol, engine);
+    return must_strdup(counter ? counter->symbol : label->name);
 }
 
 static const struct counter *counter_of(const struct label *label)

@@ -3,13 +3,14 @@
 import os
 import runpy
 import shutil
+import sqlite3
 import subprocess
 import time
 import types
 from pathlib import Path
 
 import pytest
-from support import PROGRAMS, ROOT, execute, finish, succeed, wait_until
+from support import PROGRAMS, ROOT, execute, finish, query, succeed, wait_until
 from test_metrics import highest
 
 STANDINS = ROOT / "tests" / "standins"
@@ -241,6 +242,20 @@ def test_unasked_only_the_gpu_in_use_is_polled_and_it_meets_its_kernels(sonde, b
 
     assert (gpu["pci"], gpu["kernels"]) == ("0000:c1:00.0", 3)
     assert last_values(run)[0]["GPU memory used"] == 3 * GIB
+
+
+def test_engines_have_the_names_that_rocprof_sys_gives_them(prefix, amd, scratch):
+    flags = ["--gpu=vcn_activity,jpeg_activity", "--gpus=1", "--output-format=perfetto,rocpd"]
+    command = [prefix / "bin/rocprof-sys-run", "-o", "out", *flags, "--", "true"]
+    succeed(command, env=environment(**amd.variables))
+    (trace,), (database,) = scratch.glob("out/**/perfetto*"), scratch.glob("out/**/*.db")
+
+    assert query(trace, "select name from counter_track where name like 'GPU%' order by 1") == [
+        [["GPU [1] JPEG Activity [02] (S)"], ["GPU [1] VCN Activity [00] (S)"]]
+    ]
+    assert sqlite3.connect(database).execute(
+        "select name from rocpd_info_pmc where target_arch = 'GPU' order by 1"
+    ).fetchall() == [("device_jpeg_activity_2",), ("device_vcn_activity_0",)]
 
 
 def test_polling_can_be_turned_off(sonde, amd):
