@@ -118,6 +118,11 @@ struct visitor {
     void (*mark)(void *context, const struct instant *mark);
     void (*value)(void *context, const struct instant *value);
     void (*overflow)(void *context, const struct overflow *overflow);
+    /*
+     * `set` indexes the run's counter sets. A span that touches the window comes whole. Its kernel
+     * is a label, its flow is that of the kernel's slice, and its values all lie within the set.
+     */
+    void (*counted)(void *context, uint32_t set, const struct counted_span *span);
     /* A folded run has these in place of all the above, and no window applies to them. */
     void (*folded_calls)(void *context, const struct folded_calls *calls);
     void (*folded_samples)(void *context, const struct folded_samples *samples);

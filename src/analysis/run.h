@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/strset.h"
+#include "format/gpu_counters.h"
 #include "format/probes.h"
 #include "format/reader.h"
 
@@ -101,6 +102,15 @@ struct gpu {
     bool busy_is_unknown, busy_is_lower_bound;
 };
 
+/* Hardware counters on one GPU. Those that a program counts itself have a set for each process. */
+struct run_counter_set {
+    struct counter_set set;
+    uint32_t gpu;              /* an index plus one; never 0 */
+    uint32_t process;          /* an index plus one; 0 if the GPU was counted from outside */
+    uint32_t uses;             /* of all its columns together */
+    struct formula **formulas; /* by column; NULL unless it is derived and can be read */
+};
+
 struct kernel_size {
     uint32_t grid[3], block[3], shared_bytes, scratch_bytes;
 };
@@ -137,6 +147,7 @@ struct part {
     struct reader reader;
     id_vec labels, stacks, tracks, processes; /* the last two hold the index plus one */
     id_vec shapes, origins;
+    id_vec counter_sets; /* the index plus one */
     struct record first_anchor, last_anchor, totals, probe_cost;
     VEC(struct switching_off) switchings;
     double ns_per_tick;
@@ -158,6 +169,7 @@ struct run {
     VEC(struct track) tracks;
     VEC(struct note) notes;
     VEC(struct gpu) gpus;
+    VEC(struct run_counter_set) counter_sets;
     VEC(struct shape) shapes;
     VEC(struct work_origin) origins;
     struct map label_ids, function_ids, path_ids, site_ids;
