@@ -130,7 +130,8 @@ struct source {
     double scale; /* NAN if it lacks that metric */
 };
 
-static struct source source_of(const struct table *table, const struct column *column, json_t *body)
+static struct source source_of(const struct table *table, const struct timemory_column *column,
+                               json_t *body)
 {
     json_t *type;
 

@@ -76,7 +76,7 @@ static void write_figure(FILE *out, const struct table *table, struct side side,
 static void write_raw(FILE *out, const struct table *table, struct side side, const char *key)
 {
     for (size_t i = 0; i < table->columns.count; i++) {
-        const struct column *column = &table->columns.items[i];
+        const struct timemory_column *column = &table->columns.items[i];
         enum quantity quantity = column->metric.quantity;
         double raw = figures_in(side, i)->of[FIGURE_SUM] * column->unit_value;
 

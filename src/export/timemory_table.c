@@ -50,17 +50,18 @@ int table_check_units(const struct timemory_options *options)
     return 0;
 }
 
-static struct column column_for(const struct metric *metric, const struct timemory_options *options)
+static struct timemory_column column_for(const struct metric *metric,
+                                         const struct timemory_options *options)
 {
     const struct unit *time = unit_called(time_units, options->time.unit);
     const struct unit *memory = unit_called(memory_units, options->memory.unit);
     bool is_memory = metric->quantity == QUANTITY_MEMORY || metric->quantity == QUANTITY_RATE;
     const struct number_style *style = is_memory ? &options->memory : &options->time;
-    struct column column = {*metric, "%", 1, style->precision, style->scientific};
+    struct timemory_column column = {*metric, "%", 1, style->precision, style->scientific};
 
     switch (metric->quantity) {
     case QUANTITY_COUNT:
-        return (struct column){*metric, {0}, 1, COUNT_DECIMALS, false};
+        return (struct timemory_column){*metric, {0}, 1, COUNT_DECIMALS, false};
     case QUANTITY_TIME:
     case QUANTITY_MEMORY:
         snprintf(column.unit, sizeof(column.unit), "%s", (is_memory ? memory : time)->name);
@@ -109,7 +110,7 @@ static struct cell ratio_cell(const struct call_totals *amount, const struct cal
         sum_alone(count, ratio_of(amount->exclusive.sum, time->exclusive.sum, unit))};
 }
 
-static struct cell cell_of(const struct column *column, const struct call_node *node,
+static struct cell cell_of(const struct timemory_column *column, const struct call_node *node,
                            const int64_t thread_ns[])
 {
     uint32_t label = column->metric.label;

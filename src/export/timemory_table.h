@@ -33,7 +33,7 @@ struct cell {
     struct figures inclusive, exclusive;
 };
 
-struct column {
+struct timemory_column {
     struct metric metric;
     char unit[24];
     double unit_value; /* in ns, bytes, or bytes for each ns */
@@ -62,7 +62,7 @@ struct table {
     const char *description;
     const char *earlier; /* the file that was subtracted; NULL if none was */
     uint32_t ranks, processes;
-    VEC(struct column) columns;
+    VEC(struct timemory_column) columns;
     VEC(struct section) sections;
 };
 

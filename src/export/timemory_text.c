@@ -66,7 +66,7 @@ static char *label_cell(const struct table *table, const struct line *line)
     return label;
 }
 
-static char *number_cell(const struct column *column, enum field field, double value)
+static char *number_cell(const struct timemory_column *column, enum field field, double value)
 {
     bool is_whole = column->metric.quantity == QUANTITY_COUNT &&
                     (field == SUM || field == LEAST || field == MOST);
@@ -77,7 +77,7 @@ static char *number_cell(const struct column *column, enum field field, double v
     return must_format(column->scientific ? "%.*e" : "%.*f", decimals, value);
 }
 
-static char *self_cell(const struct column *column, const struct cell *cell)
+static char *self_cell(const struct timemory_column *column, const struct cell *cell)
 {
     double all = cell->inclusive.of[FIGURE_SUM], own = cell->exclusive.of[FIGURE_SUM];
 
@@ -89,7 +89,7 @@ static char *self_cell(const struct column *column, const struct cell *cell)
 
 static char *cell_of(const struct table *table, const struct line *line, enum field field)
 {
-    const struct column *column = &table->columns.items[line->column];
+    const struct timemory_column *column = &table->columns.items[line->column];
     const struct cell *cell = &table_cells(table, line->section, line->row)[line->column];
 
     switch (field) {
