@@ -18,9 +18,10 @@
 #include "format/gpu.h"
 #include "format/vocabulary.h"
 #include "format/wire_counters.h"
+#include "format/wire_kernel_counters.h"
 #include "format/wire_probes.h"
 
-#define WIRE_VERSION 3
+#define WIRE_VERSION 4
 /* "SEGMENT,KEY,LAUNCH", in decimal: how a new process finds its recorder. */
 #define WIRE_HANDLE_VARIABLE "SONDE_RECORDER"
 #define WIRE_HANDLE_SIZE 64
@@ -64,6 +65,7 @@ enum wire_kind {
                       */
     WIRE_MODULE,     /* outcome, first site: the name field is a module that was to get probes */
     WIRE_DEVICE, /* ordinal, size, PCI address: the text is its name and vendor, each with a NUL */
+    WIRE_COUNTS, /* 0, size: the text is as much of a struct wire_counts as is used */
     /* In the order of `enum probe_handler`. */
     WIRE_CALL = 32,
     WIRE_RETURN,
@@ -116,6 +118,7 @@ struct wire_slice {
     uint64_t duration, device, stream, queue, flow, bytes;
     uint64_t address; /* of what is allocated or freed */
     struct wire_shape shape;
+    struct wire_dispatch dispatch;
 };
 
 /* Events were dropped: how many open regions ended unseen, and how many began after that. */
@@ -236,6 +239,7 @@ struct wire_gpu {
     uint32_t groups_by_queue;
     uint32_t wants_call_arguments;
     uint32_t wants_launch_stacks;
+    uint32_t enables_spm; /* which the SDK learns from the environment */
     uint32_t stack_categories; /* a set of `enum category`, whose calls all get a stack */
 };
 
@@ -288,4 +292,5 @@ struct wire_control {
     struct wire_thread threads[WIRE_MAX_THREADS];
     struct wire_settings settings;
     struct wire_probes probes;
+    struct wire_kernel_plan kernel_plan;
 };

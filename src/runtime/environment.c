@@ -13,7 +13,8 @@
 /* These stay visible: the vendor's libraries read them when the program first uses a GPU. */
 #define CUDA_INJECTION "CUDA_INJECTION64_PATH"
 #define NVTX_INJECTION "NVTX_INJECTION64_PATH"
-#define OUR_VARIABLES 5
+#define SPM_BETA "ROCPROFILER_SPM_BETA_ENABLED"
+#define OUR_VARIABLES 6
 
 static const char *after(const char *text, const char *start)
 {
@@ -91,6 +92,8 @@ char *const *environment_with_ours(char *const environment[], const struct wire_
         const char *preload = value_if_named(environment[i], PRELOAD);
         const char *asan = value_if_named(environment[i], ASAN);
 
+        if (settings->gpu.enables_spm && value_if_named(environment[i], SPM_BETA))
+            continue;
         *out++ = preload ? make_entry(&text, PRELOAD, settings->preload, preload)
                  : asan  ? make_entry(&text, ASAN, ASAN_MAY_COME_SECOND, asan)
                          : environment[i];
@@ -103,6 +106,8 @@ char *const *environment_with_ours(char *const environment[], const struct wire_
         *out++ = make_entry(&text, CUDA_INJECTION, settings->cuda_injection, NULL);
     if (*settings->cuda_injection && !environment_find(environment, NVTX_INJECTION))
         *out++ = make_entry(&text, NVTX_INJECTION, settings->cuda_injection, NULL);
+    if (settings->gpu.enables_spm)
+        *out++ = make_entry(&text, SPM_BETA, "1", NULL);
     *out++ = make_entry(&text, WIRE_HANDLE_VARIABLE, handle, NULL);
     *out = NULL;
     return room;

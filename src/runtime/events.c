@@ -319,6 +319,11 @@ void events_command(const char *arguments, size_t size)
     put_text(WIRE_COMMAND, 0, arguments, size);
 }
 
+void events_put_counts(const struct wire_counts *counts)
+{
+    put_text(WIRE_COUNTS, 0, (const char *)counts, wire_counts_size(counts->count));
+}
+
 void events_device(const struct gpu_identity *identity)
 {
     char text[512];

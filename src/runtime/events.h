@@ -17,6 +17,7 @@ void events_flush(void);
 void events_put_arguments(const struct wire_argument *arguments, size_t count);
 /* For work that has already happened. It is recorded even during a pause. */
 void events_put_slice(uint32_t name, uint64_t start_tick, const struct wire_slice *slice);
+void events_put_counts(const struct wire_counts *counts);
 /* WIRE_NAME_INLINE, which is good only until this thread's next call, if the table is full. */
 uint32_t events_name(const char *text, enum category category);
 void events_device(const struct gpu_identity *identity);

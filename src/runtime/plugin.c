@@ -63,6 +63,13 @@ static void hold_events(bool holding)
         recorder.process->unflushed += holding ? 1 : -1;
 }
 
+static const struct wire_kernel_plan *kernel_plan(void)
+{
+    return process_is_followed() && recorder.control->kernel_plan.set_count
+               ? &recorder.control->kernel_plan
+               : NULL;
+}
+
 EXPORT const struct sonde_runtime *sonde_runtime(uint32_t version)
 {
     static const struct sonde_runtime runtime = {
@@ -87,6 +94,8 @@ EXPORT const struct sonde_runtime *sonde_runtime(uint32_t version)
         .marker_stop = markers_stop,
         .device = events_device,
         .slice = events_put_slice,
+        .kernel_plan = kernel_plan,
+        .counts = events_put_counts,
         .wait_begin = events_wait_begin,
         .wait_end = events_wait_end,
         .lost = lost,
