@@ -96,11 +96,33 @@ def standin_rocm(build, home):
     standins, folder = support.ROOT / "tests" / "standins", home / "rocm"
     shared = ("-shared", "-fPIC")
     register = build(standins / "rocm_register.c", *shared, name="librocprofiler-register.so")
+    parts = [standins / f"rocm_{part}.c" for part in ("counters", "device", "dispatch")]
+    parts = [part for part in parts if part.exists()]
     folder.mkdir()
     for path in [
-        build(standins / "rocm_sdk.c", *shared, name="librocprofiler-sdk.so"),
+        build(standins / "rocm_sdk.c", *parts, *shared, name="librocprofiler-sdk.so"),
         build(standins / "rocm_user.c", register, *shared, name="libamdhip64.so"),
         build(standins / "rocm_user.c", register),
     ]:
         (folder / path.name).hardlink_to(path)
     return folder
+
+
+@pytest.fixture
+def amd_machine(standin_rocm, scratch):
+    """Gives the environment of a stand-in machine: MI210, MI300A, MI300X or RX6900XT.
+
+    Each byte that a program appends to the file $STANDIN_WORK is one unit of work on the GPUs.
+    """
+
+    def environment(name, **variables):
+        (scratch / "work").touch()
+        return {
+            **{key: value for key, value in os.environ.items() if "VISIBLE_DEVICES" not in key},
+            "LD_LIBRARY_PATH": str(standin_rocm),
+            "STANDIN_MACHINE": name,
+            "STANDIN_WORK": str(scratch / "work"),
+            **variables,
+        }
+
+    return environment

@@ -19,8 +19,6 @@
 #pragma GCC diagnostic ignored "-Wunused-parameter"
 /* NOLINTBEGIN(misc-unused-parameters) */
 
-#define COUNT(array) (sizeof(array) / sizeof((array)[0]))
-#define FAILS 1
 #define MOST_RECORDS 8192
 
 static struct kind {
@@ -59,8 +57,7 @@ static struct kind {
 
 static enum { CONFIGURING, RUNNING, FINALIZED } state;
 static struct rocp_tool *tool;
-static bool is_started;
-static uint64_t first_ns, first_handle, correlation;
+static uint64_t first_ns, first_handle, correlation, context_count, started_contexts;
 static rocp_on_request *on_request;
 static rocp_on_thread *before_thread, *after_thread;
 
@@ -89,6 +86,16 @@ int rocprofiler_get_timestamp(uint64_t *ns)
     *ns = (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
     first_ns = first_ns ? first_ns : *ns;
     *ns += (*ns - first_ns) * variable("STANDIN_DRIFT_PERCENT", 0) / 100;
+    return ROCP_OK;
+}
+
+int rocprofiler_get_version(uint32_t *major, uint32_t *minor, uint32_t *patch)
+{
+    uint32_t version = (uint32_t)variable("STANDIN_VERSION", 10000);
+
+    *major = version / 10000;
+    *minor = version / 100 % 100;
+    *patch = version % 100;
     return ROCP_OK;
 }
 
@@ -136,39 +143,50 @@ int rocprofiler_iterate_callback_tracing_kind_operation_args(struct rocp_call ca
 }
 
 /* Handles differ from run to run. */
-static uint64_t agent_handle(enum standin_agent agent)
+uint64_t standin_agent_handle(unsigned agent)
 {
+    first_handle = first_handle ? first_handle : (uint64_t)getpid() * 7;
     return first_handle + agent;
 }
 
-int rocprofiler_query_available_agents(uint32_t version, rocp_on_agents *visit, size_t size,
-                                       void *data)
+bool standin_is_configuring(void)
 {
-    const struct rocp_agent agents[] = {
-        {304, agent_handle(STANDIN_CPU), 1, .product = "a CPU"},
-        {304, agent_handle(STANDIN_FIRST_GPU), ROCP_AGENT_GPU, .location = 0xc100,
-         .architecture = "gfx90a", .product = "Stand-in MI210"},
-        {304, agent_handle(STANDIN_SECOND_GPU), ROCP_AGENT_GPU, .location = 0x2a08, .domain = 1,
-         .architecture = "", .product = "", .number = 1},
-    };
-
-    if (version != ROCP_AGENT_VERSION_0 || size > agents->size)
-        return FAILS;
-    return visit(version, (const void *[]){agents, agents + 1, agents + 2}, COUNT(agents), data);
+    return state == CONFIGURING;
 }
 
+bool standin_is_started(uint64_t context)
+{
+    return started_contexts >> (context - first_handle) & 1;
+}
+
+/* The first context is the one that traces. */
 int rocprofiler_create_context(uint64_t *context)
 {
     if (*context || state != CONFIGURING || getenv("STANDIN_REFUSES"))
         return FAILS;
-    *context = first_handle;
+    *context = first_handle + context_count++;
     return ROCP_OK;
+}
+
+/* A context is active even if its counters fail to start, and then a second start does nothing. */
+static int switch_context(uint64_t context, bool is_on)
+{
+    if (context - first_handle >= context_count)
+        return FAILS;
+    if (standin_is_started(context) == is_on)
+        return ROCP_OK;
+    started_contexts ^= 1ULL << (context - first_handle);
+    return standin_switch_device_counting(context, is_on);
 }
 
 int rocprofiler_start_context(uint64_t context)
 {
-    is_started = context == first_handle;
-    return is_started ? ROCP_OK : FAILS;
+    return switch_context(context, true);
+}
+
+int rocprofiler_stop_context(uint64_t context)
+{
+    return switch_context(context, false);
 }
 
 int rocprofiler_configure_callback_tracing_service(uint64_t context, uint32_t kind,
@@ -292,7 +310,7 @@ static void call(const char *kind_text, const char *name, uint32_t phase, void *
     int32_t operation = operation_of(kind, name);
 
     correlation += phase == ROCP_PHASE_ENTER;
-    if (is_started && kinds[kind].chosen >> operation & 1)
+    if (standin_is_started(first_handle) && kinds[kind].chosen >> operation & 1)
         kinds[kind].on_call((struct rocp_call){first_handle, (uint64_t)gettid(), correlation, 0, 0,
                                                kind, operation, phase, payload},
                             kept, kinds[kind].data);
@@ -304,7 +322,7 @@ static void enqueue(const char *kind_text, const char *name, struct rocp_work *r
     uint32_t kind = rocp_find_kind(kind_name, kind_text);
     uint64_t now;
 
-    if (!is_started || !kinds[kind].is_buffered)
+    if (!standin_is_started(first_handle) || !kinds[kind].is_buffered)
         return;
     *record = (struct rocp_work){record->size, kind, operation_of(kind, name), correlation};
     if (on_request)
@@ -344,35 +362,38 @@ static void wait_for_flush(void)
 
 static void finalize(void)
 {
-    is_started = false;
+    started_contexts = 0;
     if (tool)
         tool->finalize(tool->data);
     state = FINALIZED;
 }
 
-static void configure(const char *path)
+static void ask_tool(rocp_configure *ask)
 {
-    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
     struct rocp_client client = {.size = 24};
-
-    assert(library);
-
-    struct rocp_tool *(*ask)(uint32_t, const char *, uint32_t, struct rocp_client *) =
-        dlsym(library, "rocprofiler_configure");
     struct rocp_tool *answer = ask((uint32_t)variable("STANDIN_VERSION", 10000), "", 0, &client);
     tool = answer ? answer : tool;
 }
 
+static void configure(const char *path)
+{
+    void *library = dlopen(path, RTLD_LAZY | RTLD_LOCAL);
+
+    assert(library);
+    ask_tool(dlsym(library, "rocprofiler_configure"));
+}
+
 const struct standin_hooks *rocprofiler_set_api_table(void)
 {
-    static const struct standin_hooks hooks = {call, enqueue, agent_handle, drop, wait_for_flush};
+    static const struct standin_hooks hooks = {call, enqueue, standin_agent_handle, drop,
+                                               wait_for_flush};
     const char *named = getenv("ROCP_TOOL_LIBRARIES");
     char list[4096], *tools = list;
 
     if (state != CONFIGURING)
         return &hooks;
     snprintf(list, sizeof(list), "%s", named ? named : "");
-    first_handle = (uint64_t)getpid() * 7;
+    standin_agent_handle(STANDIN_CPU);
     atexit(finalize);
     /* Of several, what follows the last colon is dropped. */
     if (strchr(tools, ':'))
@@ -386,5 +407,14 @@ const struct standin_hooks *rocprofiler_set_api_table(void)
         tool->initialize(NULL, tool->data);
     state = RUNNING;
     return &hooks;
+}
+
+int rocprofiler_force_configure(rocp_configure *ask)
+{
+    if (state != CONFIGURING)
+        return FAILS;
+    ask_tool(ask);
+    rocprofiler_set_api_table();
+    return ROCP_OK;
 }
 /* NOLINTEND(misc-unused-parameters) */
