@@ -27,7 +27,7 @@ enum span_source {
     SPANS_IN_KERNELS = 2, /* each is a part of one kernel, which ran alone */
 };
 
-/* One hardware instance of one column, in one span. One that is left out is 0. */
+/* One hardware instance of one column, in one span. One left out is 0; NAN is unknown. */
 struct column_value {
     uint32_t column, instance;
     double value;

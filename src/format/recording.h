@@ -49,6 +49,9 @@ enum record_kind {
     RECORD_SHAPE,
     RECORD_ORIGIN,
     RECORD_GPU_BUSY,
+    RECORD_COUNTER_SET,
+    RECORD_COLUMN,
+    RECORD_SET_UNAVAILABLE,
 };
 
 /* The text is the host's name. */
@@ -132,6 +135,36 @@ enum origin_field { ORIGIN_ID, ORIGIN_PARENT, ORIGIN_TRACK, ORIGIN_LABEL, ORIGIN
  */
 enum { BUSY_PROCESS, BUSY_ORDINAL, BUSY_UNION, BUSY_TICKS, BUSY_IS_LOWER_BOUND };
 
+/*
+ * A struct counter_set, known by its TRACK_GPU_COUNTERS, whose record comes first. The track's
+ * device is numbered as the node does for SPANS_OF_DEVICE, and otherwise as its process does.
+ */
+enum {
+    SET_TRACK,
+    SET_SOURCE,
+    SET_PCI,
+    SET_GROUP,
+    SET_ARCHITECTURE,
+    SET_INTERVAL_NS,
+    SET_INTERVAL_CYCLES,
+    SET_COLUMN_COUNT,
+};
+/* A struct column. A set's columns follow it, in order. */
+enum {
+    COLUMN_TRACK,
+    COLUMN_NAME,
+    COLUMN_VARIABLE,
+    COLUMN_UNIT,
+    COLUMN_DESCRIPTION,
+    COLUMN_FORMULA,
+    COLUMN_DIMENSIONS,
+    COLUMN_KIND,
+    COLUMN_INSTANCES,
+    COLUMN_USES,
+};
+/* What the set's hardware counted is not to be believed. The two strings are also in a note. */
+enum { UNAVAILABLE_TRACK, UNAVAILABLE_WHY, UNAVAILABLE_FIX };
+
 /* Statistics take four fields: three signed ones, and a double. See struct tally. */
 enum { TALLY_SUM, TALLY_MIN, TALLY_MAX, TALLY_SPREAD, TALLY_FIELDS };
 /* Each folded record starts so. A later one with the same id replaces the earlier. */
@@ -153,7 +186,13 @@ enum { SAMPLES_STACK = FOLDED_SELF, SAMPLES_FLAGS };
 enum { VALUES_LAST = FOLDED_TOTAL, VALUES_LEAST, VALUES_MOST };
 enum { AMOUNTS_HIGHEST_LEVEL = FOLDED_SELF + TALLY_FIELDS };
 
-enum track_kind { TRACK_THREAD, TRACK_METRICS, TRACK_GPU_STREAM, TRACK_GPU_METRICS };
+enum track_kind {
+    TRACK_THREAD,
+    TRACK_METRICS,
+    TRACK_GPU_STREAM,
+    TRACK_GPU_METRICS,
+    TRACK_GPU_COUNTERS,
+};
 
 /* Which slices a TRACK_GPU_STREAM has. The number of ROLE_COPIES is the launching thread's track.
  */
@@ -178,6 +217,8 @@ enum event_kind {
     EVENT_AMOUNT,
     EVENT_OVERFLOW,
     EVENT_ARGUMENT,
+    EVENT_COUNTS,
+    EVENT_SPAN,
 };
 
 enum { SWITCH_TRACK };
@@ -205,6 +246,10 @@ enum { AMOUNT_LABEL, AMOUNT_TOTAL, AMOUNT_NESTED, AMOUNT_LEVEL };
 enum { OVERFLOW_STACK, OVERFLOW_COUNT, OVERFLOW_FLAGS, OVERFLOW_LABEL };
 /* Of the begin, end or mark that comes next on the track. The label's name is the argument's. */
 enum { ARGUMENT_LABEL, ARGUMENT_TYPE, ARGUMENT_VALUE };
+/* Values of the span that follows in the block, from one slot on. See format/spans.h. */
+enum { COUNTS_FIRST_SLOT, COUNTS_VALUES };
+/* A struct counted_span that starts at the event's tick. The kernel is a label. */
+enum { SPAN_DURATION, SPAN_LOST_SAMPLES, SPAN_FLOW, SPAN_KERNEL };
 
 enum region_end {
     REGION_CLOSED,

@@ -109,6 +109,8 @@ struct session {
     struct map by_pid;               /* slot + 1 */
     struct polling polling;
     struct sites sites;
+    struct gpu_counting *counting;         /* NULL unless GPU counters were asked for */
+    VEC(struct recorded_set *) counter_sets;
     VEC(struct gpu_union) gpu_unions; /* only while folding */
     struct budget budget;
     struct call_cost probe_cost;

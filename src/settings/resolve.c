@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "settings/config.h"
+#include "settings/values.h"
 
 int settings_gather_for(struct settings *settings, const struct path_facts *facts,
                         const char *preset_name, struct preset *preset)
@@ -94,6 +95,11 @@ static int resolve_timeline(struct settings *settings)
                 settings->values[users[i]].origin, settings_table[users[i]].name);
         is_needed |= setting_is_on(settings, users[i]);
     }
+    if (settings_ask_for_gpu_counters(settings) && setting_lists(settings, keep, "false") &&
+        setting_is_on(settings, SETTING_GPU_COUNTERS_REQUIRED))
+        return error_set(EINVAL, "%s turns KEEP_TIMELINE off, but GPU counters need it; drop that",
+                         settings->values[keep].origin);
+    is_needed |= settings_ask_for_gpu_counters(settings);
     if (setting_lists(settings, keep, "auto"))
         settings_derive(settings, keep, is_needed ? "true" : "false");
     return 0;
@@ -182,6 +188,17 @@ static void resolve_numbers(struct settings *settings)
             imply(settings, pairs[i][0], pairs[i][1], setting_text(settings, pairs[i][0]));
 }
 
+/* AMD's own tools take this variable for the same consent. */
+static void resolve_streaming(struct settings *settings)
+{
+    const char *consent = getenv("ROCPROFILER_SPM_BETA_ENABLED");
+    bool is_on;
+
+    if (consent && value_parse_boolean(consent, &is_on) && is_on &&
+        settings->values[SETTING_ROCM_SPM_BETA_ENABLED].source <= FROM_CONFIG)
+        settings_derive(settings, SETTING_ROCM_SPM_BETA_ENABLED, "true");
+}
+
 static void resolve_messages(struct settings *settings)
 {
     const char *level = setting_text(settings, SETTING_LOG_LEVEL);
@@ -204,6 +221,7 @@ int settings_resolve(struct settings *settings, bool samples_by_default)
     resolve_functions(settings);
     resolve_metrics(settings);
     resolve_numbers(settings);
+    resolve_streaming(settings);
     resolve_messages(settings);
 
     int status = resolve_outputs(settings);

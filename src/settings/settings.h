@@ -105,6 +105,14 @@ static inline const char *setting_default(const struct settings *settings, enum 
                                                             : setting->fallback;
 }
 
+static inline bool settings_ask_for_gpu_counters(const struct settings *settings)
+{
+    return *setting_text(settings, SETTING_GPU_COUNTER_GROUP) ||
+           *setting_text(settings, SETTING_GPU_PERF_COUNTERS) ||
+           *setting_text(settings, SETTING_ROCM_EVENTS) ||
+           *setting_text(settings, SETTING_ROCM_SPM_EVENTS);
+}
+
 /* Whether its value is not the default. */
 bool setting_is_changed(const struct settings *settings, enum setting_id id);
 bool setting_lists(const struct settings *settings, enum setting_id id, const char *choice);

@@ -7,7 +7,6 @@
 
 /* What a setting would need. */
 #define CAUSAL "causal profiling"
-#define GPU_COUNTERS "GPU hardware counters"
 #define HIPFILE "hipFile tracing"
 #define MORE_CATEGORIES "the sources of some categories"
 #define MORE_DOMAINS "the driver's events, such as page migrations"
