@@ -297,8 +297,6 @@ static void print_counters(const struct avail_request *request)
         text_print_line(stderr, "sonde: warning: %s", error_message());
     add_network_counters(&listing);
     print_and_free(&listing);
-    if (is_kept(request, "", NULL, "hw_counters", "GPU"))
-        fputs("sonde: warning: not supported, so left out: " GPU_COUNTERS "\n", stderr);
 }
 
 static void print_keys(const struct avail_request *request)

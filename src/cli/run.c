@@ -32,7 +32,8 @@ static void allow_interruption(void)
     sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
 }
 
-static int record(struct settings *settings, char **program, const struct obstacle *obstacle)
+static int record(struct settings *settings, char **program, const struct obstacle *obstacle,
+                  const struct run_ending *ending)
 {
     static struct client client;
     struct done done;
@@ -40,16 +41,21 @@ static int record(struct settings *settings, char **program, const struct obstac
     if (client_join(&client, settings, program, obstacle))
         return complain();
 
-    bool prints_profiles =
-        setting_is_on(settings, SETTING_PROFILE) && setting_is_on(settings, SETTING_COUT_OUTPUT);
-    int status = launch_and_wait(&client, program, !obstacle, prints_profiles, &done);
+    bool keeps_stdout = ending ? ending->keeps_stdout
+                               : setting_is_on(settings, SETTING_PROFILE) &&
+                                     setting_is_on(settings, SETTING_COUT_OUTPUT);
+    int status = launch_and_wait(&client, program, !obstacle, keeps_stdout, &done);
     if (status)
         complain();
     ranks_leave_note(settings, client.welcome.text);
     if (client_leave(&client, done) && !status) {
         allow_interruption();
-        if (run_outputs_write(settings, client.welcome.text))
-            complain();
+        if (ending ? ending->write(ending->context, settings, client.welcome.text)
+                   : run_outputs_write(settings, client.welcome.text)) {
+            int failure = complain();
+
+            done.code = ending && !done.code ? failure : done.code;
+        }
     }
     /* Otherwise the summary has said so. */
     if (client.write_error && setting_lists(settings, SETTING_OUTPUT_FORMAT, "none") &&
@@ -62,7 +68,8 @@ static int record(struct settings *settings, char **program, const struct obstac
     launch_exit_like(&done);
 }
 
-static int start(struct settings *settings, const struct preset *preset, char **program)
+static int start(struct settings *settings, const struct preset *preset, char **program,
+                 const struct run_ending *ending)
 {
     const struct obstacle *obstacle;
     int status = launch_check(program[0], &obstacle);
@@ -82,7 +89,7 @@ static int start(struct settings *settings, const struct preset *preset, char **
         progress_silence();
     else
         run_notes_print(settings, preset);
-    return record(settings, program, obstacle);
+    return record(settings, program, obstacle, ending);
 }
 
 static int answer_question(const struct run_request *request, const struct settings *settings)
@@ -116,7 +123,8 @@ static int open_log(const struct settings *settings, const struct path_facts *fa
     return status;
 }
 
-int run_program(struct settings *settings, const struct preset *preset, char **program)
+static int check_and_start(struct settings *settings, const struct preset *preset, char **program,
+                           const struct run_ending *ending)
 {
     text_vec command;
     const struct path_facts facts = run_facts_of(settings, program, &command);
@@ -125,7 +133,17 @@ int run_program(struct settings *settings, const struct preset *preset, char **p
         (path_keys_check(settings) || open_log(settings, &facts) || network_check(settings) ||
          run_outputs_check(settings, program)))
         return complain();
-    return start(settings, preset, program);
+    return start(settings, preset, program, ending);
+}
+
+int run_program(struct settings *settings, const struct preset *preset, char **program)
+{
+    return check_and_start(settings, preset, program, NULL);
+}
+
+int run_program_with(struct settings *settings, char **program, const struct run_ending *ending)
+{
+    return check_and_start(settings, &(struct preset){0}, program, ending);
 }
 
 static int run_or_sample(char **words, bool is_sample)

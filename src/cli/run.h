@@ -8,3 +8,13 @@
 struct path_facts run_facts_of(const struct settings *settings, char **program, text_vec *command);
 /* The settings are resolved. It returns, with an exit status, only if the program did not start. */
 int run_program(struct settings *settings, const struct preset *preset, char **program);
+
+/* For a command with outputs of its own. If they fail, a program's status of 0 becomes 2. */
+struct run_ending {
+    bool keeps_stdout;
+    /* Called by the last launcher, in place of writing the usual outputs. */
+    int (*write)(void *context, const struct settings *settings, const char *folder);
+    void *context;
+};
+
+int run_program_with(struct settings *settings, char **program, const struct run_ending *ending);

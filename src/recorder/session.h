@@ -111,6 +111,7 @@ struct session {
     struct sites sites;
     struct gpu_counting *counting;         /* NULL unless GPU counters were asked for */
     VEC(struct recorded_set *) counter_sets;
+    struct kernel_plans *kernel_plans;
     VEC(struct gpu_union) gpu_unions; /* only while folding */
     struct budget budget;
     struct call_cost probe_cost;
