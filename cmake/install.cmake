@@ -8,6 +8,12 @@ install(FILES include/sonde.h DESTINATION include)
 install(FILES LICENSE README.md DESTINATION share/doc/sonde)
 install(DIRECTORY docs DESTINATION share/doc/sonde)
 
+# The command looks for groups in ../share/sonde, in the build tree too.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/sonde")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/share/groups" "${PROJECT_BINARY_DIR}/share/sonde/groups"
+     SYMBOLIC)
+install(DIRECTORY share/groups DESTINATION share/sonde OPTIONAL)
+
 install(EXPORT sonde NAMESPACE sonde:: FILE sondeConfig.cmake DESTINATION lib/cmake/sonde)
 write_basic_package_version_file(sondeConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/sondeConfigVersion.cmake" DESTINATION lib/cmake/sonde)
