@@ -286,6 +286,8 @@ static void take_slice(struct session *session, struct thread *thread,
     slice.flow = flow_of(thread, slice.flow);
     if (regions_is_wanted(session, thread, label, event->tick))
         gpu_work_take(session, thread->process, label, event->tick, &slice);
+    else
+        gpu_work_skip(session, thread->process, &slice);
 }
 
 static void take_argument(struct session *session, struct thread *thread,
@@ -316,6 +318,10 @@ static bool take_text(struct session *session, struct thread *thread,
 
     if (size > reader->pieces.count * sizeof(uint64_t))
         return false;
+
+    if (event->kind == WIRE_COUNTS)
+        return gpu_work_take_counts(session, thread->process, (const void *)reader->pieces.items,
+                                    size);
 
     /* The spare NULs end the parts of a note, however few it has. */
     char *text = must_calloc(size + 3, 1);
@@ -376,6 +382,7 @@ static bool write_rare_event(struct session *session, struct thread *thread,
         waits_end_call(session, thread, event->tick, event->words[0]);
         return true;
     case WIRE_ARGUMENT:
+    case WIRE_COUNTS:
     case WIRE_DEVICE:
     case WIRE_NAME:
     case WIRE_COMMAND:

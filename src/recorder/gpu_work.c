@@ -2,6 +2,7 @@
 
 #include "base/cover.h"
 #include "base/hash.h"
+#include "recorder/kernel_counts.h"
 
 #define RECENT_LAUNCHES (1U << 18)
 #define MAX_WAITING (1U << 17)
@@ -40,6 +41,7 @@ struct gpu_work {
     uint64_t tried_tick;
     struct map tracks, addresses;
     VEC(uint64_t) sizes; /* of what is allocated at each address */
+    struct kernel_counts *counts;
 };
 
 static struct gpu_work *work_of(struct process *process)
@@ -127,6 +129,18 @@ static uint32_t track_of(struct session *session, struct process *process, enum 
     return track;
 }
 
+void gpu_work_skip(struct session *session, struct process *process, const struct wire_slice *slice)
+{
+    if (slice->dispatch.set)
+        kernel_counts_see_slice(session, process, &work_of(process)->counts, 0, 0, slice);
+}
+
+bool gpu_work_take_counts(struct session *session, struct process *process,
+                          const struct wire_counts *counts, size_t size)
+{
+    return kernel_counts_take(session, process, &work_of(process)->counts, counts, size);
+}
+
 /* False if the slice may wait, and its launch is yet to come. */
 static bool write_slice(struct session *session, struct process *process,
                         const struct waiting_slice *next, bool may_wait)
@@ -138,8 +152,10 @@ static bool write_slice(struct session *session, struct process *process,
         return false;
     if (launch.flow != slice->flow)
         launch = (struct recent_launch){0};
-    else if (launch.flow && !launch.origin)
+    if (launch.flow && !launch.origin) {
+        gpu_work_skip(session, process, slice);
         return true;
+    }
 
     enum category category = session->catalog.categories.items[next->label];
     uint32_t track = track_of(session, process, category, slice, launch.track);
@@ -156,6 +172,9 @@ static bool write_slice(struct session *session, struct process *process,
                  [SLICE_FLOW] = slice->flow, [SLICE_BYTES] = slice->bytes,
                  [SLICE_SHAPE] = catalog_shape(&session->catalog, slice),
                  [SLICE_ORIGIN] = launch.origin, [SLICE_ADDRESS] = slice->address);
+    if (slice->dispatch.set)
+        kernel_counts_see_slice(session, process, &process->gpu_work->counts,
+                                category == CATEGORY_GPU_KERNEL ? next->label : 0, start, slice);
     return true;
 }
 
@@ -218,6 +237,7 @@ void gpu_work_finish(struct session *session, struct process *process)
     if (!work)
         return;
     retry(session, process, 0);
+    kernel_counts_finish(session, process, work->counts);
     vec_each (device, &work->devices) {
         struct cover *busy = &session->gpu_unions.items[device->busy].cover;
 

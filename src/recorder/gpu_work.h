@@ -14,6 +14,12 @@ void gpu_work_see_launch(struct session *session, const struct thread *thread, u
 /* The flow is the recording's. */
 void gpu_work_take(struct session *session, struct process *process, uint32_t label, uint64_t tick,
                    const struct wire_slice *slice);
+/* In place of that, for a slice that is not wanted. */
+void gpu_work_skip(struct session *session, struct process *process,
+                   const struct wire_slice *slice);
+/* False if they make no sense. */
+bool gpu_work_take_counts(struct session *session, struct process *process,
+                          const struct wire_counts *counts, size_t size);
 /* Writes the slices that need wait no longer. */
 void gpu_work_settle(struct session *session, struct process *process);
 /* Writes all that wait, and frees what the process had. */

@@ -39,7 +39,8 @@
 enum kernel { SCALE = 40, FILL, REDUCE, COPY };
 
 static const struct standin_hooks *sdk;
-static uint64_t dispatch_size = 184;
+static void (*count_dispatch)(const struct rocp_dispatch *kernel, uint32_t phase);
+static uint64_t dispatch_size = 184, dispatch_count;
 static int64_t delay_ns = -3000;
 static uint64_t duration_ns = 2000;
 
@@ -71,6 +72,7 @@ __attribute__((constructor)) static void register_with_sdk(void)
 {
     if (rocprofiler_register_library_api_table("hip", NULL, 0, (void **)&sdk, 1, NULL))
         return;
+    count_dispatch = dlsym(RTLD_DEFAULT, "standin_count_dispatch");
     CALL("HIP_COMPILER_API", "__hipRegisterFatBinary", PAYLOAD(void *data, NULL))
     {
         load_kernel(SCALE, "_Z5scaleIfEvPT_S0_.kd");
@@ -86,12 +88,16 @@ static void dispatch(enum kernel kernel, enum standin_agent gpu)
         struct rocp_dispatch record;
         char reserved[56];
     } whole = {
-        {{dispatch_size}, 128, agent(gpu), 3, kernel, 1, 16, 512, {256, 2, 1}, {1000, 8, 1}}};
+        {{dispatch_size}, 128, agent(gpu), 3, kernel, ++dispatch_count, 16, 512, {256, 2, 1}, {1000, 8, 1}}};
 
+    if (count_dispatch)
+        count_dispatch(&whole.record, ROCP_PHASE_ENTER);
     CALL("HSA_CORE_API", "hsa_signal_store_screlease", PAYLOAD(uint64_t signal, 1))
     if (sdk)
         sdk->enqueue("KERNEL_DISPATCH", "KERNEL_DISPATCH_COMPLETE", &whole.record.work, delay_ns,
-                     duration_ns);
+ duration_ns);
+    if (count_dispatch)
+        count_dispatch(&whole.record, ROCP_PHASE_EXIT);
 }
 
 static void launch(enum kernel kernel, uintptr_t stream)
@@ -309,6 +315,20 @@ static void exchange_in_communicators(void)
     exchange(three);
 }
 
+static void launch_to_count(void)
+{
+    duration_ns = 1000000;
+    launch_many(3);
+    CALL(HIP, "hipGraphLaunch", PAYLOAD(void *graph; uintptr_t stream, NULL, 0x7f0010))
+    {
+        dispatch(REDUCE, STANDIN_FIRST_GPU);
+        dispatch(SCALE, STANDIN_FIRST_GPU);
+        dispatch(REDUCE, STANDIN_FIRST_GPU);
+    }
+    hipMemset(NULL, 0, 64);
+    dispatch(REDUCE, STANDIN_SECOND_GPU);
+}
+
 /* A tail call would end the timed function before its launch. */
 #define NO_TAIL_CALL() __asm__ volatile("")
 
@@ -344,6 +364,11 @@ int main(int count, char **words)
         timed_outer();
         timed_inner();
         launch_many(4);
+    } else if (!strcmp(mode, "counted")) {
+        launch_to_count();
+    } else if (!strcmp(mode, "one_kernel")) {
+        duration_ns = 1000000;
+        launch_many(1);
     } else if (!strcmp(mode, "loses")) {
         lose_some();
     } else if (!strcmp(mode, "long_kernels")) {

@@ -47,17 +47,31 @@ bool agents_start(void)
                          "list the GPUs");
 }
 
+static struct gpu *gpu_of(uint64_t agent)
+{
+    for (size_t i = 0; i < gpu_count; i++)
+        if (gpus[i].agent == agent)
+            return &gpus[i];
+    return NULL;
+}
+
 /* The SDK lists the node's GPUs, also those that the process may not see, so only use counts. */
 uint32_t agents_device(uint64_t agent)
 {
-    for (struct gpu *gpu = gpus; gpu && gpu < gpus + gpu_count; gpu++) {
-        if (gpu->agent != agent)
-            continue;
-        if (!gpu->is_announced && !atomic_exchange(&gpu->is_announced, true))
-            runtime->device(&gpu->identity);
-        return gpu->identity.ordinal;
-    }
-    return GPU_NO_DEVICE;
+    struct gpu *gpu = gpu_of(agent);
+
+    if (!gpu)
+        return GPU_NO_DEVICE;
+    if (!gpu->is_announced && !atomic_exchange(&gpu->is_announced, true))
+        runtime->device(&gpu->identity);
+    return gpu->identity.ordinal;
+}
+
+uint64_t agents_pci(uint64_t agent)
+{
+    const struct gpu *gpu = gpu_of(agent);
+
+    return gpu ? gpu->identity.pci : 0;
 }
 
 void agents_restart_alone(void)

@@ -18,7 +18,10 @@ static inline bool is_wanted(enum gpu_domain domain)
 
 /* sdk.c. Whatever fails there leaves a note in the report. */
 bool sdk_load(const void *caller);
-bool sdk_succeeded(int status, const char *what);
+/* NULL, and no note, if the SDK has no such function. */
+void *sdk_find(const char *name);
+bool sdk_succeeded(int status, const char *action);
+void sdk_note_refusal(int status, const char *what, const char *action, const char *fix);
 uint32_t sdk_kind(rocp_kind_name *query, const char *name);
 /* -1 if there is none. */
 int32_t sdk_operation(rocp_operation_name *query, uint32_t kind, const char *name);
@@ -53,6 +56,7 @@ static inline uint64_t queue_number(uint64_t handle)
 bool agents_start(void);
 /* GPU_NO_DEVICE for the host. */
 uint32_t agents_device(uint64_t agent);
+uint64_t agents_pci(uint64_t agent);
 void agents_restart_alone(void);
 
 /* launches.c */
@@ -102,6 +106,11 @@ void roctx_start(uint64_t context);
 void memory_start(uint64_t context);
 void work_start(uint64_t context);
 void work_flush(void);
+
+/* counts.c */
+void counts_start(void);
+/* For a kernel's slice, once. */
+struct wire_dispatch counts_take_dispatch(uint64_t dispatch);
 
 /* flusher.c */
 void flusher_need(void);

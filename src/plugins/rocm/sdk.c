@@ -10,6 +10,7 @@
 #define MOST_NAMED_OPERATIONS 64
 
 struct rocp_functions sdk;
+static void *library;
 
 static void note_lack(const char *name)
 {
@@ -19,37 +20,48 @@ static void note_lack(const char *name)
     runtime->note(true, WHAT, why, USE_A_KNOWN_SDK);
 }
 
+void *sdk_find(const char *name)
+{
+    void *function = dlsym(library, name);
+
+    /* The program's next dlerror must not be about our search. */
+    dlerror();
+    return function;
+}
+
 /* A process can hold several SDKs, and they need not be in the global scope. */
 bool sdk_load(const void *caller)
 {
     Dl_info place;
-    void *library =
-        dladdr(caller, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : RTLD_DEFAULT;
     const char *missing = NULL;
 
+    library =
+        dladdr(caller, &place) ? dlopen(place.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : RTLD_DEFAULT;
 #define X(result, name, ...) \
-    sdk.name = dlsym(library, "rocprofiler_" #name); \
+    sdk.name = sdk_find("rocprofiler_" #name); \
     missing = sdk.name ? missing : "rocprofiler_" #name;
     ROCP_FUNCTIONS(X)
 #undef X
-    /* The program's next dlerror must not be about our search. */
-    dlerror();
     if (missing)
         note_lack(missing);
     return !missing;
 }
 
-bool sdk_succeeded(int status, const char *what)
+void sdk_note_refusal(int status, const char *what, const char *action, const char *fix)
 {
-    if (status == ROCP_OK)
-        return true;
-
     const char *reason = sdk.get_status_string(status);
     char why[512];
-    snprintf(why, sizeof(why), "rocprofiler-sdk would not %s (%s)", what,
+
+    snprintf(why, sizeof(why), "rocprofiler-sdk would not %s (%s)", action,
              reason ? reason : "no reason");
-    runtime->note(true, WHAT, why, "run no other GPU profiler at the same time");
-    return false;
+    runtime->note(true, what, why, fix);
+}
+
+bool sdk_succeeded(int status, const char *action)
+{
+    if (status != ROCP_OK)
+        sdk_note_refusal(status, WHAT, action, "run no other GPU profiler at the same time");
+    return status == ROCP_OK;
 }
 
 uint32_t sdk_kind(rocp_kind_name *query, const char *name)

@@ -60,7 +60,8 @@ static void start(void)
         roctx_start(context);
     if (is_wanted(GPU_DOMAIN_KERNELS) || is_wanted(GPU_DOMAIN_COPIES))
         work_start(context);
-    sdk_succeeded(sdk.start_context(context), "start");
+    if (sdk_succeeded(sdk.start_context(context), "start") && is_wanted(GPU_DOMAIN_KERNELS))
+        counts_start();
 }
 
 /* Runs inside the start-up of HIP or HSA, so it may call neither. */

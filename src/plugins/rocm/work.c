@@ -79,10 +79,16 @@ static bool does_transfer(const char *kernel, const struct transfer *transfer)
 
 static void record_dispatch(const struct rocp_dispatch *dispatch, const struct launch *launch)
 {
+    struct wire_dispatch counted = counts_take_dispatch(dispatch->dispatch);
+
+    if (launch->is_hidden)
+        return;
+
     /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
     const char *name = (const char *)id_map_get(&kernel_names, dispatch->kernel);
     struct wire_slice slice = {.device = agents_device(dispatch->agent),
-                               .queue = queue_number(dispatch->queue)};
+                               .queue = queue_number(dispatch->queue),
+.dispatch = counted};
 
     if (does_transfer(name, &launch->transfer)) {
         /* One call may take several kernels, and none tells its share. */
@@ -134,11 +140,9 @@ static void record(const struct rocp_header *header)
         return;
 
     struct launch launch = launches_find(work->external);
-    if (launch.is_hidden)
-        return;
     if (is_kernel)
         record_dispatch(header->payload, &launch);
-    else
+    else if (!launch.is_hidden)
         record_copy(header->payload, &launch);
 }
 
