@@ -14,6 +14,7 @@ struct cut {
 
 /* Of the events between two cuts. */
 struct histogram {
+    const struct run *run;
     const struct cap *cap;
     uint64_t near, far, bucket_ns, total, counts[BUCKETS];
 };
@@ -56,6 +57,14 @@ static void on_instant(void *context, const struct instant *instant)
     count(context, instant->time);
 }
 
+static void on_counted(void *context, uint32_t set, const struct counted_span *span)
+{
+    const struct histogram *histogram = context;
+
+    if (histogram->run->counter_sets.items[set].uses & USE_STREAM)
+        count(context, span->start);
+}
+
 static struct selection narrowed(const struct cap *cap, struct selection window, uint64_t reach)
 {
     if (reach <= cap->wall_ns && cap->keeps_end)
@@ -76,10 +85,12 @@ static struct cut cut_at(struct run *run, const struct cap *cap, const struct se
                                            on_sample,
                                            .mark = on_instant,
                                            .value = on_instant,
-                                           .overflow = on_overflow};
+                                           .overflow = on_overflow,
+                                           .counted = on_counted};
     struct histogram *histogram = must_calloc(1, sizeof(*histogram));
     struct cut cut = fits;
 
+    histogram->run = run;
     histogram->cap = cap;
     histogram->near = fits.reach;
     histogram->far = far;

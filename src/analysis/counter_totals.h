@@ -11,8 +11,9 @@ struct counter_totals {
     uint64_t samples, lost_samples; /* those that touch it, even in part */
     const char *why_unavailable;    /* NULL, unless no value of the set is to be believed */
     /* The rest is read through the functions below. */
-    double *sums, **values;
-    size_t *offsets;
+    const double *constants; /* laid out as the sums are; NULL if the spans are to give them */
+    double *sums, *settled, weight;
+    const double **values;
     bool is_settled;
 };
 
@@ -34,3 +35,10 @@ void counter_totals_merge(struct counter_totals *totals, const struct counter_to
 const double *counter_totals_instances(struct counter_totals *totals, size_t column);
 /* The sum of a column's instances, or its formula, in which `time` is the time covered. */
 struct formula_result counter_totals_value(struct counter_totals *totals, size_t column);
+
+/* Whether all of the time was counted, but for rounding. */
+static inline bool counter_totals_are_whole(const struct counter_totals *totals)
+{
+    return totals->samples && !totals->lost_samples &&
+           totals->covered_ns >= totals->window_ns - totals->window_ns / 1000;
+}

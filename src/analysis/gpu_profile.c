@@ -4,9 +4,10 @@
 
 #include "base/hash.h"
 
-void gpu_profile_start(struct gpu_profile *profile, const struct run *run)
+void gpu_profile_start(struct gpu_profile *profile, struct run *run)
 {
     *profile = (struct gpu_profile){.run = run};
+    counter_profile_start(&profile->counters, run);
     vec_each (gpu, &run->gpus)
         vec_push(&profile->gpus, (struct gpu_total){gpu, .energy_j = NAN});
 }
@@ -65,6 +66,8 @@ static struct gpu_total *add_work(struct gpu_profile *profile, const struct slic
     total->bytes += work->bytes;
     if (is_kernel && shape_has_grid(shape))
         add_shape(profile, total, work->label, shape, sum);
+    if (is_kernel && !profile->run->is_folded)
+        counter_profile_add_kernel(&profile->counters, profile->run, &total->counts, work);
     if (totals == &profile->allocations)
         return NULL;
 
@@ -248,6 +251,7 @@ void gpu_profile_finish(struct gpu_profile *profile, const struct selection *sel
         finish_metrics(gpu, !profile->run->is_folded, MIN(end_time, selection->to));
     }
     total_launchers(profile);
+    counter_profile_finish(&profile->counters, profile->run, selection);
     vec_each (kernel, &profile->kernels)
         vec_sort(&kernel->shapes, compare_shapes);
     vec_sort(&profile->gpus, compare_gpus);
@@ -267,8 +271,11 @@ void gpu_profile_free(struct gpu_profile *profile)
         cover_free(&gpu->cover);
         vec_free(&gpu->metrics);
     }
-    vec_each (kernel, &profile->kernels)
+    vec_each (kernel, &profile->kernels) {
         vec_free(&kernel->shapes);
+        kernel_counts_free(&kernel->counts);
+    }
+    counter_profile_free(&profile->counters);
     vec_free(&profile->gpus);
     vec_free(&profile->kernels);
     vec_free(&profile->copies);

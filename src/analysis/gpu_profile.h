@@ -1,7 +1,7 @@
 /* The GPUs' part of a profile: their work by name, by where it was launched, and by GPU. */
 #pragma once
 
-#include "analysis/replay.h"
+#include "analysis/counter_profile.h"
 #include "base/cover.h"
 
 struct work_sum {
@@ -20,6 +20,7 @@ struct work_total {
     struct tally times;
     uint64_t bytes;
     VEC(struct shape_total) shapes; /* of a kernel; the most time first */
+    kernel_counts_vec counts;
 };
 
 /* The work that was launched in one region, or from one path of calls. */
@@ -56,12 +57,13 @@ struct gpu_profile {
     VEC(struct gpu_total) gpus;
     work_totals kernels, copies, allocations;
     launcher_totals regions, stacks;
+    struct counter_profile counters;
     /* Only while it is filled. */
     launcher_totals origins;
     struct map work_links, shape_links;
 };
 
-void gpu_profile_start(struct gpu_profile *profile, const struct run *run);
+void gpu_profile_start(struct gpu_profile *profile, struct run *run);
 void gpu_profile_add_slice(struct gpu_profile *profile, const struct slice *slice);
 void gpu_profile_add_folded(struct gpu_profile *profile, const struct folded_calls *slices);
 void gpu_profile_add_values(struct gpu_profile *profile, const struct folded_instants *values);

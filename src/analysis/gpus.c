@@ -41,12 +41,16 @@ void gpus_resolve(struct run *run, const struct part *part, const device_records
     vec_each (link, &part->tracks) {
         struct track *track = *link ? &run->tracks.items[*link - 1] : NULL;
 
-        if (!track || track->device == GPU_NO_DEVICE ||
-            (track->kind != TRACK_GPU_STREAM && track->kind != TRACK_GPU_METRICS))
+        const struct run_counter_set *set =
+            track && track->counter_set ? &run->counter_sets.items[track->counter_set - 1] : NULL;
+
+        if (!set && (!track || track->device == GPU_NO_DEVICE ||
+                     (track->kind != TRACK_GPU_STREAM && track->kind != TRACK_GPU_METRICS)))
             continue;
 
-        struct device_record unknown = {track->kind == TRACK_GPU_METRICS ? 0 : track->process + 1,
-                                        track->device, 0, "", ""};
+        bool is_of_node = set ? !set->process : track->kind == TRACK_GPU_METRICS;
+        struct device_record unknown = {is_of_node ? 0 : track->process + 1, track->device,
+                                        set ? set->pci : 0, "", ""};
         uint64_t key = map_pair(unknown.process, unknown.ordinal);
         uint32_t device = map_get(&known, key);
 

@@ -1,5 +1,6 @@
 #include "analysis/load.h"
 
+#include "analysis/counter_sets.h"
 #include "analysis/gpus.h"
 #include "analysis/sites.h"
 #include "base/hash.h"
@@ -260,6 +261,11 @@ static void load_fact(struct loader *loader, const struct record *record)
         break;
     case RECORD_GPU_BUSY:
         vec_push(&loader->busy, *record);
+        break;
+    case RECORD_COUNTER_SET:
+    case RECORD_COLUMN:
+    case RECORD_SET_UNAVAILABLE:
+        counter_sets_load(run, part, &loader->strings, record);
         break;
     case RECORD_SHAPE:
         load_shape(loader, fields);

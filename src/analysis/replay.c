@@ -2,6 +2,7 @@
 
 #include "analysis/replay_folded.h"
 #include "base/progress.h"
+#include "format/spans.h"
 
 #define MAX_OPEN_REGIONS (1U << 21)
 #define MAX_EXTRAS 4096
@@ -29,7 +30,8 @@ struct player {
     uint32_t *open_by_label;  /* on the present track */
     VEC(struct slice) slices; /* held back, to be put in order */
     int64_t events_unusable;
-    struct region_paths *paths; /* may be NULL */
+    struct region_paths *paths;    /* may be NULL */
+    VEC(struct span_codec) codecs; /* by counter set */
 };
 
 bool selection_has_process(const struct selection *selection, const struct run_process *process)
@@ -170,13 +172,21 @@ static void leave_track(struct player *player)
     player->lane = NULL;
 }
 
+/* What is counted of a whole GPU belongs to every process. */
+static bool is_selected(const struct player *player, const struct track *track)
+{
+    const struct run *run = player->run;
+
+    return (track->counter_set && !run->counter_sets.items[track->counter_set - 1].process) ||
+           selection_has_process(player->selection, &run->processes.items[track->process]);
+}
+
 static void enter_track(struct player *player, uint32_t track)
 {
     const struct run *run = player->run;
 
     leave_track(player);
-    if (!selection_has_process(player->selection,
-                               &run->processes.items[run->tracks.items[track].process]))
+    if (!is_selected(player, &run->tracks.items[track]))
         return;
     player->track = track;
     player->lane = vec_at(&player->lanes, track);
@@ -280,6 +290,30 @@ static void play_overflow(struct player *player, const uint64_t *fields, uint64_
         player->visitor->overflow(player->context, &overflow);
 }
 
+static void play_counts(struct player *player, const struct event *event)
+{
+    uint32_t link = player->run->tracks.items[player->track].counter_set;
+    struct counted_span span;
+
+    if (!link || !player->visitor->counted)
+        return;
+
+    struct span_codec *codec = vec_at(&player->codecs, link - 1);
+    if (!codec->first_slots.count)
+        span_codec_init(codec, &player->run->counter_sets.items[link - 1].set);
+    if (!span_read(codec, event, &span))
+        return;
+
+    /* Counting starts before the program, and so before the run's time does. */
+    bool is_too_early = !part_time(player->part, span.end);
+    span.start = part_time(player->part, span.start);
+    span.end = MAX(part_time(player->part, span.end), span.start);
+    span.flow = flow_of(player, span.flow);
+    span.kernel = part_lookup(&player->part->labels, span.kernel);
+    if (!is_too_early && span.end >= player->selection->from && span.start <= player->selection->to)
+        player->visitor->counted(player->context, link - 1, &span);
+}
+
 static void play_point(struct player *player, const struct event *event, uint64_t time)
 {
     const struct visitor *visitor = player->visitor;
@@ -362,6 +396,8 @@ static void play_block(struct player *player, struct cursor payload)
             hold_extra(player, &event);
         else if (event.kind == EVENT_OVERFLOW)
             play_overflow(player, event.fields, time);
+        else if (event.kind == EVENT_COUNTS || event.kind == EVENT_SPAN)
+            play_counts(player, &event);
         else
             play_point(player, &event, time);
         play_plain_regions(player, &payload, &event.tick);
@@ -430,6 +466,9 @@ void replay_with_paths(struct run *run, const struct selection *selection,
         vec_free(&lane->extras.amounts);
         vec_free(&lane->extras.arguments);
     }
+    vec_each (codec, &player.codecs)
+        span_codec_free(codec);
+    vec_free(&player.codecs);
     vec_free(&player.lanes);
     vec_free(&player.slices);
     free(player.open_by_label);

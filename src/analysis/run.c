@@ -1,5 +1,7 @@
 #include "analysis/run.h"
 
+#include "analysis/counter_history.h"
+#include "analysis/counter_sets.h"
 #include "analysis/load.h"
 #include "analysis/locate.h"
 #include "base/error.h"
@@ -280,6 +282,7 @@ int run_open(struct run *run, const char *place)
     vec_push(&run->origins, (struct work_origin){0});
     vec_each (part, &run->parts)
         load_part(run, part);
+    counter_sets_finish(run);
     align_clocks(run);
     start_at_first_launch(run);
     time_processes(run);
@@ -289,6 +292,8 @@ int run_open(struct run *run, const char *place)
 
 void run_close(struct run *run)
 {
+    counter_history_close(run->counter_history);
+    counter_sets_free(run);
     vec_each (part, &run->parts) {
         reader_close(&part->reader);
         vec_free(&part->labels);

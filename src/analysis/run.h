@@ -86,8 +86,9 @@ struct track {
     const char *name;
     amount_vec amounts; /* over a thread's life */
     enum track_role role;
-    uint32_t gpu;      /* an index plus one; 0 if it has none */
-    uint32_t launcher; /* of ROLE_COPIES: a track plus one; 0 if it is not known */
+    uint32_t gpu;         /* an index plus one; 0 if it has none */
+    uint32_t launcher;    /* of ROLE_COPIES: a track plus one; 0 if it is not known */
+    uint32_t counter_set; /* of TRACK_GPU_COUNTERS: an index plus one */
 };
 
 /* One GPU, whichever processes use it. A text that is not known is empty. */
@@ -109,6 +110,12 @@ struct run_counter_set {
     uint32_t process;          /* an index plus one; 0 if the GPU was counted from outside */
     uint32_t uses;             /* of all its columns together */
     struct formula **formulas; /* by column; NULL unless it is derived and can be read */
+    /* Where each column starts in a row of all instances, and last the length of that row. */
+    size_t *offsets;
+    bool *counts_time;           /* by column: it grows with time, whatever the GPU does */
+    const char *why_unavailable; /* NULL, unless what it counted is not to be believed */
+    uint32_t track;
+    uint64_t pci;
 };
 
 struct kernel_size {
@@ -147,7 +154,6 @@ struct part {
     struct reader reader;
     id_vec labels, stacks, tracks, processes; /* the last two hold the index plus one */
     id_vec shapes, origins;
-    id_vec counter_sets; /* the index plus one */
     struct record first_anchor, last_anchor, totals, probe_cost;
     VEC(struct switching_off) switchings;
     double ns_per_tick;
@@ -173,6 +179,7 @@ struct run {
     VEC(struct shape) shapes;
     VEC(struct work_origin) origins;
     struct map label_ids, function_ids, path_ids, site_ids;
+    struct counter_history *counter_history; /* see counter_history_of */
     struct probe_cost probe_cost;
     uint64_t sample_period_ns, start_realtime_ns, start_monotonic_ns;
     bool has_waits;

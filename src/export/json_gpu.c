@@ -1,6 +1,7 @@
 #include "export/json_gpu.h"
 
 #include "analysis/gpus.h"
+#include "export/json_counters.h"
 #include "export/json_values.h"
 
 #define ROWS(row, list, ...) \
@@ -10,11 +11,6 @@
             json_array_append_new(rows_, row(item_, ##__VA_ARGS__)); \
         rows_; \
     })
-
-static json_t *known_string(const char *text)
-{
-    return text && *text ? string(text) : json_null();
-}
 
 static json_t *metric_row(const struct metric_total *metric)
 {
@@ -66,6 +62,7 @@ static json_t *work_row(const struct work_total *total)
 
     if (category == CATEGORY_GPU_KERNEL) {
         json_object_set_new(row, "shapes", ROWS(shape_row, &total->shapes));
+        json_object_set_new(row, "counters", json_of_kernel_counters(total));
         return row;
     }
     json_object_set_new(row, category == CATEGORY_GPU_COPY ? "direction" : "operation",
@@ -121,5 +118,6 @@ json_t *json_of_gpus(const struct profile *profile)
     json_object_set_new(part, "collectives", collectives);
     json_object_set_new(part, "by_region", ROWS(launcher_row, &gpu->regions, profile->run));
     json_object_set_new(part, "by_stack", ROWS(launcher_row, &gpu->stacks, profile->run));
+    json_object_set_new(part, "counter_sets", json_of_counter_sets(profile));
     return part;
 }

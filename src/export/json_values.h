@@ -34,6 +34,11 @@ static inline json_t *string(const char *text)
     return value;
 }
 
+static inline json_t *known_string(const char *text)
+{
+    return text && *text ? string(text) : json_null();
+}
+
 static inline json_t *count(uint64_t number)
 {
     return json_integer((json_int_t)MIN(number, INT64_MAX));

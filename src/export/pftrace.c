@@ -2,8 +2,10 @@
  */
 #include "export/pftrace.h"
 
+#include "analysis/counter_history.h"
 #include "export/export.h"
 #include "export/pftrace_annotations.h"
+#include "export/pftrace_counters.h"
 #include "export/pftrace_frames.h"
 #include "export/pftrace_gpu.h"
 #include "export/pftrace_metrics.h"
@@ -104,6 +106,8 @@ static void on_slice(void *context, const struct slice *slice)
     annotate_time(exporter, "end_ns", slice->end);
     if (!exporter->style.omits_annotations)
         pftrace_annotate_work(exporter, slice);
+    /* They were asked for by name, so they stay even if other annotations go. */
+    pftrace_annotate_counters(exporter, slice);
     pftrace_close_event(exporter, packet);
     pftrace_end_slice(exporter, lane, slice->end);
 }
@@ -289,6 +293,7 @@ void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
 {
     *exporter = (struct pftrace_exporter){
         run, selection, style, .tracks = {style.is_rocprof, run, .file = &exporter->file}};
+    exporter->history = counter_history_of(run);
     pftrace_file_open(&exporter->file, out);
     vec_at(&exporter->last_sent_on, pftrace_spare_title_id(run));
     if (style.is_rocprof)
@@ -303,6 +308,7 @@ void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
 uint64_t pftrace_close(struct pftrace_exporter *exporter)
 {
     pftrace_finish_drawing(exporter);
+    pftrace_put_streams(exporter);
     pftrace_file_close(&exporter->file);
     pftrace_tracks_free(&exporter->tracks);
     for (size_t i = 0; i < SENT_KINDS; i++)

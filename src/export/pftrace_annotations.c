@@ -24,6 +24,11 @@ void pftrace_annotate_text(byte_vec *out, const char *name, const char *text)
     put_argument(out, &(struct argument){name, ARGUMENT_TEXT, .text = text});
 }
 
+void pftrace_annotate_real(byte_vec *out, const char *name, double value)
+{
+    put_argument(out, &(struct argument){name, ARGUMENT_REAL, .real = value});
+}
+
 void pftrace_annotate_extras(byte_vec *out, const struct run *run, const struct extras *extras)
 {
     vec_each (argument, &extras->arguments)

@@ -30,6 +30,7 @@ struct pftrace_exporter {
     struct timeline_style style;
     struct pftrace_file file;
     struct pftrace_tracks tracks;
+    struct counter_history *history; /* NULL if the run has no GPU counters */
     struct map sent[SENT_KINDS];
     id_vec last_sent_on; /* by name: spares the common case a look-up */
     uint64_t sampled_ns, flow_salt, dispatches;

@@ -18,8 +18,8 @@ static struct pftrace_counter describe(struct pftrace_exporter *exporter, uint32
     return (struct pftrace_counter){uuid, unit.divisor};
 }
 
-static void put(struct pftrace_exporter *exporter, struct pftrace_counter counter, uint64_t time,
-                double value)
+void pftrace_put_point(struct pftrace_exporter *exporter, struct pftrace_counter counter,
+                       uint64_t time, double value)
 {
     byte_vec *out = &exporter->file.packets;
     struct pftrace_event packet = {pftrace_open_shared_packet(exporter, time), 0};
@@ -58,7 +58,7 @@ void pftrace_put_value(struct pftrace_exporter *exporter, const struct instant *
         link = 1 + (uint32_t)vec_push(&exporter->counters, describe_values(exporter, track, label));
         map_put(&exporter->counter_links, key, link);
     }
-    put(exporter, exporter->counters.items[link - 1], value->time, value->value);
+    pftrace_put_point(exporter, exporter->counters.items[link - 1], value->time, value->value);
 }
 
 void pftrace_put_traffic(struct pftrace_exporter *exporter, const struct region *call)
@@ -76,8 +76,8 @@ void pftrace_put_traffic(struct pftrace_exporter *exporter, const struct region 
             pftrace_describe_counter(&exporter->tracks, process, names[is_rocprof][sends], "bytes",
                                      is_rocprof ? "comm_data" : NULL),
             1};
-    put(exporter, traffic->tracks[sends], call->start,
-        (double)(traffic->bytes[sends] += call->bytes));
+    pftrace_put_point(exporter, traffic->tracks[sends], call->start,
+                      (double)(traffic->bytes[sends] += call->bytes));
 }
 
 /* NULL if the amount has no track. */
@@ -123,7 +123,7 @@ void pftrace_put_amounts(struct pftrace_exporter *exporter, const struct sample 
     struct pftrace_track *known = pftrace_describe_track(&exporter->tracks, sample->track);
     vec_each (counter, &known->counters) {
         if (counter->is_due)
-            put(exporter, counter->track, sample->time, counter->value);
+            pftrace_put_point(exporter, counter->track, sample->time, counter->value);
         counter->is_due = counter->is_measure && !counter->is_level && counter->value != 0;
         counter->value = 0;
     }

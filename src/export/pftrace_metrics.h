@@ -5,6 +5,8 @@
 #include "analysis/replay.h"
 #include "export/pftrace_events.h"
 
+void pftrace_put_point(struct pftrace_exporter *exporter, struct pftrace_counter counter,
+                       uint64_t time, double value);
 void pftrace_put_value(struct pftrace_exporter *exporter, const struct instant *value);
 void pftrace_put_amounts(struct pftrace_exporter *exporter, const struct sample *sample);
 /* Adds the bytes of a collective to its process's running total. */

@@ -77,7 +77,8 @@ static void add_value(struct exporter *exporter, uint32_t track, uint32_t index,
             cell_text(name),
             label->description && *label->description ? cell_text(label->description) : cell_null(),
             cell_constant(strset_text(&ids->strings, category - 1)), cell_text(label->unit),
-            cell_constant(is_growth ? "RELATIVE" : "ABS"));
+            cell_constant(is_growth ? "RELATIVE" : "ABS"), cell_null(), cell_null(), cell_null(),
+            cell_constant("{}"));
         map_put(&exporter->counters, key, counter);
         free(name);
     }
@@ -309,7 +310,7 @@ static void write_run(struct exporter *exporter, const struct selection *selecti
     replay(run, selection, &visitor, exporter, "writing the database");
 
     vec_each (track, &run->tracks)
-        has_gpu_work |= track->kind == TRACK_GPU_STREAM;
+        has_gpu_work |= track->kind == TRACK_GPU_STREAM || track->counter_set;
     if (has_gpu_work && !ids->file.status)
         rocpd_write_gpu_work(ids, selection);
     health_assess(&exporter->health, run, 0, 0);

@@ -3,11 +3,13 @@
 #include <inttypes.h>
 
 #include "base/hash.h"
+#include "export/rocpd_counters.h"
 
 struct gpu_writer {
     struct rocpd_ids *ids;
     struct map streams, queues, code_objects, symbols;
     int64_t dispatches;
+    struct rocpd_counters counters;
 };
 
 /* A slice, with what its rows refer to. */
@@ -98,6 +100,7 @@ static void add_kernel(struct gpu_writer *writer, const struct work *work)
               size_cell(shape, (uint64_t)grid[0] * block[0]),
               size_cell(shape, (uint64_t)grid[1] * block[1]),
               size_cell(shape, (uint64_t)grid[2] * block[2]));
+    rocpd_add_kernel_counters(&writer->counters, work->slice, work->event);
 }
 
 static void add_copy(struct gpu_writer *writer, const struct work *work)
@@ -171,9 +174,12 @@ static void on_slice(void *context, const struct slice *slice)
 void rocpd_write_gpu_work(struct rocpd_ids *ids, const struct selection *selection)
 {
     static const struct visitor visitor = {.slice = on_slice};
-    struct gpu_writer writer = {.ids = ids};
+    struct gpu_writer writer = {.ids = ids,
+                                .counters = {ids, .history = counter_history_of(ids->run)}};
 
     replay(ids->run, selection, &visitor, &writer, "writing the GPU's work");
+    rocpd_add_streams(&writer.counters, selection);
+    map_free(&writer.counters.rows);
     map_free(&writer.streams);
     map_free(&writer.queues);
     map_free(&writer.code_objects);

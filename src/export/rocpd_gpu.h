@@ -1,4 +1,4 @@
-/* Kernels, copies, allocations and marker ranges, with where they were launched. */
+/* Kernels, copies, allocations and marker ranges, with where they were launched; and counters. */
 #pragma once
 
 #include "analysis/replay.h"

@@ -108,8 +108,7 @@ static uint32_t add_agent(struct rocpd_ids *ids, uint32_t process, uint32_t devi
     return agent;
 }
 
-/* A GPU's metrics and the work that a process gave it share an agent. `link` is a track's `gpu`. */
-static uint32_t agent_of_gpu(struct rocpd_ids *ids, uint32_t process, uint32_t link)
+uint32_t rocpd_agent_of_gpu(struct rocpd_ids *ids, uint32_t process, uint32_t link)
 {
     const struct gpu *gpu = &ids->run->gpus.items[link - 1];
 
@@ -128,7 +127,7 @@ uint32_t rocpd_agent(struct rocpd_ids *ids, uint32_t process, uint32_t device)
     vec_each (track, &ids->run->tracks)
         if (track->kind == TRACK_GPU_STREAM && track->gpu && track->process == process &&
             track->device == device)
-            agent = agent_of_gpu(ids, process, track->gpu);
+            agent = rocpd_agent_of_gpu(ids, process, track->gpu);
     agent = agent ? agent : add_agent(ids, process, device, NULL);
     map_put(&ids->agents, map_pair(process, device), agent);
     return agent;
@@ -138,7 +137,7 @@ uint32_t rocpd_polled_agent(struct rocpd_ids *ids, uint32_t index)
 {
     const struct track *track = &ids->run->tracks.items[index];
 
-    return track->gpu ? agent_of_gpu(ids, track->process, track->gpu)
+    return track->gpu ? rocpd_agent_of_gpu(ids, track->process, track->gpu)
                       : rocpd_agent(ids, track->process, GPU_UNKNOWN_DEVICE);
 }
 

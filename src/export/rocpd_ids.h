@@ -30,6 +30,8 @@ struct rocpd_owner rocpd_owner(struct rocpd_ids *ids, uint32_t process);
 uint32_t rocpd_thread(struct rocpd_ids *ids, uint32_t track);
 /* The device may be GPU_NO_DEVICE, for the host, or GPU_UNKNOWN_DEVICE. */
 uint32_t rocpd_agent(struct rocpd_ids *ids, uint32_t process, uint32_t device);
+/* A GPU's metrics and the work that a process gave it share an agent. `link` is a track's `gpu`. */
+uint32_t rocpd_agent_of_gpu(struct rocpd_ids *ids, uint32_t process, uint32_t link);
 /* Of a track of a GPU's metrics. */
 uint32_t rocpd_polled_agent(struct rocpd_ids *ids, uint32_t track);
 void rocpd_ids_free(struct rocpd_ids *ids);

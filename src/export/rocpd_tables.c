@@ -54,7 +54,8 @@ const struct rocpd_layout rocpd_layouts[ROCPD_TABLE_COUNT] = {
         "long_description TEXT DEFAULT \"\", " TEXT("component") "units TEXT DEFAULT \"\", "
         ONE_OF("value_type", "'ABS', 'ACCUM', 'RELATIVE'") TEXT("block") TEXT("expression")
         INTEGER("is_constant") INTEGER("is_derived") EXTDATA,
-        "nid, pid, agent_id, target_arch, name, symbol, description, component, units, value_type"},
+        "nid, pid, agent_id, target_arch, name, symbol, description, component, units, value_type, "
+        "expression, is_constant, is_derived, extdata"},
     [ROCPD_CODE_OBJECT] = {"info_code_object",
         NODE PROCESS AGENT TEXT("uri") BIGINT("load_base") BIGINT("load_size") BIGINT("load_delta")
         ONE_OF("storage_type", "'FILE', 'MEMORY'") EXTDATA,

@@ -97,7 +97,7 @@ size_t text_gpu_summary_lines(const struct profile *profile)
 
     vec_each (total, &profile->gpu.gpus)
         count += is_in_summary(profile, total);
-    return MIN(count, SUMMARY_GPUS);
+    return MIN(count, SUMMARY_GPUS) + text_has_counter_summary(profile);
 }
 
 void text_put_gpu_summary(const struct page *page)
@@ -107,6 +107,7 @@ void text_put_gpu_summary(const struct page *page)
     vec_each (total, &page->profile->gpu.gpus)
         if (is_in_summary(page->profile, total) && shown++ < SUMMARY_GPUS)
             put_gpu(page, total);
+    text_put_counter_summary(page);
 }
 
 static struct short_text extent_text(const uint32_t extent[3])
@@ -151,8 +152,11 @@ static void put_kernels(const struct page *page, const work_totals *kernels)
                  shape ? extent_text(shape->size.grid).text : "-",
                  shape ? extent_text(shape->size.block).text : "-", others, total->label->name);
         free(times);
+        text_put_kernel_counters(page, total);
     }
     put_remainder(page, REPORT_ROWS, kernels->count);
+    if (kernels->count)
+        text_put_kernel_caveats(page);
 }
 
 static void put_transfer(const struct page *page, const struct work_total *total, const char *last)
@@ -223,6 +227,7 @@ void text_put_gpus(const struct page *page)
         put_gpu(page, total);
     }
     put_kernels(page, &gpu->kernels);
+    text_put_counter_sets(page);
     put_transfers(page);
     if (gpu->regions.count > 1 || (gpu->regions.count && gpu->regions.items[0].label))
         put_launchers(page, &gpu->regions, REPORT_ROWS, "region");

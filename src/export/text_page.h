@@ -62,6 +62,13 @@ void text_put_gpus(const struct page *page);
 /* A line for each GPU that did work, or if none did, that was polled; up to a few. */
 void text_put_gpu_summary(const struct page *page);
 size_t text_gpu_summary_lines(const struct profile *profile);
+/* text_counters.c: below a kernel's row, below their table, and in tables of their own. */
+void text_put_kernel_counters(const struct page *page, const struct work_total *kernel);
+void text_put_kernel_caveats(const struct page *page);
+void text_put_counter_sets(const struct page *page);
+/* One line. */
+void text_put_counter_summary(const struct page *page);
+bool text_has_counter_summary(const struct profile *profile);
 /* text_probes.c: what they cost, and what the budget switched off. */
 void text_put_probes(const struct page *page, bool may_suggest_budget);
 /* How many lines that takes in the summary, at most. */

@@ -56,6 +56,20 @@ static uint64_t deepest_path(const struct run *run)
     return deepest;
 }
 
+/* A streamed counter has a value for each sample, and may have a zero after it. */
+static double counter_values(const struct profile *profile)
+{
+    double values = 0;
+
+    vec_each (totals, &profile->gpu.counters.sets)
+        values += 2 * (double)(totals->samples + totals->lost_samples) *
+                  (double)totals->of->set.column_count;
+    vec_each (kernel, &profile->gpu.kernels)
+        vec_each (counts, &kernel->counts)
+            values += (double)counts->calls * (double)counts->totals.of->set.column_count;
+    return values;
+}
+
 /* Each thread repeats the names that it uses, and each sample may replace all its frames. */
 static double generous_size(const struct profile *profile)
 {
@@ -78,6 +92,7 @@ static double generous_size(const struct profile *profile)
         events -= (double)site->count;
         samples -= (double)site->count;
     }
+    events += counter_values(profile);
     return (MAX(events, 0) + MAX(samples, 0) * (double)deepest_path(run)) * BYTES_FOR_AN_EVENT +
            (text + BYTES_FOR_A_DEFINITION) * (double)(run->tracks.count + 1);
 }
