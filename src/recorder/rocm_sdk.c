@@ -10,10 +10,9 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "plugins/rocm/rocprofiler_abi.h"
+#include "devices/amd/sdk.h"
 
-/* The very name that HIP's rocprofiler-register opens, and the function that it then calls. */
-#define SDK_NAME "librocprofiler-sdk.so"
+/* The function that HIP's rocprofiler-register calls. */
 #define ENTRY_POINT "rocprofiler_set_api_table"
 #define LOADS "+"
 
@@ -53,37 +52,6 @@ static char *try_loading(char **path)
     return NULL;
 }
 
-/* With RTLD_NOLOAD the loader searches and runs nothing, and has an error only if it finds none. */
-static bool is_on_loaders_path(void)
-{
-    dlerror();
-    if (dlopen(SDK_NAME, RTLD_LAZY | RTLD_NOLOAD))
-        return true;
-
-    const char *error = dlerror();
-    return !error || !text_starts_with(error, SDK_NAME ": ");
-}
-
-static char *locate(void)
-{
-    const char *chosen = getenv("ROCPROFILER_REGISTER_LIBRARY");
-    const char *roots[] = {getenv("ROCM_PATH"), "/opt/rocm"};
-
-    if (chosen && *chosen)
-        return must_strdup(chosen);
-    if (is_on_loaders_path())
-        return must_strdup(SDK_NAME);
-    for (size_t i = 0; i < ARRAY_SIZE(roots); i++) {
-        char *wanted = roots[i] ? must_format("%s/lib/" SDK_NAME, roots[i]) : NULL;
-        char *path = wanted ? realpath(wanted, NULL) : NULL;
-
-        free(wanted);
-        if (path)
-            return path;
-    }
-    return NULL;
-}
-
 const struct rocm_sdk *rocm_sdk_find(void)
 {
     static struct rocm_sdk sdk;
@@ -92,7 +60,7 @@ const struct rocm_sdk *rocm_sdk_find(void)
     if (has_looked)
         return &sdk;
     has_looked = true;
-    sdk.path = locate();
+    sdk.path = rocm_sdk_locate();
     sdk.failure = sdk.path ? try_loading(&sdk.path) : NULL;
     if (sdk.failure) {
         free(sdk.path);

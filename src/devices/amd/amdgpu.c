@@ -6,6 +6,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
+#include "devices/amd/amdgpu.h"
 #include "devices/amd/metrics_table.h"
 #include "devices/amd/smi.h"
 #include "devices/amd/sysfs.h"
@@ -129,10 +130,20 @@ static bool is_usable(const struct device_search *search, const char *properties
     return strcmp(search->sysfs_root, "/sys") != 0 || !access(path, R_OK | W_OK);
 }
 
+void amd_keep_visible(device_vec *devices)
+{
+    const char *rocr = getenv("ROCR_VISIBLE_DEVICES"), *hip = getenv("HIP_VISIBLE_DEVICES");
+
+    hip = hip && *hip ? hip : getenv("CUDA_VISIBLE_DEVICES");
+    if (rocr)
+        devices_keep_listed(devices, rocr);
+    if (hip)
+        devices_keep_listed(devices, hip);
+}
+
 /* The runtime numbers GPUs as KFD does, and not by their addresses. */
 static void find(struct device_search *search)
 {
-    const char *rocr = getenv("ROCR_VISIBLE_DEVICES"), *hip = getenv("HIP_VISIBLE_DEVICES");
     char properties[4096] = "\n", version[64];
     bool has_unusable = false;
 
@@ -157,11 +168,7 @@ static void find(struct device_search *search)
     sysfs_line(search->sysfs_root, "module/amdgpu/version", version, sizeof(version));
     snprintf(search->versions, sizeof(search->versions), "amdgpu %s",
              *version ? version : "of the kernel");
-    hip = hip && *hip ? hip : getenv("CUDA_VISIBLE_DEVICES");
-    if (rocr)
-        devices_keep_listed(&search->devices, rocr);
-    if (hip)
-        devices_keep_listed(&search->devices, hip);
+    amd_keep_visible(&search->devices);
 }
 
 static const struct metrics_table *table_of(struct look *look)
