@@ -239,7 +239,7 @@ struct wire_gpu {
     uint32_t groups_by_queue;
     uint32_t wants_call_arguments;
     uint32_t wants_launch_stacks;
-    uint32_t enables_spm; /* which the SDK learns from the environment */
+    uint32_t enables_spm;      /* which the SDK learns from the environment */
     uint32_t stack_categories; /* a set of `enum category`, whose calls all get a stack */
 };
 

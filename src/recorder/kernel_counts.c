@@ -68,7 +68,8 @@ void kernel_counts_plan(struct session *session, uint64_t pci, const struct coun
     plan->set_count = (uint32_t)++plans->count;
 }
 
-static const struct planned_set *set_of(const struct session *session, struct wire_dispatch dispatch)
+static const struct planned_set *set_of(const struct session *session,
+                                        struct wire_dispatch dispatch)
 {
     const struct kernel_plans *plans = session->kernel_plans;
 
@@ -158,9 +159,11 @@ static void write_kernel(struct session *session, const struct process *process,
     if (!*recorded) {
         struct counter_set set = *planned->set;
 
-        set.interval_cycles = kernel->interval_cycles ? kernel->interval_cycles : set.interval_cycles;
+        set.interval_cycles =
+            kernel->interval_cycles ? kernel->interval_cycles : set.interval_cycles;
         *recorded = counter_sets_define(
-            session, process, &(struct gpu_identity){kernel->device, planned->pci, "", "AMD"}, &set);
+            session, process, &(struct gpu_identity){kernel->device, planned->pci, "", "AMD"},
+            &set);
     }
     if (is_whole && kernel->rows.sample_count) {
         write_rows(session, waiting, kernel, *recorded);

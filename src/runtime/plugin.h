@@ -49,7 +49,8 @@ struct sonde_runtime {
      * allocation or free, or scratch memory. A free with no bytes gets those of its address.
      */
     void (*slice)(uint32_t name, uint64_t start_tick, const struct wire_slice *slice);
-    /* The counters to collect for each kernel; NULL if there are none. The program can change it. */
+    /* The counters to collect for each kernel; NULL if there are none. The program can change it.
+     */
     const struct wire_kernel_plan *(*kernel_plan)(void);
     /* From any thread. The recorder sees from the total whether any went missing. */
     void (*counts)(const struct wire_counts *counts);

@@ -87,15 +87,23 @@ static void dispatch(enum kernel kernel, enum standin_agent gpu)
     struct {
         struct rocp_dispatch record;
         char reserved[56];
-    } whole = {
-        {{dispatch_size}, 128, agent(gpu), 3, kernel, ++dispatch_count, 16, 512, {256, 2, 1}, {1000, 8, 1}}};
+    } whole = {{{dispatch_size},
+                128,
+                agent(gpu),
+                3,
+                kernel,
+                ++dispatch_count,
+                16,
+                512,
+                {256, 2, 1},
+                {1000, 8, 1}}};
 
     if (count_dispatch)
         count_dispatch(&whole.record, ROCP_PHASE_ENTER);
     CALL("HSA_CORE_API", "hsa_signal_store_screlease", PAYLOAD(uint64_t signal, 1))
     if (sdk)
         sdk->enqueue("KERNEL_DISPATCH", "KERNEL_DISPATCH_COMPLETE", &whole.record.work, delay_ns,
- duration_ns);
+                     duration_ns);
     if (count_dispatch)
         count_dispatch(&whole.record, ROCP_PHASE_EXIT);
 }

@@ -145,10 +145,11 @@ static bool configure(struct counted_set *set)
     struct rocp_spm_parameter interval = {sizeof(interval), ROCP_SPM_INTERVAL_CYCLES,
                                           set->interval_cycles};
     struct rocp_spm_parameter *parameters[] = {&interval};
-    int status = set->is_streamed
-                     ? counter_sdk.spm_create_counter_config(set->agent, counters, count, parameters,
-                                                             ARRAY_SIZE(parameters), &set->config)
-                     : counter_sdk.create_counter_config(set->agent, counters, count, &set->config);
+    int status =
+        set->is_streamed
+            ? counter_sdk.spm_create_counter_config(set->agent, counters, count, parameters,
+                                                    ARRAY_SIZE(parameters), &set->config)
+            : counter_sdk.create_counter_config(set->agent, counters, count, &set->config);
     return counted_sets_succeeded(set->is_streamed, status, "set up these counters");
 }
 

@@ -88,7 +88,7 @@ static void record_dispatch(const struct rocp_dispatch *dispatch, const struct l
     const char *name = (const char *)id_map_get(&kernel_names, dispatch->kernel);
     struct wire_slice slice = {.device = agents_device(dispatch->agent),
                                .queue = queue_number(dispatch->queue),
-.dispatch = counted};
+                               .dispatch = counted};
 
     if (does_transfer(name, &launch->transfer)) {
         /* One call may take several kernels, and none tells its share. */
