@@ -25,7 +25,6 @@ static const struct builtin {
 };
 
 static struct term *parse_sum(struct parser *parser);
-static struct term *parse_signed(struct parser *parser);
 
 static const struct builtin *find_builtin(const char *name)
 {
@@ -231,21 +230,12 @@ static struct term *parse_operand(struct parser *parser)
     return term;
 }
 
-static struct term *parse_power(struct parser *parser)
-{
-    const char *start = next_token(parser);
-    struct term *base = parse_operand(parser);
-
-    if (!base || !take(parser, "^"))
-        return base;
-    return add_operator(parser, start, '^', base, parse_nested(parser, parse_signed));
-}
-
+/* A sign binds more tightly than a power, as in LIKWID. */
 static struct term *parse_signed(struct parser *parser)
 {
     const char *start = next_token(parser);
     char sign = take(parser, "+-");
-    struct term *operand = sign ? parse_nested(parser, parse_signed) : parse_power(parser);
+    struct term *operand = sign ? parse_nested(parser, parse_signed) : parse_operand(parser);
 
     if (!operand || sign != '-')
         return operand;
@@ -253,6 +243,16 @@ static struct term *parse_signed(struct parser *parser)
     struct term *negation = add_term(parser, start, (struct term){.kind = TERM_NEGATION});
     vec_push(&negation->operands, operand);
     return negation;
+}
+
+static struct term *parse_power(struct parser *parser)
+{
+    const char *start = next_token(parser);
+    struct term *base = parse_signed(parser);
+
+    if (!base || !take(parser, "^"))
+        return base;
+    return add_operator(parser, start, '^', base, parse_nested(parser, parse_power));
 }
 
 static struct term *parse_chain(struct parser *parser, const char *symbols,
@@ -268,7 +268,7 @@ static struct term *parse_chain(struct parser *parser, const char *symbols,
 
 static struct term *parse_product(struct parser *parser)
 {
-    return parse_chain(parser, "*/%", parse_signed);
+    return parse_chain(parser, "*/%", parse_power);
 }
 
 static struct term *parse_sum(struct parser *parser)

@@ -9,6 +9,7 @@
 #define LONGEST_LINE 4096
 #define LONGEST_NAME 200
 #define MOST_LINES 2000
+#define MOST_WORDS 128
 #define BLANKS " \t"
 
 enum section {
@@ -125,12 +126,18 @@ static char *unit_in(const char *name)
     return unit;
 }
 
-static int add_metric(struct group *group, const struct line *line, const char *name,
-                      const char *text)
+static struct formula *parse_formula(const struct group *group, const char *text)
 {
     struct counter_set set = {.columns = group->columns.items,
                               .column_count = group->columns.count};
-    struct formula *formula = formula_parse(text, &set);
+
+    return formula_parse(text, &set);
+}
+
+static int add_metric(struct group *group, const struct line *line, const char *name,
+                      const char *text)
+{
+    struct formula *formula = parse_formula(group, text);
 
     if (!formula)
         return error_set(EINVAL, "%s", error_message());
@@ -148,28 +155,69 @@ static int add_metric(struct group *group, const struct line *line, const char *
                                       .instances = 1});
 }
 
-/* To LIKWID the formula is the last word, and it takes the rest of a spaced one for the name. */
-static int read_metric(struct group *group, const struct line *line, const text_vec *words)
+static bool is_formula(const struct group *group, const text_vec *words, size_t first)
 {
-    size_t first = words->count - 1;
+    char *text = join_words(words, first, words->count);
+    struct formula *formula = parse_formula(group, text);
+    bool is_valid = formula != NULL;
+
+    formula_free(formula);
+    free(text);
+    return is_valid;
+}
+
+/* To LIKWID the formula is the last word, and it takes the rest of a spaced one for the name. */
+static size_t start_of_formula(const struct group *group, const text_vec *words)
+{
+    size_t last = words->count - 1, first = last;
 
     while (first && formula_goes_on_before(group, words, first))
         first--;
+
+    /* A name may end as if more were to come: `L1<- ROCM0`. */
+    const char *before = last ? words->items[last - 1] : "";
+    bool may_end_name = strlen(before) > 1 && !names_a_counter(group, before);
+    if (may_end_name && !is_formula(group, words, first) && is_formula(group, words, last))
+        return last;
+    return first;
+}
+
+/* A # before the formula is a part of the name: `Mean # of waves ROCM0`. */
+static text_vec without_comment(const struct group *group, const text_vec *words)
+{
+    for (size_t count = 2; count < words->count; count++) {
+        text_vec before = {.items = words->items, .count = count};
+
+        if (*words->items[count] == '#' &&
+            is_formula(group, &before, start_of_formula(group, &before)))
+            return before;
+    }
+    return *words;
+}
+
+static int read_metric(struct group *group, const struct line *line, const text_vec *all_words)
+{
+    if (all_words->count > MOST_WORDS)
+        return error_set(E2BIG, "a metric has more than %d words; shorten it", MOST_WORDS);
+
+    text_vec words = without_comment(group, all_words);
+    size_t first = start_of_formula(group, &words);
+
     if (!first)
         return error_set(EINVAL, "a metric needs a name and then a formula with its brackets "
                                  "paired, as in \"Rate [1/s] ROCM0/time\"");
 
-    char *name = join_words(words, 0, first);
-    int status = add_metric(group, line, name, keep(group, join_words(words, first, words->count)));
+    char *name = join_words(&words, 0, first);
+    int status = add_metric(group, line, name, keep(group, join_words(&words, first, words.count)));
     free(name);
     return status;
 }
 
 static int read_event(struct group *group, const text_vec *words)
 {
-    if (words->count != 2)
+    if (words->count < 2 || (words->count > 2 && *words->items[2] != '#'))
         return error_set(EINVAL, "an event needs two words, the counter and then the event, as in "
-                                 "\"ROCM0 SQ_WAVES\"");
+                                 "\"ROCM0 SQ_WAVES\"; start a comment with #");
     return add_event(group, words->items[0], words->items[1]);
 }
 
@@ -223,18 +271,6 @@ static enum section section_started_by(const char *text, enum section current)
     return SECTION_NONE;
 }
 
-static void drop_comment(char *text)
-{
-    for (char *hash = text; (hash = strchr(hash, '#')); hash++) {
-        /* One that touches its neighbours is part of a name, as in `Waves [#]`. */
-        if (hash == text || (strchr(BLANKS, hash[-1]) && strchr(BLANKS, hash[1]))) {
-            *hash = '\0';
-            break;
-        }
-    }
-    trim_end(text);
-}
-
 static int split_lines(struct group *group, char *text, line_vec *lines)
 {
     struct line line = {0};
@@ -260,8 +296,6 @@ static int split_lines(struct group *group, char *text, line_vec *lines)
             start += strlen(section_names[started]);
             start += strspn(start, BLANKS);
         }
-        if (line.section == SECTION_EVENTSET || line.section == SECTION_METRICS)
-            drop_comment(start);
         line.text = line.section == SECTION_LONG && !started ? raw : start;
         line.follows_gap |= has_entries && !*start;
         has_entries |= *start != '\0';
