@@ -24,6 +24,8 @@ sonde_inside_library(sonde_cuda sonde-cuda lib/sonde ${cuda_sources})
 sonde_inside_library(sonde_rocm sonde-rocm lib/sonde ${rocm_sources})
 sonde_inside_library(sonde_rocm_gate sonde-rocm-gate lib/sonde src/plugins/rocm_gate/gate.c)
 sonde_inside_library(sonde_api sonde lib src/plugins/api/libsonde.c)
+sonde_inside_library(sonde_likwid sonde-likwid lib
+  src/plugins/likwid/gpu_wait.c src/plugins/likwid/markers.c)
 
 # A probe's slow path saves only what SSE can change, whatever CPU the build is for.
 target_compile_options(sonde_runtime PRIVATE -mno-avx)
@@ -32,3 +34,5 @@ set_source_files_properties(src/runtime/strings.c PROPERTIES COMPILE_OPTIONS -ff
 target_link_options(sonde_runtime PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/src/runtime/private.map")
 set_target_properties(sonde_api PROPERTIES VERSION 1.0.0 SOVERSION 1 EXPORT_NAME sonde)
 target_include_directories(sonde_api INTERFACE $<INSTALL_INTERFACE:include>)
+set_target_properties(sonde_likwid PROPERTIES VERSION 1.0.0 SOVERSION 1 EXPORT_NAME likwid)
+target_include_directories(sonde_likwid INTERFACE $<INSTALL_INTERFACE:include/sonde/likwid>)

@@ -12,11 +12,17 @@ install(DIRECTORY docs DESTINATION share/doc/sonde)
 file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/sonde")
 file(CREATE_LINK "${PROJECT_SOURCE_DIR}/share/groups" "${PROJECT_BINARY_DIR}/share/sonde/groups"
      SYMBOLIC)
-install(DIRECTORY share/groups DESTINATION share/sonde OPTIONAL)
+install(DIRECTORY share/groups DESTINATION share/sonde)
+
+# LIKWID's headers are in a folder of their own, so they hide the real ones only when asked to.
+install(TARGETS sonde_likwid EXPORT sonde DESTINATION lib)
+install(DIRECTORY include/sonde DESTINATION include)
 
 install(EXPORT sonde NAMESPACE sonde:: FILE sondeConfig.cmake DESTINATION lib/cmake/sonde)
 write_basic_package_version_file(sondeConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
 install(FILES "${PROJECT_BINARY_DIR}/sondeConfigVersion.cmake" DESTINATION lib/cmake/sonde)
 
-configure_file(cmake/sonde.pc.in sonde.pc @ONLY)
-install(FILES "${PROJECT_BINARY_DIR}/sonde.pc" DESTINATION lib/pkgconfig)
+foreach(package sonde sonde-likwid)
+  configure_file(cmake/${package}.pc.in ${package}.pc @ONLY)
+  install(FILES "${PROJECT_BINARY_DIR}/${package}.pc" DESTINATION lib/pkgconfig)
+endforeach()

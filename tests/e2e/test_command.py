@@ -161,7 +161,7 @@ def test_the_tarball_needs_only_glibc(sonde, build, scratch):
 
 
 def test_what_runs_in_the_program_needs_only_glibc_2_28(sonde):
-    libraries = [*sonde.prefix.glob("lib/sonde/libsonde-*.so"), sonde.prefix / "lib/libsonde.so"]
+    libraries = list(sonde.prefix.glob("lib/**/libsonde*.so"))
 
     assert len(libraries) >= 4
     for library in libraries:
