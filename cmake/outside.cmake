@@ -6,7 +6,7 @@ list(FILTER core_sources EXCLUDE REGEX "cli/main\\.c$")
 
 add_library(sonde_core STATIC ${core_sources}
   src/runtime/environment.c src/runtime/executable.c src/runtime/unwind/eh_frame.c
-  src/runtime/unwind/cfi.c)
+  src/runtime/unwind/cfi.c src/plugins/cuda/cupti_search.c)
 target_link_libraries(sonde_core PUBLIC
   dependency::dw dependency::elf dependency::iberty dependency::zstd dependency::deflate
   dependency::jansson dependency::expat dependency::sqlite dependency::zydis

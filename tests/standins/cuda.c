@@ -10,7 +10,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "plugins/cuda/cupti_abi.h"
+#include "base/clock.h"
+#include "cupti_pm.h"
+#include "devices/nvidia/pm_abi.h"
 
 #define RECORD_SIZE 216
 #define KERNEL_TICKS 20000
@@ -32,6 +34,23 @@ static uint8_t *buffer;
 static uint32_t *unfinished; /* its kind is marked until then */
 static size_t size, used;
 static uint32_t correlation;
+
+int standin_number(const char *variable, int usual)
+{
+    const char *text = getenv(variable);
+
+    return text ? (int)strtol(text, NULL, 10) : usual;
+}
+
+int standin_capability(void)
+{
+    return standin_number("STANDIN_CAPABILITY", 90);
+}
+
+uint64_t standin_clock(void)
+{
+    return now ? now() : clock_ns(CLOCK_REALTIME);
+}
 
 int cuptiGetResultString(int status, const char **text)
 {
@@ -58,7 +77,7 @@ int cuptiUnsubscribe(void *subscriber)
 
 int cuptiGetVersion(uint32_t *version)
 {
-    *version = getenv("STANDIN_IS_NEWER") ? CUPTI_VERSION_14 : 130001;
+    *version = getenv("STANDIN_IS_NEWER") ? CUPTI_VERSION_14 : (uint32_t)standin_number("STANDIN_CUPTI_VERSION", 130001);
     return 0;
 }
 
@@ -213,6 +232,49 @@ void standin_launch(const char *name, uint32_t stream, int64_t skew, bool finish
     add_record(&kernel, sizeof(kernel), finishes);
 }
 
+/* Both clocks at one moment, however the machine is loaded. */
+static uint64_t read_clocks(uint64_t *ns)
+{
+    uint64_t tick;
+
+    do {
+        *ns = clock_ns(CLOCK_MONOTONIC);
+        tick = standin_clock();
+    } while (clock_ns(CLOCK_MONOTONIC) - *ns > 2 * NS_PER_US);
+    return tick;
+}
+
+void standin_run(const char *name, struct standin_work work, uint64_t ns)
+{
+    const char *path = getenv("STANDIN_GPU_WORK");
+    FILE *file = fopen(path ? path : "/dev/null", "ae");
+    uint64_t woke;
+
+    call(LAUNCH);
+
+    uint64_t start = read_clocks(&work.start);
+    work.end = work.start + ns;
+    if (!file || fwrite(&work, sizeof(work), 1, file) != 1 || fclose(file))
+        abort();
+
+    struct timespec end = timespec_of_ns(work.end);
+    while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &end, NULL))
+        continue;
+
+    double ticks = (double)(read_clocks(&woke) - start);
+    struct cupti_kernel kernel = {
+        ACTIVITY_KERNEL,
+        .start = start,
+        .end = start + (uint64_t)(ticks * (double)ns / (double)(woke - work.start)),
+        .device = work.gpu,
+        .stream = 7,
+        .correlation = correlation,
+        .name = name,
+        .grid = {1024, 1, 1},
+        .block = {256, 1, 1}};
+    add_record(&kernel, sizeof(kernel), true);
+}
+
 void standin_copy(uint64_t bytes, uint32_t stream)
 {
     uint64_t start = call(COPY);
@@ -244,7 +306,7 @@ void standin_profile(bool is_on)
 
 int cuDeviceGetCount(int *count)
 {
-    *count = 1;
+    *count = standin_number("STANDIN_GPUS", 1);
     return 0;
 }
 
@@ -257,11 +319,14 @@ int cuDeviceGet(int *device, int ordinal)
 int cuDeviceGetName(char *name, int length, int device)
 {
     snprintf(name, (size_t)length, "Stand-in GPU");
-    return device;
+    return device < 0;
 }
 
 int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
-    *value = attribute == DEVICE_PCI_BUS ? 0x3b : attribute == DEVICE_PCI_SLOT ? 2 : 1;
-    return device;
+    const int values[] = {[DEVICE_PCI_DOMAIN] = 1, [DEVICE_PCI_BUS] = 0x3b + device, [DEVICE_PCI_SLOT] = 2,
+        [DEVICE_CLOCK_KHZ] = 2000000, [DEVICE_MAJOR] = standin_capability() / 10, [DEVICE_MINOR] = standin_capability() % 10};
+
+    *value = values[attribute];
+    return 0;
 }
