@@ -77,7 +77,9 @@ int cuptiUnsubscribe(void *subscriber)
 
 int cuptiGetVersion(uint32_t *version)
 {
-    *version = getenv("STANDIN_IS_NEWER") ? CUPTI_VERSION_14 : (uint32_t)standin_number("STANDIN_CUPTI_VERSION", 130001);
+    *version = getenv("STANDIN_IS_NEWER")
+                   ? CUPTI_VERSION_14
+                   : (uint32_t)standin_number("STANDIN_CUPTI_VERSION", 130001);
     return 0;
 }
 
@@ -324,8 +326,12 @@ int cuDeviceGetName(char *name, int length, int device)
 
 int cuDeviceGetAttribute(int *value, int attribute, int device)
 {
-    const int values[] = {[DEVICE_PCI_DOMAIN] = 1, [DEVICE_PCI_BUS] = 0x3b + device, [DEVICE_PCI_SLOT] = 2,
-        [DEVICE_CLOCK_KHZ] = 2000000, [DEVICE_MAJOR] = standin_capability() / 10, [DEVICE_MINOR] = standin_capability() % 10};
+    const int values[] = {[DEVICE_PCI_DOMAIN] = 1,
+                          [DEVICE_PCI_BUS] = 0x3b + device,
+                          [DEVICE_PCI_SLOT] = 2,
+                          [DEVICE_CLOCK_KHZ] = 2000000,
+                          [DEVICE_MAJOR] = standin_capability() / 10,
+                          [DEVICE_MINOR] = standin_capability() % 10};
 
     *value = values[attribute];
     return 0;

@@ -253,11 +253,16 @@ int cuptiPmSamplingSetConfig(struct pm_set_config *p)
     struct sampler *sampler = p->sampler;
     int capability = standin_capability();
 
-    CHECK_SIZE(p);
-    if ((capability < 86 && p->trigger == PM_BY_TIME) || (capability < 80 && p->keep == PM_KEEP_LATEST))
+    if (standin_number("STANDIN_CUPTI_VERSION", CUPTI_VERSION_12_8) >= CUPTI_VERSION_12_8) {
+        CHECK_SIZE(p);
+        sampler->keep = p->keep;
+    } else if (p->size != offsetof(struct pm_set_config, keep)) {
+        return PM_BAD_PARAMETER;
+    }
+    if ((capability < 86 && p->trigger == PM_BY_TIME) ||
+        (capability < 80 && sampler->keep == PM_KEEP_LATEST))
         return PM_UNKNOWN;
     sampler->interval = p->trigger == PM_BY_TIME ? p->interval : p->interval / 2;
-    sampler->keep = p->keep;
     sampler->buffer_size = (size_t)standin_number("STANDIN_PM_BUFFER", (int)p->buffer_size);
     return 0;
 }

@@ -6,6 +6,7 @@
 #include "devices/nvidia/pm_abi.h"
 
 struct pm_functions {
+    uint32_t version;
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define X(name, type) int (*name)(struct type *);
     PM_FUNCTIONS(X)

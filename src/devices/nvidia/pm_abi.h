@@ -7,7 +7,7 @@
 
 #include "plugins/cuda/cupti_abi.h"
 
-enum { CUPTI_VERSION_12_6 = 24 };
+enum { CUPTI_VERSION_12_6 = 24, CUPTI_VERSION_12_8 = 26 };
 enum { CUDA_IS_STUB = 34, CUDA_NO_DEVICE = 100 };
 enum { DEVICE_CLOCK_KHZ = 13, DEVICE_MAJOR = 75, DEVICE_MINOR = 76 };
 enum {

@@ -1,4 +1,5 @@
-/* Loads the driver and CUPTI, finds the GPUs, and explains CUPTI's refusals. It makes no context. */
+/* Loads the driver and CUPTI, finds the GPUs, and explains CUPTI's refusals. It makes no context.
+ */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <string.h>
@@ -79,12 +80,11 @@ static int load_cupti(const char *chosen)
                                  "later, and none could be loaded; " CHOOSE_CUPTI);
 
     int (*get_version)(uint32_t *) = dlsym(library, "cuptiGetVersion");
-    int (*set_clock)(uint64_t (*)(void)) = dlsym(library, "cuptiActivityRegisterTimestampCallback");
-    uint32_t version = 0;
+    int (*set_clock)(uint64_t(*)(void)) = dlsym(library, "cuptiActivityRegisterTimestampCallback");
 
     get_result_string = dlsym(library, "cuptiGetResultString");
-    bool is_whole = get_version && set_clock && get_result_string && !get_version(&version) &&
-                    version >= CUPTI_VERSION_12_6;
+    bool is_whole = get_version && set_clock && get_result_string && !get_version(&pm.version) &&
+                    pm.version >= CUPTI_VERSION_12_6;
 #define X(name, type) is_whole = is_whole && (pm.name = dlsym(library, "cupti" #name));
     PM_FUNCTIONS(X)
 #undef X

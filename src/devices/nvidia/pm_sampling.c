@@ -65,7 +65,7 @@ static struct plan make_plan(const struct pm_gpu *state, const struct counting_r
     double cycles = (double)request->interval_cycles;
     uint64_t asked = request->interval_cycles ? (uint64_t)MIN(cycles / cycles_per_ns, 1e18)
                                               : request->interval_ns;
-    uint64_t work = sample_bytes * NS_PER_SAMPLE_BYTE * MAX(request->gpu_count, 1);
+    uint64_t work = sample_bytes * NS_PER_SAMPLE_BYTE;
     uint64_t least = divide_up(work, INTERVAL_STEP_NS) * INTERVAL_STEP_NS;
     struct plan plan = {.is_raised = asked < least, .samples_per_span = 1, .sample_ns = least};
 
@@ -76,7 +76,8 @@ static struct plan make_plan(const struct pm_gpu *state, const struct counting_r
     if (request->interval_cycles && !plan.is_raised)
         plan.cycles = request->interval_cycles / plan.samples_per_span;
     else if (request->interval_cycles || state->capability < HAS_TIMER_FROM)
-        plan.cycles = CYCLE_STEP * (uint64_t)ceil((double)plan.sample_ns * cycles_per_ns / CYCLE_STEP);
+        plan.cycles =
+            CYCLE_STEP * (uint64_t)ceil((double)plan.sample_ns * cycles_per_ns / CYCLE_STEP);
     plan.samples_per_image = (uint32_t)MIN(IMAGE_NS / plan.sample_ns, LARGEST_IMAGE / sample_bytes);
     plan.samples_per_image = MAX(plan.samples_per_image, COLLECTIONS_PER_IMAGE);
     return plan;
@@ -113,12 +114,9 @@ static int claim_device(const struct counting_gpu *gpu, struct sampling *samplin
         .trigger = plan->cycles ? PM_BY_CYCLES : PM_BY_TIME,
         .keep = keeps_latest ? PM_KEEP_LATEST : PM_KEEP_OLDEST,
     };
-    status = PM_CALL(PmSamplingSetConfig, &set);
-    if (status == PM_BAD_PARAMETER) {
-        /* The first versions of the struct end before `keep`. */
-        set.size = offsetof(struct pm_set_config, keep);
-        status = pm.PmSamplingSetConfig(&set);
-    }
+    set.size = pm.version < CUPTI_VERSION_12_8 ? offsetof(struct pm_set_config, keep)
+                                               : offsetof(struct pm_set_config, end);
+    status = pm.PmSamplingSetConfig(&set);
 
     struct pm_image_size size = {.sampler = sampling->sampler,
                                  .names = sampling->config.names,
@@ -214,10 +212,9 @@ int pm_start(struct counting_gpu *gpu, struct counting_request *request)
     if (plan->is_raised)
         snprintf(request->raised_because, sizeof(request->raised_because),
                  "each sample of these counters is %s, and CUPTI cannot keep decoding more than "
-                 "one every %s%s",
+                 "one every %s",
                  text_of_size((double)sampling->image_size / plan->samples_per_image).text,
-                 text_of_duration(seconds_of_ns(plan->sample_ns)).text,
-                 request->gpu_count > 1 ? " from each of these GPUs" : "");
+                 text_of_duration(seconds_of_ns(plan->sample_ns)).text);
     return 0;
 }
 
@@ -244,7 +241,8 @@ static void give_span(struct sampling *sampling)
 
 static void lose_until(struct sampling *sampling, uint64_t end)
 {
-    uint64_t samples = (end - sampling->reached + sampling->last_length / 2) / sampling->last_length;
+    uint64_t samples =
+        (end - sampling->reached + sampling->last_length / 2) / sampling->last_length;
     struct counted_span span = {.start = pm_tick_of(sampling->reached),
                                 .end = pm_tick_of(end),
                                 .lost_samples = MAX(samples, 1)};
@@ -295,7 +293,8 @@ static void take_first(struct sampling *sampling, uint64_t end)
         sampling->clock_offset = now - wall;
     end += sampling->clock_offset;
     sampling->has_begun = true;
-    if (end > sampling->reached + NS_PER_MS && is_stretched(sampling, end - sampling->reached, false))
+    if (end > sampling->reached + NS_PER_MS &&
+        is_stretched(sampling, end - sampling->reached, false))
         lose_until(sampling, end);
     sampling->reached = end;
 }
