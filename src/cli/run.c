@@ -32,6 +32,12 @@ static void allow_interruption(void)
     sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
 }
 
+static bool is_quiet(const struct settings *settings)
+{
+    return setting_number(settings, SETTING_VERBOSE) < 0 ||
+           job_is_filtered_out(settings, SETTING_RANK_FILTER_LOGS);
+}
+
 static int record(struct settings *settings, char **program, const struct obstacle *obstacle,
                   const struct run_ending *ending)
 {
@@ -40,6 +46,7 @@ static int record(struct settings *settings, char **program, const struct obstac
 
     if (client_join(&client, settings, program, obstacle))
         return complain();
+    run_notes_print_welcome(&client.welcome, is_quiet(settings));
 
     bool keeps_stdout = ending ? ending->keeps_stdout
                                : setting_is_on(settings, SETTING_PROFILE) &&
@@ -84,8 +91,7 @@ static int start(struct settings *settings, const struct preset *preset, char **
     }
     if (run_functions_check(settings, program[0], obstacle))
         return complain();
-    if (setting_number(settings, SETTING_VERBOSE) < 0 ||
-        job_is_filtered_out(settings, SETTING_RANK_FILTER_LOGS))
+    if (is_quiet(settings))
         progress_silence();
     else
         run_notes_print(settings, preset);

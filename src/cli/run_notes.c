@@ -1,10 +1,12 @@
 #include "cli/run_notes.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "binary/patch/choice.h"
+#include "recorder/counting_plan.h"
 #include "recorder/install.h"
 #include "recorder/rocm_sdk.h"
 #include "settings/gaps.h"
@@ -108,6 +110,31 @@ static void note_missing_gpu_libraries(const struct settings *settings)
               stderr);
 }
 
+static void note_rounded_interval(const struct settings *settings)
+{
+    uint64_t cycles = (uint64_t)setting_number(settings, SETTING_ROCM_SPM_SAMPLE_INTERVAL);
+
+    if (*setting_text(settings, SETTING_ROCM_SPM_EVENTS) && cycles &&
+        setting_lists(settings, SETTING_ROCM_SPM_SAMPLE_INTERVAL_UNIT, "sclk_cycles") &&
+        counting_round_cycles(cycles) != cycles)
+        text_print_line(stderr,
+                        "sonde: note: the interval of %" PRIu64 " cycles becomes %" PRIu64
+                        ", the nearest multiple of 32",
+                        cycles, counting_round_cycles(cycles));
+}
+
+void run_notes_print_welcome(const struct welcome *welcome, bool is_quiet)
+{
+    text_vec warnings = text_split(is_quiet ? "" : welcome->warnings, "\n");
+
+    vec_each (warning, &warnings)
+        text_print_line(stderr, "sonde: warning: %s", *warning);
+    text_vec_free(&warnings);
+    if (welcome->may_reboot)
+        fputs("sonde: warning: SPM is a beta feature, and AMD warns that it can reboot the machine\n",
+              stderr);
+}
+
 void run_notes_print(const struct settings *settings, const struct preset *preset)
 {
     double verbosity = setting_number(settings, SETTING_VERBOSE);
@@ -129,4 +156,5 @@ void run_notes_print(const struct settings *settings, const struct preset *prese
         note_idle(settings, "functions", SETTING_FUNCTIONS, "--functions");
     note_idle(settings, "profiling", SETTING_PROFILE, "--profile");
     note_missing_gpu_libraries(settings);
+    note_rounded_interval(settings);
 }

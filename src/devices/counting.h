@@ -45,7 +45,10 @@ struct counting_request {
 
 typedef void span_taker(void *context, const struct counted_span *span);
 
-/* A function that fails gives a negative errno, and has called error_set. */
+/*
+ * A function that fails gives a negative errno, and has called error_set. Each GPU's `collect` has
+ * a thread of its own, from its `start` on; all other calls come from one thread.
+ */
 struct counting_family {
     const char *vendor;       /* as in struct gpu_identity */
     const char *folder;       /* of its groups: "amd", "nvidia" */

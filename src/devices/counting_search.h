@@ -1,7 +1,7 @@
 /* Finds the GPUs of every vendor that can count, and their counters by name. */
 #pragma once
 
-#include "devices/counting.h"
+#include "devices/counting_sensors.h"
 
 struct counting_search {
     const char *sysfs_root;
@@ -19,5 +19,5 @@ int counting_find(struct counting_search *search);
 int counting_list(struct counting_gpu *gpu, counter_infos *counters);
 /* A counter or a sensor. With -ENOENT the message names the nearest. */
 int counting_look_up(struct counting_gpu *gpu, const char *name, struct counter_info *counter);
-
-#define SENSOR_BLOCK "sensor"
+struct counting_place counting_place_of(const struct counting_search *search,
+                                        const struct counting_family *family);

@@ -15,4 +15,4 @@ struct recorded_set *counter_sets_define(struct session *session, const struct p
 void counter_sets_add_span(struct session *session, struct recorded_set *set,
                            const struct counted_span *span);
 /* Notes lost samples, and sets whose counters all read zero. */
-void counter_sets_finish(struct session *session);
+void counter_sets_note_faults(struct session *session);

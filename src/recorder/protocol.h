@@ -29,6 +29,9 @@ struct welcome {
     char handle[WIRE_HANDLE_SIZE];
     char text[PATH_MAX]; /* the run's folder, from the root; or what went wrong */
     struct wire_settings settings;
+    /* For the first launcher to print. */
+    uint32_t may_reboot;
+    char warnings[2048]; /* lines */
 };
 
 struct done {

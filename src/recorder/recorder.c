@@ -14,6 +14,8 @@
 #include "recorder/census.h"
 #include "recorder/cost.h"
 #include "recorder/counter_plan.h"
+#include "recorder/counter_sets.h"
+#include "recorder/gpu_counting.h"
 #include "recorder/gpu_metrics.h"
 #include "recorder/metrics.h"
 #include "recorder/procfs.h"
@@ -129,9 +131,12 @@ static void note_unmet_settings(struct session *session)
 
 static int open_session(struct session *session, const struct run_place *place, char **folder)
 {
-    timebase_start(&session->timebase, session->wire.use_cycle_counter);
+    /* It may take seconds, which delays and periods must not count, and may refuse the run. */
+    int status = gpu_counting_start(session);
 
-    int status = pool_create(&session->pool, &session->wire);
+    timebase_start(&session->timebase, session->wire.use_cycle_counter);
+    if (!status)
+        status = pool_create(&session->pool, &session->wire);
     if (!status)
         status = create_run_folder(place->root, place->program, folder);
     if (!status)
@@ -152,6 +157,7 @@ static int open_session(struct session *session, const struct run_place *place, 
     sites_start(session);
     budget_start(session);
     metrics_start(session);
+    gpu_counting_define(session);
     note_unmet_settings(session);
     return 0;
 }
@@ -257,6 +263,7 @@ static void record(struct session *session, struct server *server)
 
         if (census_drain(session))
             busy_until = clock_ns(CLOCK_MONOTONIC) + BUSY_FOR_NS;
+        gpu_counting_drain(session);
         control->heartbeat++;
         if (session->writer.folding)
             control->slow_pass_ms = session->writer.folding->fold.nodes.count / PATHS_SAVED_PER_MS;
@@ -290,6 +297,9 @@ static void finish(struct session *session, struct server *server)
     census_drain(session);
     census_retire_all(session);
     gpu_metrics_finish(session);
+    while (!gpu_counting_finish(session, FLUSH_PERIOD_NS))
+        server_tell_last(server, false, 0);
+    counter_sets_note_faults(session);
     while (!naming_wait(session->catalog.naming, FLUSH_PERIOD_NS)) {
         flush(session, server, false);
         server_tell_last(server, false, 0);

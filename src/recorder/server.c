@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "recorder/census.h"
+#include "recorder/gpu_counting.h"
 #include "recorder/job.h"
 
 /* Ranks start together, but a short one can end before another has begun. */
@@ -74,6 +75,8 @@ static void welcome(struct server *server, struct session *session, struct launc
     snprintf(reply.handle, sizeof(reply.handle), "%d,%" PRIu64 ",%u", session->pool.control_id,
              session->pool.key, launcher->launch);
     snprintf(reply.text, sizeof(reply.text), "%s", server->folder);
+    if (launcher->launch == 1)
+        gpu_counting_warn(session, &reply);
     send(launcher->fd, &reply, sizeof(reply), MSG_NOSIGNAL);
 
     writer_add_record(&session->writer, &launcher->record);

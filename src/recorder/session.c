@@ -1,6 +1,7 @@
 #include "recorder/session.h"
 
 #include "base/secrets.h"
+#include "recorder/gpu_counting.h"
 #include "recorder/gpu_metrics.h"
 
 uint32_t session_track(struct session *session, uint32_t id, const struct process *process,
@@ -46,8 +47,10 @@ void session_define_device(struct session *session, const struct process *proces
                   [DEVICE_ORDINAL] = identity->ordinal, [DEVICE_PCI] = identity->pci,
                   [DEVICE_NAME] = catalog_string(&session->catalog, identity->name),
                   [DEVICE_VENDOR] = catalog_string(&session->catalog, identity->vendor));
-    if (process)
-        gpu_metrics_see_use(session, identity->pci);
+    if (!process)
+        return;
+    gpu_metrics_see_use(session, identity->pci);
+    gpu_counting_see_use(session, identity->pci);
 }
 
 uint32_t session_gpu_track(struct session *session, const struct gpu_identity *identity)
