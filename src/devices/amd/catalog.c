@@ -53,7 +53,7 @@ const struct catalog_entry *catalog_find(const amd_catalog *catalog, const char 
 }
 
 /* A counter's id need not be the same in every list and record, so its name decides. */
-static struct catalog_entry *find_id(const amd_catalog *catalog, uint64_t id)
+struct catalog_entry *catalog_find_id(const amd_catalog *catalog, uint64_t id)
 {
     struct rocp_counter counter = {0};
 
@@ -61,11 +61,6 @@ static struct catalog_entry *find_id(const amd_catalog *catalog, uint64_t id)
         !counter.name)
         return NULL;
     return find_name(catalog, counter.name, strlen(counter.name));
-}
-
-const struct catalog_entry *catalog_find_id(const amd_catalog *catalog, uint64_t id)
-{
-    return find_id(catalog, id);
 }
 
 /* Where the name, the call or the bracket that `text` begins with ends. */
@@ -153,7 +148,7 @@ static int take_streamed(uint64_t agent, uint64_t *ids, size_t count, void *cata
 {
     (void)agent;
     for (size_t i = 0; i < count; i++) {
-        struct catalog_entry *entry = find_id(catalog, ids[i]);
+        struct catalog_entry *entry = catalog_find_id(catalog, ids[i]);
 
         if (entry)
             entry->info.can_stream = true;

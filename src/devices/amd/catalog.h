@@ -19,4 +19,4 @@ int catalog_read(amd_catalog *catalog, uint64_t agent, uint16_t pci_device_id);
 /* By AMD's name, or by LIKWID's, which has ROCP_ before it. NULL if there is none. */
 const struct catalog_entry *catalog_find(const amd_catalog *catalog, const char *name);
 /* The entry that one of the SDK's ids stands for, or NULL. */
-const struct catalog_entry *catalog_find_id(const amd_catalog *catalog, uint64_t id);
+struct catalog_entry *catalog_find_id(const amd_catalog *catalog, uint64_t id);

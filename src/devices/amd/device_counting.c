@@ -8,37 +8,12 @@
 
 #include "base/error.h"
 #include "devices/amd/amdgpu.h"
-#include "devices/amd/catalog.h"
+#include "devices/amd/readings.h"
 
 #define DEFAULT_INTERVAL_NS (10 * NS_PER_MS)
 #define LEAST_INTERVAL_NS NS_PER_MS
 
-/* Where a column's instances are in a reading. */
-struct counted {
-    const struct catalog_entry *entry;
-    size_t first;
-    uint64_t id_in_records;
-    bool has_id;
-};
-
-struct amd_gpu {
-    uint64_t agent, context, config;
-    uint16_t pci_device_id;
-    amd_catalog catalog;
-    int service_status, config_status;
-    enum { LOCK_TAKEN, LOCK_FORBIDDEN, LOCK_BUSY, LOCK_FAILED } lock;
-
-    VEC(struct counted) columns;
-    bool has_levels;
-    size_t instances;
-    double *before, *now; /* the last two readings, by instance */
-    uint64_t before_tick, now_tick;
-    VEC(struct rocp_count) records;
-    struct column_value *values;
-};
-
 static VEC(struct amd_gpu *) visible_gpus;
-static uint64_t (*tick)(void);
 
 struct agent_search {
     device_vec devices; /* whose handles are agents */
@@ -105,7 +80,6 @@ static int find(const struct counting_place *place, counting_gpus *gpus)
 
     if (result < 0)
         return result;
-    tick = place->tick;
     visible_gpus.count = 0;
 
     int status = HUSHED(amd_sdk.base.query_available_agents(
@@ -120,6 +94,7 @@ static int find(const struct counting_place *place, counting_gpus *gpus)
             if (device->index != index)
                 continue;
             gpu->index = index;
+            ((struct amd_gpu *)gpu->state)->tick = place->tick;
             vec_push(gpus, *gpu);
             vec_push(&visible_gpus, gpu->state);
         }
@@ -297,72 +272,6 @@ static int start_sdk(void)
     return result < 0 ? error_set(-result, "%s", failure) : 0;
 }
 
-static bool is_column_of(const struct amd_gpu *gpu, struct counted *column, uint64_t id)
-{
-    if (!column->has_id && catalog_find_id(&gpu->catalog, id) == column->entry) {
-        column->id_in_records = id;
-        column->has_id = true;
-    }
-    return column->has_id && column->id_in_records == id;
-}
-
-static int sample(struct amd_gpu *gpu)
-{
-    int status = ROCP_OUT_OF_RESOURCES;
-
-    for (int tries = 0; tries < 2 && status == ROCP_OUT_OF_RESOURCES; tries++) {
-        vec_reserve(&gpu->records, MAX(gpu->instances, gpu->records.count));
-        gpu->records.count = gpu->records.capacity;
-        status = amd_sdk.counters.sample_device_counting_service(
-            gpu->context, 0, 0, gpu->records.items, &gpu->records.count);
-    }
-    return status;
-}
-
-/* The SDK gives a record for each hardware instance, with its count since the context's start. */
-static int take_reading(struct counting_gpu *counting)
-{
-    struct amd_gpu *gpu = counting->state;
-    uint64_t asked = tick();
-    int status = gpu->config ? HUSHED(sample(gpu)) : ROCP_OK;
-
-    gpu->now_tick = asked + (tick() - asked) / 2;
-    if (status != ROCP_OK)
-        return error_set(EIO,
-                         "rocprofiler-sdk would not read the counters of GPU %d (%s); see `dmesg` "
-                         "for a reset of the GPU",
-                         counting->index, amd_sdk_status(status));
-    memset(gpu->now, 0, gpu->instances * sizeof(*gpu->now));
-    vec_each (record, &gpu->records) {
-        uint64_t id = 0;
-
-        amd_sdk.counters.query_record_counter_id(record->instance, &id);
-        vec_each (column, &gpu->columns) {
-            if (column->entry->is_ours || !is_column_of(gpu, column, id))
-                continue;
-
-            size_t number =
-                rocp_instance_number(&amd_sdk.counters, &column->entry->shape, record->instance);
-            if (number == SIZE_MAX)
-                return error_set(EIO,
-                                 "rocprofiler-sdk gave an instance of %s that it had not listed; "
-                                 "report this with your ROCm version",
-                                 column->entry->info.name);
-            gpu->now[column->first + number] += record->value;
-        }
-    }
-    vec_each (column, &gpu->columns) {
-        if (column->entry->is_ours)
-            gpu->now[column->first] = column->entry->value;
-        else if (!column->has_id)
-            return error_set(EIO,
-                             "rocprofiler-sdk gave no value of %s on GPU %d; choose another "
-                             "counter from `sonde stat -e`",
-                             column->entry->info.name, counting->index);
-    }
-    return 0;
-}
-
 /* Starts the counters, and takes the reading that the next one is compared with. */
 static int begin(struct counting_gpu *counting)
 {
@@ -383,7 +292,7 @@ static int begin(struct counting_gpu *counting)
                          "other GPU profiler at the same time",
                          counting->index, amd_sdk_status(status));
 
-    int result = take_reading(counting);
+    int result = amd_take_reading(counting);
     memcpy(gpu->before, gpu->now, gpu->instances * sizeof(*gpu->now));
     return result;
 }
@@ -454,40 +363,13 @@ static int start(struct counting_gpu *counting, struct counting_request *request
     return result;
 }
 
-/*
- * A count falls if it wraps, or if someone else resets it. One that is derived by subtraction may
- * also dip a little, since its parts are not read at one moment.
- */
-static struct counted_span span_since_last(const struct amd_gpu *gpu)
-{
-    struct counted_span span = {
-        .start = gpu->before_tick, .end = gpu->now_tick, .values = gpu->values};
-
-    vec_each (column, &gpu->columns) {
-        const struct counter_info *info = &column->entry->info;
-
-        for (uint32_t i = 0; i < info->instances; i++) {
-            double before = info->kind == COLUMN_COUNT ? gpu->before[column->first + i] : 0;
-            double now = gpu->now[column->first + i];
-
-            if (before > 0 && now < (*info->expression ? before / 2 : before))
-                span.lost_samples = 1;
-            if (now != before)
-                gpu->values[span.value_count++] =
-                    (struct column_value){(uint32_t)(column - gpu->columns.items), i, now - before};
-        }
-    }
-    span.value_count = span.lost_samples ? 0 : span.value_count;
-    return span;
-}
-
 static int collect(struct counting_gpu *counting, bool is_last, span_taker *take, void *context)
 {
     struct amd_gpu *gpu = counting->state;
-    int result = take_reading(counting);
+    int result = amd_take_reading(counting);
 
     if (result == 0) {
-        struct counted_span span = span_since_last(gpu);
+        struct counted_span span = amd_span_since_last(gpu);
 
         take(context, &span);
         memcpy(gpu->before, gpu->now, gpu->instances * sizeof(*gpu->now));
@@ -502,8 +384,8 @@ static int collect(struct counting_gpu *counting, bool is_last, span_taker *take
 const struct counting_family amd_counting = {
     .vendor = "AMD",
     .folder = "amd",
-    .why_all_zero = "a Radeon GPU is likely to count only in a fixed power state: try `sudo "
-                    "amd-smi set -l stable_std`",
+    .why_all_zero = "nothing ran that they count, or the GPU is a Radeon, which is likely to count "
+                    "only in a fixed power state: try `sudo amd-smi set -l stable_std`",
     .find = find,
     .list = list,
     .look_up = look_up,

@@ -128,6 +128,7 @@ int amd_sdk_load(const char *path)
     ROCP_FUNCTIONS(BASE)
     ROCP_COUNTER_FUNCTIONS(NEEDED)
     ROCP_DEVICE_COUNTING_FUNCTIONS(NEEDED)
+    ROCP_VERSION_FUNCTION(NEEDED)
     ROCP_SPM_FUNCTIONS(OPTIONAL)
 
     if (amd_sdk.counters.get_version && !amd_sdk.counters.get_version(&major, &minor, &patch) &&

@@ -1,7 +1,7 @@
 /*
  * The counters of rocprofiler-sdk 1.x: its catalog, device counting, dispatch counting and SPM. The
- * plug-in and devices/amd share it. tests/programs/rocprofiler_layout.cpp compares it with AMD's
- * headers.
+ * plug-in and devices/amd share it. tests/programs/rocprofiler_counters_layout.cpp compares it with
+ * AMD's headers.
  */
 #pragma once
 
@@ -113,13 +113,14 @@ typedef int rocp_on_spm_ranges(const struct rocp_spm_range **ranges, size_t coun
     X(int, create_counter_config, uint64_t, uint64_t *, size_t, uint64_t *)
 
 #define ROCP_DEVICE_COUNTING_FUNCTIONS(X) \
-    X(int, get_version, uint32_t *, uint32_t *, uint32_t *) \
     X(int, force_configure, rocp_configure *) \
     X(int, stop_context, uint64_t) \
     X(int, configure_device_counting_service, uint64_t, uint64_t, uint64_t, \
       rocp_on_device_start *, void *) \
     X(int, sample_device_counting_service, uint64_t, uint64_t, uint32_t, struct rocp_count *, \
       size_t *)
+
+#define ROCP_VERSION_FUNCTION(X) X(int, get_version, uint32_t *, uint32_t *, uint32_t *)
 
 #define ROCP_DISPATCH_COUNTING_FUNCTIONS(X) \
     X(int, configure_callback_dispatch_counting_service, uint64_t, rocp_on_dispatch *, void *, \
@@ -140,6 +141,7 @@ struct rocp_counter_functions {
     ROCP_DEVICE_COUNTING_FUNCTIONS(X)
     ROCP_DISPATCH_COUNTING_FUNCTIONS(X)
     ROCP_SPM_FUNCTIONS(X)
+    ROCP_VERSION_FUNCTION(X)
 #undef X
 };
 
