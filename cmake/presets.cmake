@@ -1,4 +1,4 @@
-# The presets with their schema, and rocprof-sys's names for the command.
+# The presets with their schema, and the command under the names of rocprof-sys and rocprofv3.
 file(GLOB presets CONFIGURE_DEPENDS share/presets/*.json)
 set(built_presets "${PROJECT_BINARY_DIR}/share/sonde/presets")
 
@@ -13,8 +13,8 @@ install(DIRECTORY "${built_presets}" DESTINATION share/sonde)
 if(SONDE_ROCPROF_NAMES)
   install(DIRECTORY "${built_presets}" DESTINATION share/rocprofiler-systems)
   file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
-  foreach(name run sample instrument avail)
-    file(CREATE_LINK sonde "${PROJECT_BINARY_DIR}/bin/rocprof-sys-${name}" SYMBOLIC)
-    install(FILES "${PROJECT_BINARY_DIR}/bin/rocprof-sys-${name}" DESTINATION bin)
+  foreach(name rocprof-sys-run rocprof-sys-sample rocprof-sys-instrument rocprof-sys-avail rocprofv3)
+    file(CREATE_LINK sonde "${PROJECT_BINARY_DIR}/bin/${name}" SYMBOLIC)
+    install(FILES "${PROJECT_BINARY_DIR}/bin/${name}" DESTINATION bin)
   endforeach()
 endif()

@@ -7,10 +7,12 @@
 
 /* Under rocprof-sys's names, its defaults hold, and trouble is status 1. */
 extern bool called_as_rocprof;
+extern bool called_as_rocprofv3;
 
 int command_run(char **words);
 int command_sample(char **words);
 int command_instrument(char **words);
+int command_counters(char **words);
 int command_avail(char **words);
 int command_report(char **words);
 int command_export(char **words);

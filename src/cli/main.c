@@ -17,6 +17,7 @@ static const struct {
     {"sample", command_sample, "the same; rocprof-sys's name for it"},
     {"instrument", command_instrument,
      "time chosen functions, or write a copy with probes built in"},
+    {"counters", command_counters, "count each kernel or sample GPU counters, as rocprofv3 does"},
     {"avail", command_avail, "list the settings, or write a config file"},
     {"report", command_report, "show a run's functions, regions and health"},
     {"export", command_export, "write a run for another tool"},
@@ -24,7 +25,7 @@ static const struct {
     {"watch", command_watch, NULL},
 };
 
-bool called_as_rocprof;
+bool called_as_rocprof, called_as_rocprofv3;
 
 int complain(void)
 {
@@ -49,6 +50,9 @@ static void print_usage(FILE *out)
 int main(int argc, char **argv)
 {
     descriptors_guard_standard();
+    called_as_rocprofv3 = argc > 0 && !strcmp(basename(argv[0]), "rocprofv3");
+    if (called_as_rocprofv3)
+        return command_counters(argv + 1);
     called_as_rocprof = argc > 0 && text_starts_with(basename(argv[0]), ROCPROF_PREFIX);
     for (size_t i = 0; called_as_rocprof && i < ARRAY_SIZE(commands); i++)
         if (!strcmp(basename(argv[0]) + strlen(ROCPROF_PREFIX), commands[i].name))

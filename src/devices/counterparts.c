@@ -7,7 +7,7 @@
 static const struct {
     const char *amd, *nvidia;
 } pairs[] = {
-    {"SQ_WAVES", "TPC.TriageCompute.tpc__warps_launched_shader_cs"},
+    {"SQ_WAVES", "tpc__warps_launched_shader_cs"},
     {"SQ_CYCLES", "sm__cycles_elapsed"},
     {"SQ_BUSY_CU_CYCLES", "sm__cycles_active"},
     {"SQ_WAVE_CYCLES", "sm__warps_active_realtime"},
