@@ -5,10 +5,6 @@
 #define LEAST_MERGED 1024
 #define MOST_KEPT ((size_t)1 << 19)
 
-struct interval {
-    uint64_t start, end;
-};
-
 static int compare_starts(const void *a, const void *b)
 {
     return COMPARE(((const struct interval *)a)->start, ((const struct interval *)b)->start);
@@ -31,6 +27,8 @@ static void merge(struct cover *cover)
     for (size_t i = 0; i < old; i++) {
         cover->settled += items[i].end - items[i].start;
         cover->horizon = items[i].end;
+        if (cover->on_settled)
+            cover->on_settled(cover, items[i]);
     }
     if (old)
         memmove(items, items + old, (count - old) * sizeof(*items));

@@ -13,6 +13,7 @@ int command_run(char **words);
 int command_sample(char **words);
 int command_instrument(char **words);
 int command_counters(char **words);
+int command_stat(char **words);
 int command_avail(char **words);
 int command_report(char **words);
 int command_export(char **words);

@@ -18,6 +18,7 @@ static const struct {
     {"instrument", command_instrument,
      "time chosen functions, or write a copy with probes built in"},
     {"counters", command_counters, "count each kernel or sample GPU counters, as rocprofv3 does"},
+    {"stat", command_stat, "count what the GPUs do, by a group of hardware counters"},
     {"avail", command_avail, "list the settings, or write a config file"},
     {"report", command_report, "show a run's functions, regions and health"},
     {"export", command_export, "write a run for another tool"},

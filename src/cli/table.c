@@ -19,12 +19,12 @@ static void print_csv_cell(const char *text, const char *separator, FILE *out)
     fputs(is_quoted ? "\"" : "", out);
 }
 
-static void print_rule(const size_t *widths, size_t columns, FILE *out)
+static void print_rule(const size_t *widths, size_t columns, char corner, FILE *out)
 {
     for (size_t column = 0; column < columns; column++)
         for (size_t i = 0; i < widths[column] + 3; i++)
-            fputc(i ? '-' : '|', out);
-    fputs("|\n", out);
+            fputc(i ? '-' : corner, out);
+    fprintf(out, "%c\n", corner);
 }
 
 static void print_markdown_cell(const char *text, FILE *out)
@@ -65,7 +65,17 @@ static size_t line_size(const char *text, size_t width)
     return size;
 }
 
-static void print_wrapped_row(char **cells, const size_t *widths, size_t columns, FILE *out)
+static size_t character_count(const char *text, size_t size)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < size; i++)
+        count += (text[i] & 0xc0) != 0x80;
+    return count;
+}
+
+static void print_wrapped_row(char **cells, const size_t *widths, size_t columns, bool to_the_right,
+                              FILE *out)
 {
     size_t *done = must_calloc(columns, sizeof(*done));
 
@@ -74,8 +84,9 @@ static void print_wrapped_row(char **cells, const size_t *widths, size_t columns
         for (size_t column = 0; column < columns; column++) {
             const char *rest = cells[column] + done[column];
             size_t size = line_size(rest, widths[column]);
+            int width = (int)(widths[column] + size - character_count(rest, size));
 
-            fprintf(out, "| %-*.*s ", (int)widths[column], (int)size, rest);
+            fprintf(out, "| %*.*s ", column && to_the_right ? width : -width, (int)size, rest);
             done[column] += size + strspn(rest + size, " ");
             has_more |= cells[column][done[column]] != '\0';
         }
@@ -84,8 +95,9 @@ static void print_wrapped_row(char **cells, const size_t *widths, size_t columns
     free(done);
 }
 
-static void print_with_borders(const struct table *table, size_t widest_line, FILE *out)
+static void print_with_borders(const struct table *table, size_t widest_line, bool is_boxed, FILE *out)
 {
+    char corner = is_boxed ? '+' : '|';
     size_t *widths = must_calloc(table->columns, sizeof(*widths));
 
     for (size_t i = 0; i < table->cells.count; i++)
@@ -93,10 +105,10 @@ static void print_with_borders(const struct table *table, size_t widest_line, FI
     fit_widths(widths, table->columns, widest_line);
     for (size_t i = 0; i < table->cells.count; i += table->columns) {
         if (i <= table->columns)
-            print_rule(widths, table->columns, out);
-        print_wrapped_row(table->cells.items + i, widths, table->columns, out);
+            print_rule(widths, table->columns, corner, out);
+        print_wrapped_row(table->cells.items + i, widths, table->columns, is_boxed, out);
     }
-    print_rule(widths, table->columns, out);
+    print_rule(widths, table->columns, corner, out);
     free(widths);
 }
 
@@ -115,7 +127,7 @@ static void print_plain(const struct table *table, const char *separator, FILE *
     }
 }
 
-void table_print(const struct table *table, const struct table_style *style, FILE *out)
+static void print(const struct table *table, const struct table_style *style, bool is_boxed, FILE *out)
 {
     struct table shown = {.columns = table->columns};
 
@@ -127,6 +139,16 @@ void table_print(const struct table *table, const struct table_style *style, FIL
     if (style->separator || style->is_markdown)
         print_plain(&shown, style->separator, out);
     else
-        print_with_borders(&shown, style->widest_line, out);
+        print_with_borders(&shown, style->widest_line, is_boxed, out);
     text_vec_free(&shown.cells);
+}
+
+void table_print(const struct table *table, const struct table_style *style, FILE *out)
+{
+    print(table, style, false, out);
+}
+
+void table_print_boxed(const struct table *table, FILE *out)
+{
+    print(table, &(struct table_style){0}, true, out);
 }

@@ -19,3 +19,5 @@ struct table_style {
 };
 
 void table_print(const struct table *table, const struct table_style *style, FILE *out);
+/* As LIKWID draws one: with corners, and all but the names to the right. */
+void table_print_boxed(const struct table *table, FILE *out);

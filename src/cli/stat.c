@@ -1,0 +1,255 @@
+/* sonde stat: a run that records only regions and GPU counters, and then their tables. */
+#include <limits.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/files.h"
+#include "cli/commands.h"
+#include "cli/run.h"
+#include "cli/stat_lists.h"
+#include "export/stat_json.h"
+#include "settings/resolve.h"
+
+#define MARKERS "marker_api"
+#define MARKERS_AND_WORK MARKERS ",hip_runtime_api,kernel_dispatch,memory_copy"
+/* No vendor's own interval is longer. */
+#define LONGEST_AUTOMATIC_NS (10 * NS_PER_MS)
+
+/* All that would cost the program time or change what is counted, whoever asks for it. */
+static const struct {
+    enum setting_id id;
+    const char *text;
+} fixed_settings[] = {
+    {SETTING_GPU_COUNTERS_REQUIRED, "true"},
+    {SETTING_OUTPUT_FORMAT, "none"},
+    {SETTING_KEEP_TIMELINE, "true"},
+    {SETTING_MODE, "trace"},
+    {SETTING_USE_SAMPLING, "false"},
+    {SETTING_USE_PROCESS_SAMPLING, "false"},
+    {SETTING_USE_AMD_SMI, "false"},
+    {SETTING_USE_MPIP, "false"},
+    {SETTING_USE_RCCLP, "false"},
+    {SETTING_FUNCTIONS, ""},
+    {SETTING_PAPI_EVENTS, ""},
+    {SETTING_ROCM_EVENTS, ""},
+    {SETTING_ROCM_SPM_EVENTS, ""},
+    {SETTING_GPU_PERF_COUNTERS, ""},
+};
+
+static const struct origin by_stat = {FROM_FLAG, "sonde stat"};
+
+static bool is_stdout(const char *path)
+{
+    return path && !strcmp(path, "-");
+}
+
+static void put_results(const struct stat_request *request, const struct counter_regions *counted,
+                        FILE *out)
+{
+    if (request->is_json)
+        export_stat_json(counted, request->layout.step_ns, out);
+    else
+        stat_tables_print(counted, &request->layout, out);
+}
+
+/* With no file named, they go to standard error. */
+static int write_results(const struct stat_request *request, const struct settings *settings,
+                         struct run *run)
+{
+    struct counter_regions counted;
+    struct output output;
+    int status = counter_regions_build(&counted, run);
+
+    if (status)
+        return status;
+    signal(SIGXFSZ, SIG_IGN);
+    if (!request->output) {
+        put_results(request, &counted, stderr);
+    } else if (!(status = output_open(&output, request->output))) {
+        put_results(request, &counted, output.stream);
+        status = output_close(&output, 0);
+        if (!is_stdout(request->output) && setting_number(settings, SETTING_VERBOSE) >= 0)
+            stat_notes_print(&counted, "sonde: ", stderr);
+    }
+    counter_regions_free(&counted);
+    return status;
+}
+
+static void remove_run(const char *folder)
+{
+    text_vec paths = folder_list(folder);
+
+    vec_each (path, &paths)
+        unlink(*path);
+    rmdir(folder);
+    text_vec_free(&paths);
+}
+
+static int end_run(void *context, const struct settings *settings, const char *folder)
+{
+    const struct stat_request *request = context;
+    struct run run;
+    int status = run_open(&run, folder);
+
+    /* The files are open, so an interruption from here on leaves nothing behind. */
+    if (!request->keeps_recording)
+        remove_run(folder);
+    if (status)
+        return status;
+    status = write_results(request, settings, &run);
+    if (request->keeps_recording && setting_number(settings, SETTING_VERBOSE) >= 0)
+        text_print_line(stderr, "sonde: the recording is in %s", folder);
+    run_close(&run);
+    return status;
+}
+
+static int show_recording(const struct stat_request *request, const struct settings *settings)
+{
+    struct run run;
+
+    if (request->group || *request->program || request->listen_ns || request->keeps_recording)
+        return error_set(EINVAL, "--recording shows what was counted before; drop %s",
+                         request->group      ? "the group"
+                         : *request->program ? "the program"
+                         : request->listen_ns ? "-S"
+                                              : "--keep");
+
+    int status = run_open(&run, request->recording);
+    if (status)
+        return status;
+    status = write_results(request, settings, &run);
+    run_close(&run);
+    return status;
+}
+
+static int show_lists(const struct stat_request *request, const struct settings *settings)
+{
+    struct output output;
+    int status = output_open(&output, request->output);
+
+    return status ? status
+                  : output_close(&output, stat_lists_print(request, settings, output.stream));
+}
+
+/* The keys of other paths, and likwid-perfctr's %h. */
+static char *expand_output(const char *pattern, const struct settings *settings,
+                           const struct path_facts *facts)
+{
+    char *path = path_keys_expand(pattern, settings, facts), host[HOST_NAME_MAX + 1] = "";
+
+    gethostname(host, sizeof(host) - 1);
+    for (char *key; !strchr(host, '%') && (key = strstr(path, "%h"));) {
+        char *with_host = must_format("%.*s%s%s", (int)(key - path), path, host, key + 2);
+
+        free(path);
+        path = with_host;
+    }
+    return path;
+}
+
+/* So that a long run is not wasted. A pipe's reader would take a trial for the whole output. */
+static int check_output(const char *path)
+{
+    struct output trial;
+    struct stat file;
+
+    if (!path || is_stdout(path))
+        return 0;
+    if (text_ends_with(path, RECORDING_SUFFIX))
+        return error_set(EINVAL, "%s is named like a recording; use --keep to keep one", path);
+    if (!lstat(path, &file) && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode))
+        return 0;
+
+    int status = output_open(&trial, path);
+    if (!status)
+        output_close(&trial, -ECANCELED);
+    return status;
+}
+
+static void make_lean(struct settings *settings, const struct stat_request *request)
+{
+    const char *temporary = getenv("TMPDIR");
+    uint64_t step_ns = request->layout.step_ns;
+
+    for (size_t i = 0; i < ARRAY_SIZE(fixed_settings); i++)
+        settings_set(settings, fixed_settings[i].id, fixed_settings[i].text, by_stat);
+    settings_set(settings, SETTING_ROCM_DOMAINS,
+                 request->traces_kernels ? MARKERS_AND_WORK : MARKERS, by_stat);
+    /* Ranks share a recorder only if they name one folder; it makes the run's own in there. */
+    if (!request->keeps_recording)
+        settings_set(settings, SETTING_OUTPUT_PATH,
+                     temporary && !access(temporary, W_OK | X_OK) ? temporary : "/tmp", by_stat);
+    if (step_ns && step_ns < LONGEST_AUTOMATIC_NS &&
+        setting_number(settings, SETTING_GPU_COUNTER_INTERVAL) == 0) {
+        char *seconds = must_format("%.9f", seconds_of_ns(MIN(step_ns, NS_PER_MS)));
+
+        settings_set(settings, SETTING_GPU_COUNTER_INTERVAL, seconds, by_stat);
+        free(seconds);
+    }
+}
+
+static int check_request(const struct stat_request *request, const struct settings *settings)
+{
+    if (!*setting_text(settings, SETTING_GPU_COUNTER_GROUP))
+        return error_set(EINVAL, "no group is given; name one, as in sonde stat -g MEM -- ./app "
+                                 "(sonde stat -a lists them)");
+    if (request->listen_ns && *request->program)
+        return error_set(EINVAL, "-S counts with no program; drop it, or drop %s",
+                         request->program[0]);
+    if (!request->listen_ns && !*request->program)
+        return error_set(EINVAL, "no program to run; name it last, as in sonde stat -g MEM -- ./app");
+    return check_output(request->output);
+}
+
+/* Returns only if nothing was started. */
+static int count(struct stat_request *request, struct settings *settings)
+{
+    static char seconds[32], *sleeper[] = {"sleep", seconds, NULL};
+    struct stat file;
+
+    make_lean(settings, request);
+    if (check_request(request, settings) || settings_resolve(settings, false))
+        return complain();
+    snprintf(seconds, sizeof(seconds), "%.6f", seconds_of_ns(request->listen_ns));
+
+    /* /dev/stdout and its like are links that lead nowhere once it is closed. */
+    bool keeps_stdout = is_stdout(request->output) ||
+                        (request->output && !lstat(request->output, &file) && S_ISLNK(file.st_mode));
+    return run_program_with(settings, request->listen_ns ? sleeper : request->program,
+                            &(struct run_ending){keeps_stdout, end_run, request});
+}
+
+int command_stat(char **words)
+{
+    static struct settings settings;
+    static struct stat_request request;
+    static struct preset preset;
+    text_vec command;
+
+    settings_init(&settings, false);
+    if (stat_flags_parse(words, &settings, &request))
+        return complain();
+    if (request.wants_help) {
+        stat_flags_print_help();
+        return 0;
+    }
+    if (request.wants_version)
+        return puts("sonde stat " SONDE_VERSION) < 0;
+
+    const struct path_facts facts = run_facts_of(&settings, request.program, &command);
+    if (settings_gather_for(&settings, &facts, NULL, &preset))
+        return complain();
+    if (request.output)
+        request.output = expand_output(request.output, &settings, &facts);
+    else if (!*request.program)
+        request.output = "-";
+    if (request.wants_groups || request.wants_group_help || request.event_pattern)
+        return show_lists(&request, &settings) ? complain() : 0;
+    if (request.recording)
+        return check_output(request.output) || show_recording(&request, &settings) ? complain() : 0;
+    return count(&request, &settings);
+}
