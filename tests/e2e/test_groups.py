@@ -1,9 +1,10 @@
 """Groups of GPU counters in an installation, and LIKWID's GPU markers."""
 
+import json
 import os
 
 import pytest
-from support import PROGRAMS, ROOT, need, query, succeed
+from support import PROGRAMS, ROOT, execute, need, query, succeed
 
 ON = ("-DLIKWID_NVMON", "-DLIKWID_ROCMON", "-DLIKWID_PERFMON")
 STRICT = ("-Wall", "-Wextra", "-Wpedantic", "-Werror")
@@ -96,3 +97,33 @@ def test_cmake_finds_the_markers(sonde, scratch):
     succeed(["cmake", "--build", "out"])
 
     assert sonde.run("out/user").calls == {"a": 1}
+
+
+def test_markers_are_regions_of_stat(sonde, marked, amd_machine, scratch):
+    command = [sonde.path, "stat", "-g", "WAVE", "-m", "-o", "out.json", marked(), "threads"]
+    succeed(command, env=amd_machine("MI210"))
+
+    regions = json.loads((scratch / "out.json").read_text())["regions"]
+    calls = {region["name"]: region["calls"] for region in regions if region["name"] != "main"}
+    assert calls == {"first": 1, "second": 1, "step": 200}
+
+
+def test_a_moved_installation_finds_its_groups(sonde, amd_machine, scratch):
+    environment = amd_machine("NONE", HOME=str(scratch))
+    listed = json.loads(succeed([sonde.path, "stat", "-a", "--format", "json"], env=environment))
+
+    shipped = {path.stem for path in (ROOT / "share/groups").rglob("*.txt")}
+    assert {group["name"] for group in listed["groups"]} == shipped
+
+
+def test_a_users_group_hides_ours_and_is_warned_of_once(sonde, amd_machine, scratch):
+    path = scratch / ".likwid/groups/amd_gpu/MEM.txt"
+    path.parent.mkdir(parents=True)
+    path.write_text("EVENTSET\nROCM0 ROCP_TA_TA_BUSY\n\nMETRICS\nBusiest unit max(ROCM0,16)\n")
+    environment = amd_machine("MI300A", HOME=str(scratch))
+
+    result = execute([sonde.path, "stat", "-g", "mem", "true"], env=environment)
+
+    assert result.returncode == 0, result.stderr
+    assert "Busiest unit" in result.stderr
+    assert result.stderr.count(f"warning: {path}:5: max(ROCM0,16) is no reduction") == 1
