@@ -144,6 +144,8 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         .counts_gpu_regions = *setting_text(settings, SETTING_GPU_COUNTER_GROUP) != '\0',
         .gpu = gpu_choice_resolve(settings),
     };
+    wire->gpu.enables_spm = setting_is_on(settings, SETTING_ROCM_SPM_BETA_ENABLED) &&
+                            *setting_text(settings, SETTING_ROCM_SPM_EVENTS);
     if (*cupti && !realpath(cupti, wire->cupti_library))
         return error_set(errno, "cannot find the CUPTI library %s: %s; correct %s", cupti,
                          strerror(errno), settings->values[SETTING_CUPTI_LIBRARY].origin);

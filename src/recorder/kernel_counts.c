@@ -48,6 +48,12 @@ void kernel_counts_plan(struct session *session, uint64_t pci, const struct coun
                      "they can be collected on 64 GPUs at most", "choose fewer with --gpus");
         return;
     }
+    if (plans->count && plans->sets->set->source != set->source) {
+        catalog_note(&session->catalog, true, "kernel counters of some GPUs",
+                     "a program cannot have ROCM_EVENTS on one GPU and SPM on another",
+                     "use a run for each");
+        return;
+    }
 
     struct wire_kernel_plan *plan = &session->pool.control->kernel_plan;
     struct wire_kernel_set *shared = &plan->sets[plans->count];
