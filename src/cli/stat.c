@@ -56,6 +56,16 @@ static void put_results(const struct stat_request *request, const struct counter
         stat_tables_print(counted, &request->layout, out);
 }
 
+static void note_fine_steps(const struct counter_rows *table, uint64_t step_ns)
+{
+    /* A measured interval is a little longer than the one that was asked for. */
+    vec_each (device, &table->devices)
+        if (step_ns && 3 * step_ns < 2 * device->interval_ns)
+            run_add_note(table->run, false, "detail in the timeline",
+                         "its steps are shorter than the time between readings",
+                         "record with a lower --interval");
+}
+
 /* With no file named, they go to standard error. */
 static int write_results(const struct stat_request *request, const struct settings *settings,
                          struct run *run)
@@ -66,6 +76,7 @@ static int write_results(const struct stat_request *request, const struct settin
 
     if (status)
         return status;
+    note_fine_steps(&counted.table, request->layout.step_ns);
     signal(SIGXFSZ, SIG_IGN);
     if (!request->output) {
         put_results(request, &counted, stderr);

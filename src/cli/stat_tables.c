@@ -299,7 +299,7 @@ static text_vec notes_of(const struct counter_regions *counted)
     }
     vec_each (note, &counted->table.run->notes)
         vec_push(&notes,
-                 must_format("unavailable: %s, because %s; %s", note->what, note->why, note->fix));
+                 must_format("unavailable: %s, because %s%s%s", note->what, note->why, *note->fix ? "; " : "", note->fix));
     return notes;
 }
 

@@ -10,7 +10,7 @@ static void print_csv_cell(const char *text, const char *separator, FILE *out)
 {
     double number;
     /* A spreadsheet would run it as a formula. */
-    bool is_formula = *text && strchr("=+-@", *text) && !text_to_number(text, &number);
+    bool is_formula = *text && text[1] && strchr("=+-@", *text) && !text_to_number(text, &number);
     bool is_quoted = strstr(text, separator) || strpbrk(text, "\"\n\r");
 
     fprintf(out, "%s%s", is_quoted ? "\"" : "", is_formula ? "'" : "");

@@ -144,12 +144,27 @@ def test_roctx_regions_and_ranges(stat, standin_rocm):
     ]
 
 
-def test_region_that_ends_before_its_kernels(stat, build):
-    program = build("stat_late_work.c", ROOT / "tests" / "standins" / "rocm_register.c")
+def test_region_that_ends_before_its_kernels(stat, build, standin_rocm):
+    source = ROOT / "tests" / "standins" / "rocm_register.c"
+    register = build(source, "-shared", "-fPIC", name="librocprofiler-register.so")
+    program = standin_rocm / "late_work"
+    program.hardlink_to(build("stat_late_work.c", register))
     regions = by_name(counted(stat, "-m", program)["regions"])
     late = {name for name in regions if any("ended before" in r for r in regions[name]["remarks"])}
-    assert "waits" in regions
-    assert late == {"hurries"}
+    assert {"waits", "range that waits"} < set(regions)
+    assert late == {"hurries", "range that hurries"}
+
+
+def test_likwid_markers(stat, build, prefix):
+    library = f"-L{prefix}/lib", "-lsonde-likwid", f"-Wl,-rpath,{prefix}/lib"
+    program = build("likwid_markers.c", "-DLIKWID_NVMON", "-DLIKWID_ROCMON", *library)
+    regions = counted(stat, "-m", program, "threads")["regions"]
+    assert [(region["name"], region["calls"]) for region in regions] == [
+        ("main", 1),
+        ("first", 1),
+        ("second", 1),
+        ("step", 200),
+    ]
 
 
 def test_names_stay_text(stat, build):
@@ -181,6 +196,7 @@ def test_timeline_adds_up_to_the_total(stat, build):
     assert sum(float(line[4]) for line in lines) == pytest.approx(WAVES)
     steps = json.loads(stat("--recording", "kept", "-t", "30ms", "--format=json").stdout)["timeline"]
     assert len(steps) == len(lines)
+    assert "shorter than" in stat("--recording", "kept", "-t", "2ms").stdout
     assert sum(step["events"][0]["values"][0] for step in steps) == pytest.approx(WAVES)
 
 
@@ -188,6 +204,8 @@ def test_counters_that_read_zero_are_unavailable(stat):
     result = stat("-g", "SQ_WAVES:ROCM0,SE_NUM:ROCM1", *WORK, machine="RX6900XT")
     assert rows_of(result.stderr)["SQ_WAVES"] == ["ROCM0", "unavailable"]
     assert sum(line.startswith("unavailable:") for line in result.stderr.splitlines()) == 1
+    result = stat("-g", "MEM", "-O", *WORK, machine="RX6900XT")
+    assert ["Memory unit busy [%]", "-", "", "", ""] in csv.reader(result.stderr.splitlines())
 
 
 def test_missing_permission_is_one_line(stat):
