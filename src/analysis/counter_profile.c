@@ -54,6 +54,9 @@ void counter_profile_add_kernel(struct counter_profile *profile, const struct ru
         struct kernel_counts *counts = counts_of(profile, run, all, index);
         const struct counter_totals *own =
             counter_history_of_kernel(profile->history, index, kernel);
+        counts->totals.why_unavailable = set->why_unavailable || own || counts->calls
+                                             ? set->why_unavailable
+                                             : "no call was counted from its start to its end";
         if (!own)
             continue;
         counter_totals_merge(&counts->totals, own);

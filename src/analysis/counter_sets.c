@@ -7,18 +7,19 @@ static const char *text_of(const struct run *run, const id_vec *strings, uint64_
     return strset_text(&run->strings, part_lookup(strings, id));
 }
 
-static void load_set(struct run *run, const id_vec *strings, uint32_t track, const uint64_t *fields)
+static void load_set(struct run *run, const id_vec *strings, struct track *own,
+                     const uint64_t *fields)
 {
     enum span_source source = (enum span_source)fields[SET_SOURCE];
-    struct run_counter_set set = {
-        .set = {source, text_of(run, strings, fields[SET_GROUP]),
-                text_of(run, strings, fields[SET_ARCHITECTURE]), fields[SET_INTERVAL_NS],
-                fields[SET_INTERVAL_CYCLES], NULL, 0},
-        .process = source == SPANS_OF_DEVICE ? 0 : run->tracks.items[track].process + 1,
-        .track = track,
-        .pci = fields[SET_PCI]};
+    struct run_counter_set set = {.set = {source, text_of(run, strings, fields[SET_GROUP]),
+                                          text_of(run, strings, fields[SET_ARCHITECTURE]),
+                                          fields[SET_INTERVAL_NS], fields[SET_INTERVAL_CYCLES],
+                                          NULL, 0},
+                                  .process = source == SPANS_OF_DEVICE ? 0 : own->process + 1,
+                                  .track = (uint32_t)(own - run->tracks.items),
+                                  .pci = fields[SET_PCI]};
 
-    run->tracks.items[track].counter_set = 1 + (uint32_t)vec_push(&run->counter_sets, set);
+    own->counter_set = 1 + (uint32_t)vec_push(&run->counter_sets, set);
 }
 
 static void load_column(const struct run *run, const id_vec *strings, struct run_counter_set *set,
@@ -50,15 +51,17 @@ void counter_sets_load(struct run *run, const struct part *part, const id_vec *s
 {
     /* Each of the three has its track first. */
     uint32_t link = part_lookup(&part->tracks, record->fields[SET_TRACK]);
+    struct track *track = link ? &run->tracks.items[link - 1] : NULL;
     const uint64_t *fields = record->fields;
 
-    if (!link || run->tracks.items[link - 1].kind != TRACK_GPU_COUNTERS)
+    if (!track || track->kind != TRACK_GPU_COUNTERS)
         return;
 
-    uint32_t known = run->tracks.items[link - 1].counter_set;
-    struct run_counter_set *set = known ? &run->counter_sets.items[known - 1] : NULL;
-    if (record->kind == RECORD_COUNTER_SET && !set && fields[SET_SOURCE] <= SPANS_IN_KERNELS)
-        load_set(run, strings, link - 1, fields);
+    struct run_counter_set *set =
+        track->counter_set ? &run->counter_sets.items[track->counter_set - 1] : NULL;
+    if (record->kind == RECORD_COUNTER_SET && !track->counter_set &&
+        fields[SET_SOURCE] <= SPANS_IN_KERNELS)
+        load_set(run, strings, track, fields);
     else if (record->kind == RECORD_COLUMN && set &&
              set->set.column_count < COUNTER_SET_MAX_COLUMNS)
         load_column(run, strings, set, fields);

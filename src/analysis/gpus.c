@@ -54,6 +54,12 @@ void gpus_resolve(struct run *run, const struct part *part, const device_records
         uint64_t key = map_pair(unknown.process, unknown.ordinal);
         uint32_t device = map_get(&known, key);
 
+        /* Counters and sensors come from two libraries, which may number the GPUs differently. */
+        if (set && set->pci && device && devices->items[device - 1].pci &&
+            devices->items[device - 1].pci != set->pci) {
+            track->gpu = add_gpu(run, part->host, &unknown);
+            continue;
+        }
         if (!map_get(&resolved, key))
             map_put(&resolved, key,
                     add_gpu(run, part->host, device ? &devices->items[device - 1] : &unknown));

@@ -31,29 +31,27 @@ static void put_column(const struct page *page, struct counter_totals *totals, s
              marked(is_estimate, '~', number_text(result.value)).text, column->name,
              shows_unit ? " [" : "", shows_unit ? column->unit : "", shows_unit ? "]" : "",
              is_known && column->kind == COLUMN_LEVEL ? " (mean)" : "",
-             is_known                  ? remark
-             : totals->why_unavailable ? ": unavailable"
-                                       : ": unavailable, because ",
-             is_known || totals->why_unavailable ? "" : result.why);
+             is_known                      ? remark
+             : totals->of->why_unavailable ? ": unavailable"
+                                           : ": unavailable, because ",
+             is_known || totals->of->why_unavailable ? "" : result.why);
 }
 
 void text_put_kernel_counters(const struct page *page, const struct work_total *kernel)
 {
     vec_each (counts, &kernel->counts) {
         const struct run_counter_set *set = counts->totals.of;
-        char remark[128] = "";
 
-        if (counts->calls < kernel->times.count)
-            snprintf(remark, sizeof(remark), ", in %s of the calls",
-                     text_of_count(counts->calls).text);
-        if (counts->short_calls)
-            snprintf(remark + strlen(remark), sizeof(remark) - strlen(remark),
-                     ", with %s %s shorter than the interval",
-                     text_of_count(counts->short_calls).text,
-                     plural(counts->short_calls, "call", "calls"));
         for (size_t i = 0; i < set->set.column_count; i++)
             if (set->set.columns[i].uses & USE_KERNELS)
-                put_column(page, &counts->totals, i, counter_set_is_estimated(set), remark);
+                put_column(page, &counts->totals, i, counter_set_is_estimated(set), "");
+        if (counts->calls && counts->calls < kernel->times.count)
+            put_line(page, false, "  %21s  (from %s of the calls)", "",
+                     text_of_count(counts->calls).text);
+        if (counts->short_calls && !set->why_unavailable)
+            put_line(page, false, "  %21s  (rough: %s %s shorter than the interval)", "",
+                     text_of_count(counts->short_calls).text,
+                     plural(counts->short_calls, "call was", "calls were"));
     }
 }
 

@@ -21,12 +21,16 @@ sonde_unit_test(joint_tree)
 sonde_unit_test(kernel_counts)
 sonde_unit_test(plan patching.c)
 sonde_unit_test(settings)
+sonde_unit_test(spill)
 sonde_unit_test(timemory)
 
 target_compile_definitions(test_groups PRIVATE GROUPS="${PROJECT_SOURCE_DIR}/share/groups")
 
 add_executable(print_code_map print_code_map.c)
 target_link_libraries(print_code_map PRIVATE sonde_core)
+
+add_executable(write_counted_run write_counted_run.c)
+target_link_libraries(write_counted_run PRIVATE sonde_core)
 
 enable_language(ASM)
 add_library(plan_shapes MODULE plan_shapes.s)
