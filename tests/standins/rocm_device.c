@@ -1,7 +1,8 @@
 /*
  * The stand-in SDK's device counting, with the real one's traps, and the HSA that it links. Each
- * byte of the file STANDIN_WORK is one unit of work; with no such variable, each second is.
- * STANDIN_LOCK is the errno with which the driver refuses its lock.
+ * byte of the file STANDIN_WORK is one unit of work; if that is unset or empty, each second is.
+ * STANDIN_LOCK is the errno with which the driver refuses its lock. With STANDIN_FALLS, each
+ * reading is lower than the last.
  */
 #include <errno.h>
 #include <stdio.h>
@@ -33,7 +34,7 @@ static double work_so_far(void)
     struct stat file;
     struct timespec now;
 
-    if (path)
+    if (path && *path)
         return stat(path, &file) ? 0 : (double)file.st_size;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
@@ -88,7 +89,8 @@ int standin_switch_device_counting(uint64_t context, bool is_on)
 int rocprofiler_sample_device_counting_service(uint64_t context, uint64_t kept, uint32_t flags,
                                                struct rocp_count *records, size_t *room)
 {
-    double work = work_so_far();
+    static _Atomic int readings;
+    double work = work_so_far() + (getenv("STANDIN_FALLS") ? 1e3 / ++readings : 0);
     size_t used = 0;
 
     if (!standin_is_started(context) || kept || flags)

@@ -57,7 +57,8 @@ static struct kind {
 
 static enum { CONFIGURING, RUNNING, FINALIZED } state;
 static struct rocp_tool *tool;
-static uint64_t first_ns, first_handle, correlation, context_count, started_contexts;
+static uint64_t first_ns, first_handle, correlation, context_count;
+static _Atomic uint64_t started_contexts;
 static rocp_on_request *on_request;
 static rocp_on_thread *before_thread, *after_thread;
 

@@ -3,6 +3,7 @@
  * whichever process, so we are a client of HSA with no kernels of our own.
  */
 #include <inttypes.h>
+#include <pthread.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -272,6 +273,18 @@ static int start_sdk(void)
     return result < 0 ? error_set(-result, "%s", failure) : 0;
 }
 
+/* Each GPU is read by a thread of its own, and the SDK aborts if two of them build packets at once.
+ */
+static int switch_context(int (*start_or_stop)(uint64_t), const struct amd_gpu *gpu)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+    pthread_mutex_lock(&lock);
+    int status = start_or_stop(gpu->context);
+    pthread_mutex_unlock(&lock);
+    return status;
+}
+
 /* Starts the counters, and takes the reading that the next one is compared with. */
 static int begin(struct counting_gpu *counting)
 {
@@ -279,7 +292,7 @@ static int begin(struct counting_gpu *counting)
     int status = gpu->service_status;
 
     if (gpu->config && status == ROCP_OK)
-        status = HUSHED(amd_sdk.base.start_context(gpu->context));
+        status = switch_context(amd_sdk.base.start_context, gpu);
     status = status == ROCP_OK ? gpu->config_status : status;
     if (status == ROCP_PERMISSION_DENIED)
         return error_set(
@@ -358,7 +371,7 @@ static int start(struct counting_gpu *counting, struct counting_request *request
     gpu->now = must_calloc(gpu->instances + 1, sizeof(*gpu->now));
     gpu->values = must_calloc(gpu->instances + 1, sizeof(*gpu->values));
     answer(gpu, request);
-    result = begin(counting);
+    result = HUSHED(begin(counting));
     gpu->before_tick = gpu->now_tick;
     return result;
 }
@@ -377,7 +390,7 @@ static int collect(struct counting_gpu *counting, bool is_last, span_taker *take
     }
     /* The SDK derives a ratio from the counts since the start, so each span needs its own start. */
     if (gpu->config && (is_last || gpu->has_levels))
-        (void)HUSHED(amd_sdk.counters.stop_context(gpu->context));
+        switch_context(amd_sdk.counters.stop_context, gpu);
     return result == 0 && gpu->has_levels && !is_last ? begin(counting) : result;
 }
 
@@ -385,7 +398,7 @@ const struct counting_family amd_counting = {
     .vendor = "AMD",
     .folder = "amd",
     .why_all_zero = "nothing ran that they count, or the GPU is a Radeon, which is likely to count "
-                    "only in a fixed power state: try `sudo amd-smi set -l stable_std`",
+                    "only in a fixed power state; try `sudo amd-smi set -l stable_std`",
     .find = find,
     .list = list,
     .look_up = look_up,

@@ -31,7 +31,7 @@ int amd_take_reading(struct counting_gpu *counting)
 {
     struct amd_gpu *gpu = counting->state;
     uint64_t asked = gpu->tick();
-    int status = gpu->config ? HUSHED(sample(gpu)) : ROCP_OK;
+    int status = gpu->config ? sample(gpu) : ROCP_OK;
 
     gpu->now_tick = asked + (gpu->tick() - asked) / 2;
     if (status != ROCP_OK)

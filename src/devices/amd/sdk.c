@@ -72,16 +72,9 @@ const char *amd_sdk_unhush(void)
     ssize_t size = pread(hush.file, said, sizeof(said) - 1, hush.starts[--hush.depth]);
 
     said[MAX(size, 0)] = '\0';
-    if (hush.depth)
-        return said;
-    if (hush.real_stderr >= 0) {
+    if (!hush.depth && hush.real_stderr >= 0) {
         dup2(hush.real_stderr, STDERR_FILENO);
         close(hush.real_stderr);
-    }
-    /* A long run must not pile it up. */
-    if (size > 0) {
-        close(hush.file);
-        hush.file = -1;
     }
     return said;
 }

@@ -23,7 +23,10 @@ int amd_sdk_start(rocp_configure *tool);
 /* The SDK's words for a status. */
 const char *amd_sdk_status(int status);
 
-/* The SDK logs to standard error. Between these calls, which nest, that is kept from the user. */
+/*
+ * The SDK logs to standard error. Between these calls, which nest, that is kept from the user. They
+ * are for the thread that sets counting up.
+ */
 void amd_sdk_hush(void);
 /* What it has said since the matching call, until the next. */
 const char *amd_sdk_unhush(void);
