@@ -9,6 +9,7 @@ from pathlib import Path
 
 from functions import budget, calls, patched, planning
 from gpu import gpu
+from gpu_counters import gpu_counters
 from harness import (
     MILLION,
     SONDE,
@@ -239,8 +240,8 @@ def memory() -> None:
 
 def main() -> None:
     every = [regions, samples, startup, reading, rocpd, memory, presets]
-    every += [calls, patched, planning, budget, gpu]
-    benchmarks = {one.__name__: one for one in every}
+    every += [calls, patched, planning, budget, gpu, gpu_counters]
+    benchmarks = {one.__name__.replace("_", "-"): one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")
     with tempfile.TemporaryDirectory(prefix="sonde-bench-") as scratch:

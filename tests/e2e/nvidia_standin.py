@@ -1,7 +1,9 @@
 """Stand-in NVIDIA GPUs with counters. A test module names this in `pytest_plugins`."""
 
+import json
+
 import pytest
-from support import ROOT
+from support import ROOT, succeed
 
 STANDINS = ROOT / "tests" / "standins"
 
@@ -24,3 +26,23 @@ def nvidia(nvidia_driver, build, scratch, monkeypatch):
     monkeypatch.setenv("LD_LIBRARY_PATH", str(nvidia_driver.parent))
     monkeypatch.setenv("STANDIN_GPU_WORK", str(scratch / "gpu-work"))
     return build(STANDINS / "cuda_counted.c", nvidia_driver)
+
+
+def stat(sonde, group, *command, flags=()):
+    """What `sonde stat` gives: all of it, and the first GPU's values by region and name."""
+    path = sonde.scratch / "stat.json"
+    succeed([sonde.path, "stat", "-g", group, "--format=json", "-o", path, *flags, "--", *command])
+    whole = json.loads(path.read_text())
+    return whole, {
+        region["name"]: {
+            row["name"]: row["values"][0] for row in region["events"] + region["metrics"]
+        }
+        for region in whole["regions"]
+    }
+
+
+def kernel_counters(run):
+    return {
+        kernel["name"]: {row["name"].split(" [")[0]: row["value"] for row in kernel["counters"]}
+        for kernel in run.report["gpu"]["kernels"]
+    }

@@ -333,7 +333,7 @@ static struct sample next_sample(const struct sampler *sampler, const struct sta
 
 int cuptiPmSamplingDecodeData(struct pm_decode *p)
 {
-    static struct standin_work work[MOST_WORK];
+    struct standin_work work[MOST_WORK];
     struct sampler *sampler = p->sampler;
     struct image *image = (struct image *)p->image;
 
