@@ -203,6 +203,11 @@ static void print_summary(const struct results *results)
     vec_each (part, &results->run.parts)
         vec_push(&recordings, basename(part->path));
     export_summary(&results->profile, results->run.folder, &recordings, false, stderr);
+    /* The summary has no room for the reasons, and counters cannot be judged without them. */
+    vec_each (note, &results->run.notes)
+        if (results->run.counter_sets.count)
+            text_print_line(stderr, "  %s: %s%s%s", note->what, note->why, *note->fix ? "; " : "",
+                            note->fix);
     vec_each (path, &results->files)
         text_print_line(stderr, "  results: %s", *path);
     vec_free(&recordings);

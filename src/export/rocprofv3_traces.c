@@ -29,7 +29,8 @@ static const struct {
                              "SCRATCH_MEMORY_NONE SCRATCH_MEMORY_ALLOC SCRATCH_MEMORY_FREE"},
     [KIND_MEMORY_ALLOCATION] = {"MEMORY_ALLOCATION",
                                 "MEMORY_ALLOCATION_NONE MEMORY_ALLOCATION_ALLOCATE "
-                                "MEMORY_ALLOCATION_VMEM_ALLOCATE MEMORY_ALLOCATION_FREE"},
+                                "MEMORY_ALLOCATION_VMEM_ALLOCATE MEMORY_ALLOCATION_FREE "
+                                "MEMORY_ALLOCATION_VMEM_FREE"},
 };
 
 struct pass {
@@ -246,10 +247,15 @@ static void put_list(struct pass pass, const char *key)
                                                                                            : NULL,
                                     .slice = is_call ? NULL : on_slice,
                                     .mark = on_mark};
+    int rank = writer->run->processes.items[writer->choice.process].rank;
+    /* Kernels are numbered by their order among those of all ranks, here as for their samples. */
+    bool is_of_rank = rank >= 0 && pass.category != CATEGORY_GPU_KERNEL;
+    const struct selection selection = {.to = UINT64_MAX,
+                                        .ranks = {&(struct rank_range){rank, rank}, is_of_rank, 0}};
 
     results_begin_list(writer, key);
     if (writer->choice.categories & 1U << pass.category)
-        replay(writer->run, &SELECT_ALL, &visitor, &pass, "writing the results");
+        replay(writer->run, &selection, &visitor, &pass, "writing the results");
     fputc(']', writer->out);
 }
 

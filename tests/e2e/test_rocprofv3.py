@@ -8,14 +8,14 @@ import sqlite3
 from collections import Counter
 
 import pytest
-from nvidia_standin import TRIAD_READS, TRIAD_WRITES
-from support import execute, query, succeed
+from support import execute, finish, query, start, succeed
 
 pytest_plugins = ["nvidia_standin"]
 
 SCALE = "void scale<float>(float*, float)"
 OUTSIDE = "[outside any kernel]"
 WAVES = 4e6  # in one unit of work; scale does one, and reduce three
+TRIAD_READS, TRIAD_WRITES = 2e9, 1e9  # in a millisecond on NVIDIA
 GUIDE_WITH_ONE_DASH = (
     "--spm-beta-enabled --spm SQ_WAVES -spm-sample-interval-unit sclk_cycles "
     "--spm-sample-interval 1200  --output-format json --"
@@ -170,7 +170,7 @@ def test_the_guide_on_nvidia_names_a_counter_that_works(rocprofv3, nvidia, scrat
     assert counterpart in rocprofv3(GUIDE_AS_TYPESET, nvidia, status=2).stderr
 
     line = GUIDE_AS_TYPESET.replace("SQ_WAVES", counterpart).replace("json", "json pftrace")
-    rocprofv3(line, nvidia, "triad:10")
+    assert "cannot keep decoding" in rocprofv3(line, nvidia, "triad:10").stderr
     results = results_in(scratch)
     assert results.sum(results.samples, counterpart) == pytest.approx(4 * 10e6, 1e-3)
     ((tracks,),) = query(
@@ -243,6 +243,26 @@ def test_the_default_is_a_database_named_after_the_gpu_user(sonde, amd_machine, 
     assert database.execute("select name from kernels").fetchall() == [(SCALE,)]
     database.close()
     assert "scale" in succeed([sonde.path, "report", "out"])
+
+
+def test_each_rank_has_its_own_files(prefix, amd_machine, hip, scratch):
+    command = [prefix / "bin" / "rocprofv3", "-r", "--pmc", "SQ_WAVES", "-o", "rank%rank%"]
+    job = {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "TORCHELASTIC_RUN_ID": scratch.name}
+    launchers = [
+        start(
+            [*command, "-f", "json", "rocpd", "--", hip, mode],
+            env=amd_machine("MI210", RANK=str(rank), LOCAL_RANK=str(rank), **job),
+        )
+        for rank, mode in enumerate(["one_kernel", "long_kernels"])
+    ]
+    assert [finish(launcher).returncode for launcher in launchers] == [0, 0]
+    first, second = (Results(scratch / f"rank{rank}_results.json") for rank in (0, 1))
+
+    assert len([*scratch.glob("sonde-output/*")]) == 1 and len([*scratch.glob("rank?_*.db")]) == 2
+    assert first.operations("hip_api") == {"hipLaunchKernel": 1}
+    assert first.sum(first.totals, "SQ_WAVES") == WAVES
+    assert second.operations("hip_api") == {"hipLaunchKernel": 12}
+    assert second.sum(second.totals, "SQ_WAVES") == 12 * WAVES
 
 
 def test_the_words_of_the_program_are_left_alone(rocprofv3, scratch):
