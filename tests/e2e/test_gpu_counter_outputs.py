@@ -1,4 +1,4 @@
-"""GPU counters in every output, from recordings that tests/unit/write_counted_run.c makes up."""
+"""GPU counters in every output, mostly from recordings that write_counted_run.c makes up."""
 
 import os
 import sqlite3
@@ -8,8 +8,11 @@ from pathlib import Path
 import pytest
 from support import COUNTERS, ROOT, execute, need, query, succeed
 
+pytest_plugins = ["nvidia_standin"]
+
 WRITER = Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "tests/unit/write_counted_run"
 START_NS = 10**9
+TRIAD_BYTES_PER_S = 2e12
 ARGUMENTS = """select s.name, (ts - 1000000000) / 1000, extract_arg(arg_set_id, 'debug.bytes'),
     extract_arg(arg_set_id, 'debug.counters'), extract_arg(arg_set_id, 'debug.serialised')
     from slice s where category = 'gpu_kernel' order by ts"""
@@ -213,3 +216,20 @@ def test_no_room_for_the_samples_is_said_and_the_rest_is_reported(scene, scratch
     assert "unavailable: GPU counters, because" in text
     assert "set TMPDIR" in text
     assert "8,000 kernels" in text
+
+
+def test_a_run_with_the_preset_has_each_kernels_own_values(sonde, nvidia):
+    steps = ("idle:5", "triad:20", "idle:5", "fma:20", "idle:5")
+    flags = ["--preset=trace-hw-counters", "--spm-events=dram__bytes_read.sum"]
+    run = sonde.run(nvidia, *steps, flags=flags)
+    assert "`sonde report` shows the GPU counters\n" in run.result.stderr
+    kernels = kernels_of(run)
+    assert values(kernels["triad"]) == pytest.approx(
+        {"VALUUtilization": 100, "Occupancy": 75}, rel=0.01
+    )
+    assert values(kernels["fma"]) == pytest.approx(
+        {"VALUUtilization": 75, "Occupancy": 25}, rel=0.01
+    )
+    read = TRIAD_BYTES_PER_S * kernels["triad"]["total_s"]
+    (streamed,) = query(run.trace, track("GPU 0 dram__bytes_read.sum"))
+    assert sum(value or 0 for _, value in points(streamed)) == pytest.approx(read, rel=0.01)

@@ -550,6 +550,35 @@ static uint64_t random_field(uint64_t *seed)
 }
 
 /* Valid checksums around nonsense: every writer must still end, and touch only its own memory. */
+/* Chance alone would hardly ever define a set, a GPU and its kernels. */
+static void write_counter_nonsense(struct writer *writer, uint64_t *seed)
+{
+    enum { COUNTERS = 2, STREAM, KERNEL = NAMES };
+    static const enum event_kind kinds[] = {EVENT_COUNTS, EVENT_SPAN, EVENT_SLICE};
+
+    WRITER_RECORD(writer, RECORD_LABEL, KERNEL, LEAF, CATEGORY_GPU_KERNEL);
+    WRITER_RECORD(writer, RECORD_DEVICE, 1, 0, 1);
+    WRITER_RECORD(writer, RECORD_TRACK, STREAM, 1, TRACK_GPU_STREAM);
+    WRITER_RECORD(writer, RECORD_TRACK, COUNTERS, 1, TRACK_GPU_COUNTERS);
+    WRITER_RECORD(writer, RECORD_COUNTER_SET, COUNTERS, next_random(seed) % 4, 1);
+    for (int i = 0; i < 60; i++) {
+        enum event_kind kind = kinds[next_random(seed) % ARRAY_SIZE(kinds)];
+        struct record column = {RECORD_COLUMN, .fields = {COUNTERS}};
+        uint64_t fields[READER_EVENT_FIELDS];
+
+        for (size_t field = COLUMN_NAME; field <= COLUMN_USES; field++)
+            column.fields[field] = random_field(seed);
+        if (i % 10 == 0)
+            writer_add_record(writer, &column);
+        for (size_t field = 0; field < ARRAY_SIZE(fields); field++)
+            fields[field] = next_random(seed) % 2 ? random_field(seed) : 0;
+        if (kind == EVENT_SLICE)
+            fields[SLICE_LABEL] = KERNEL;
+        writer_add_event(writer, kind == EVENT_SLICE ? STREAM : COUNTERS, kind,
+                         TICK(random_field(seed)), fields, ARRAY_SIZE(fields));
+    }
+}
+
 TEST(nonsense_is_survived)
 {
     for (uint64_t round = 0; round < 200; round++) {
@@ -559,9 +588,13 @@ TEST(nonsense_is_survived)
         size_t size;
 
         start_recording(&fixture);
+        if (round % 2)
+            write_counter_nonsense(&fixture.writer, &seed);
         for (int i = 0; i < 100; i++) {
-            struct record record = {
-                1 + next_random(&seed) % RECORD_PROBE_COST, {0}, "a\0b", next_random(&seed) % 4};
+            struct record record = {1 + next_random(&seed) % RECORD_SET_UNAVAILABLE,
+                                    {0},
+                                    "a\0b",
+                                    next_random(&seed) % 4};
 
             for (size_t field = 0; field < 9; field++)
                 record.fields[field] = random_field(&seed);
