@@ -114,7 +114,7 @@ static void begin_untraced(struct pass *pass, const struct counted_span *span)
 
     results_begin_item(writer);
     fprintf(writer->out,
-            "\"outside_kernels\":%s,\"thread_id\":null,\"stream_id\":{\"handle\":0},"
+            "\"outside_kernels\":%s,\"thread_id\":0,\"stream_id\":{\"handle\":0},"
             "\"dispatch_data\":{\"correlation_id\":{\"internal\":%" PRIu64 ",\"external\":0},"
             "\"dispatch_info\":{\"agent_id\":" HANDLE ",\"queue_id\":{\"handle\":%u},"
             "\"kernel_id\":%" PRIu64 ",\"dispatch_id\":%" PRIu64 "}",

@@ -48,14 +48,11 @@ void results_put_span(struct results_writer *writer, uint64_t flow, uint64_t sta
             results_time(writer, end));
 }
 
-/* `track` is an index plus one. */
+/* `track` is an index plus one. No thread has the id 0, which to rocprofv3 means none. */
 static void put_thread(struct results_writer *writer, uint32_t track)
 {
-    if (track)
-        fprintf(writer->out, "\"thread_id\":%" PRIu64 ",",
-                writer->run->tracks.items[track - 1].number);
-    else
-        fputs("\"thread_id\":null,", writer->out);
+    fprintf(writer->out, "\"thread_id\":%" PRIu64 ",",
+            track ? writer->run->tracks.items[track - 1].number : 0);
 }
 
 void results_put_launcher(struct results_writer *writer, const struct slice *slice)
