@@ -10,6 +10,8 @@
 #define WHOLE_RUN "main"
 /* With this many intervals in a call, the two that it shares are a few percent of its counts. */
 #define RESOLVING_INTERVALS 10
+/* Calls within so small a part of an interval are counted as one stretch, for speed. */
+#define PACKS_PER_INTERVAL 64
 /* Less than this is the grain of two clocks. */
 #define NOTABLE_SHARE 0.01
 /* More than a replay holds back of the slices that they cause. */
@@ -24,6 +26,7 @@ struct open_times {
     struct cover cover; /* first, so that its callback finds the rest */
     struct tracked *region;
     const char *host;
+    struct interval pack; /* the latest stretches, moved together; not yet counted */
 };
 
 struct tracked {
@@ -48,20 +51,34 @@ struct tracking {
     bool has_work;
 };
 
-static void count_stretch(struct cover *cover, struct interval stretch)
+static void count_pack(struct open_times *times)
 {
-    const struct open_times *times = (const struct open_times *)cover;
     struct tracked *region = times->region;
     const struct counter_rows *table = region->table;
 
     if (!region->totals)
         region->totals = counter_rows_totals(table);
-    region->stretches++;
-    region->stretch_ns += stretch.end - stretch.start;
-    for (size_t i = 0; i < table->devices.count; i++)
+    for (size_t i = 0; times->pack.end > times->pack.start && i < table->devices.count; i++)
         if (!strcmp(table->devices.items[i].gpu->host, times->host))
-            counter_history_add_window(table->history, &region->totals[i], stretch.start,
-                                       stretch.end);
+            counter_history_add_window(table->history, &region->totals[i], times->pack.start,
+                                       times->pack.end);
+}
+
+static void count_stretch(struct cover *cover, struct interval stretch)
+{
+    struct open_times *times = (struct open_times *)cover;
+    struct tracked *region = times->region;
+    uint64_t ns = stretch.end - stretch.start;
+
+    region->stretches++;
+    region->stretch_ns += ns;
+    if (times->pack.end &&
+        stretch.end - times->pack.start < region->table->interval_ns / PACKS_PER_INTERVAL) {
+        times->pack.end += ns;
+        return;
+    }
+    count_pack(times);
+    times->pack = stretch;
 }
 
 static void track(struct tracking *tracking, const char *name)
@@ -72,8 +89,8 @@ static void track(struct tracking *tracking, const char *name)
     *region = (struct tracked){tracking->table, name, .first_start = UINT64_MAX,
                                .times = must_calloc(run->parts.count, sizeof(*region->times))};
     for (size_t i = 0; i < run->parts.count; i++)
-        region->times[i] =
-            (struct open_times){{.on_settled = count_stretch}, region, run->parts.items[i].host};
+        region->times[i] = (struct open_times){
+            {.on_settled = count_stretch}, region, .host = run->parts.items[i].host};
     vec_push(&tracking->regions, region);
 }
 
@@ -171,7 +188,8 @@ static void take_launch(void *context, const struct region *call)
         *launch_of(context, call->flow) = (struct launch_time){call->flow, call->start};
 }
 
-static void charge(const struct tracking *tracking, struct tracked *region, const struct slice *work)
+static void charge(const struct tracking *tracking, struct tracked *region,
+                   const struct slice *work)
 {
     const struct cover *cover = cover_of(region, work->track);
     uint64_t ns = work->end - work->start;
@@ -273,10 +291,9 @@ static struct short_text duration(uint64_t ns)
 
 static void remark_on_length(struct counted_region *counted, const struct tracked *region)
 {
-    uint64_t interval_ns = 0, mean_ns = region->stretch_ns / MAX(region->stretches, 1U);
+    uint64_t interval_ns = region->table->interval_ns;
+    uint64_t mean_ns = region->stretch_ns / MAX(region->stretches, 1U);
 
-    vec_each (device, &region->table->devices)
-        interval_ns = MAX(interval_ns, device->interval_ns);
     counted->is_resolved = mean_ns >= RESOLVING_INTERVALS * interval_ns;
     if (!counted->is_resolved)
         vec_push(&counted->remarks,
@@ -287,7 +304,7 @@ static void remark_on_length(struct counted_region *counted, const struct tracke
 }
 
 static void remark_on_gaps(struct counted_region *counted, const struct counter_rows *table,
- const struct counter_totals *all)
+                           const struct counter_totals *all)
 {
     for (size_t i = 0; i < table->devices.count; i++) {
         const struct counter_totals *totals = &all[i];
@@ -297,8 +314,8 @@ static void remark_on_gaps(struct counted_region *counted, const struct counter_
             vec_push(&counted->remarks,
                      must_format("lacks readings of GPU %u for %s of its %s: counts are lower "
                                  "bounds, and rates are those of the rest",
-                                 table->devices.items[i].gpu->index,
-                                 duration(missing_ns).text, duration(totals->window_ns).text));
+                                 table->devices.items[i].gpu->index, duration(missing_ns).text,
+                                 duration(totals->window_ns).text));
     }
 }
 
@@ -345,13 +362,12 @@ static struct counted_region settle(struct tracked *region)
         counted.runtime_ns = MAX(counted.runtime_ns, ns);
         vec_each (stretch, &cover->recent)
             count_stretch(cover, *stretch);
+        count_pack(&region->times[i]);
         if (cover->is_lower_bound)
             vec_push(&counted.remarks, must_strdup("has too many calls in several threads to join "
                                                    "them all: its counts are lower bounds"));
         cover_free(cover);
     }
-    if (!region->totals)
-        region->totals = counter_rows_totals(region->table);
     remark_on_length(&counted, region);
     remark_on_gaps(&counted, region->table, region->totals);
     remark_on_late_work(&counted, region);
@@ -363,7 +379,8 @@ static struct counted_region settle(struct tracked *region)
 
 static int compare_first_starts(const void *a, const void *b)
 {
-    const struct tracked *first = *(struct tracked *const *)a, *second = *(struct tracked *const *)b;
+    const struct tracked *first = *(struct tracked *const *)a,
+                         *second = *(struct tracked *const *)b;
 
     return COMPARE(first->first_start, second->first_start);
 }

@@ -67,8 +67,10 @@ int counter_rows_open(struct counter_rows *rows, struct run *run)
         return -EIO;
     }
     vec_sort(&rows->devices, compare_devices);
-    vec_each (device, &rows->devices)
+    vec_each (device, &rows->devices) {
         device->interval_ns = counter_history_extent(rows->history, device->set_index).interval_ns;
+        rows->interval_ns = MAX(rows->interval_ns, device->interval_ns);
+    }
     add_rows(rows, false);
     rows->event_count = rows->rows.count;
     add_rows(rows, true);
@@ -163,8 +165,7 @@ static bool formula_adds_up(const struct counter_rows *rows, const struct counte
             is_count |= of->set.columns[i].kind == COLUMN_COUNT &&
                         !strcmp(of->set.columns[i].variable, *word);
         has_count |= is_count;
-        adds_up &= is_count || text_has_word("time sum", *word) ||
-                   strchr("0123456789.", **word);
+        adds_up &= is_count || text_has_word("time sum", *word) || strchr("0123456789.", **word);
     }
     text_vec_free(&words);
     return adds_up && has_count;

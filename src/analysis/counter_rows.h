@@ -1,4 +1,5 @@
-/* A run's device-wide counters as one table: a row for each event or metric, a column for each GPU. */
+/* A run's device-wide counters as one table: a row for each event or metric, a column for each GPU.
+ */
 #pragma once
 
 #include "analysis/counter_history.h"
@@ -21,6 +22,7 @@ struct counter_rows {
     VEC(struct counter_device) devices;
     VEC(struct counter_row) rows; /* events first */
     size_t event_count;
+    uint64_t interval_ns; /* the longest of the devices' */
 };
 
 struct counter_cell {

@@ -9,7 +9,7 @@ struct interval {
 
 struct cover {
     VEC(struct interval) recent; /* after cover_length, in order and apart */
-    uint64_t settled, horizon; /* the length that is covered before the horizon */
+    uint64_t settled, horizon;   /* the length that is covered before the horizon */
     size_t merge_at;
     bool is_lower_bound; /* an interval came after half a million that are later and apart */
     /* May be NULL. It gets each interval that is dropped from the recent ones. */

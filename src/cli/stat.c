@@ -59,11 +59,10 @@ static void put_results(const struct stat_request *request, const struct counter
 static void note_fine_steps(const struct counter_rows *table, uint64_t step_ns)
 {
     /* A measured interval is a little longer than the one that was asked for. */
-    vec_each (device, &table->devices)
-        if (step_ns && 3 * step_ns < 2 * device->interval_ns)
-            run_add_note(table->run, false, "detail in the timeline",
-                         "its steps are shorter than the time between readings",
-                         "record with a lower --interval");
+    if (step_ns && 3 * step_ns < 2 * table->interval_ns)
+        run_add_note(table->run, false, "detail in the timeline",
+                     "its steps are shorter than the time between readings",
+                     "record with a lower --interval");
 }
 
 /* With no file named, they go to standard error. */
@@ -124,8 +123,8 @@ static int show_recording(const struct stat_request *request, const struct setti
 
     if (request->group || *request->program || request->listen_ns || request->keeps_recording)
         return error_set(EINVAL, "--recording shows what was counted before; drop %s",
-                         request->group      ? "the group"
-                         : *request->program ? "the program"
+                         request->group       ? "the group"
+                         : *request->program  ? "the program"
                          : request->listen_ns ? "-S"
                                               : "--keep");
 
@@ -170,6 +169,8 @@ static int check_output(const char *path)
 
     if (!path || is_stdout(path))
         return 0;
+    if (!*path)
+        return error_set(EINVAL, "-o names no file; give one, or - for standard output");
     if (text_ends_with(path, RECORDING_SUFFIX))
         return error_set(EINVAL, "%s is named like a recording; use --keep to keep one", path);
     if (!lstat(path, &file) && !S_ISREG(file.st_mode) && !S_ISDIR(file.st_mode))
@@ -181,6 +182,27 @@ static int check_output(const char *path)
     return status;
 }
 
+/* All descriptors but the standard ones are the program's alone once it runs. */
+static bool is_further_descriptor(const char *path)
+{
+    return path &&
+           (text_starts_with(path, "/dev/fd/") || text_starts_with(path, "/proc/self/fd/")) &&
+           !text_has_word("1 2", basename(path));
+}
+
+/* The recorder would try it too, but would speak of -o. */
+static int check_kept_folder(const char *path)
+{
+    int status = strpbrk(path, "%$~") ? 0 : folder_create(path);
+
+    if (!status && !strpbrk(path, "%$~") && access(path, W_OK | X_OK))
+        status = -errno;
+    return status ? error_set(-status,
+                              "cannot keep the recording in %s: %s; give --keep another folder",
+                              path, strerror(-status))
+                  : 0;
+}
+
 static void make_lean(struct settings *settings, const struct stat_request *request)
 {
     const char *temporary = getenv("TMPDIR");
@@ -190,6 +212,8 @@ static void make_lean(struct settings *settings, const struct stat_request *requ
         settings_set(settings, fixed_settings[i].id, fixed_settings[i].text, by_stat);
     settings_set(settings, SETTING_ROCM_DOMAINS,
                  request->traces_kernels ? MARKERS_AND_WORK : MARKERS, by_stat);
+    if (request->traces_kernels)
+        settings_set(settings, SETTING_USE_ROCM, "true", by_stat);
     /* Ranks share a recorder only if they name one folder; it makes the run's own in there. */
     if (!request->keeps_recording)
         settings_set(settings, SETTING_OUTPUT_PATH,
@@ -212,8 +236,16 @@ static int check_request(const struct stat_request *request, const struct settin
         return error_set(EINVAL, "-S counts with no program; drop it, or drop %s",
                          request->program[0]);
     if (!request->listen_ns && !*request->program)
-        return error_set(EINVAL, "no program to run; name it last, as in sonde stat -g MEM -- ./app");
-    return check_output(request->output);
+        return error_set(EINVAL,
+                         "no program to run; name it last, as in sonde stat -g MEM -- ./app");
+    if (is_further_descriptor(request->output))
+        return error_set(EINVAL, "-o cannot be the descriptor %s; name a file or a named pipe",
+                         request->output);
+
+    int status = check_output(request->output);
+    return status || !request->keeps_recording
+               ? status
+               : check_kept_folder(setting_text(settings, SETTING_OUTPUT_PATH));
 }
 
 /* Returns only if nothing was started. */
@@ -228,8 +260,9 @@ static int count(struct stat_request *request, struct settings *settings)
     snprintf(seconds, sizeof(seconds), "%.6f", seconds_of_ns(request->listen_ns));
 
     /* /dev/stdout and its like are links that lead nowhere once it is closed. */
-    bool keeps_stdout = is_stdout(request->output) ||
-                        (request->output && !lstat(request->output, &file) && S_ISLNK(file.st_mode));
+    bool keeps_stdout =
+        is_stdout(request->output) ||
+        (request->output && !lstat(request->output, &file) && S_ISLNK(file.st_mode));
     return run_program_with(settings, request->listen_ns ? sleeper : request->program,
                             &(struct run_ending){keeps_stdout, end_run, request});
 }

@@ -8,6 +8,7 @@
 #include "settings/values.h"
 
 #define FORMATS "text csv json"
+#define JOINING_LETTERS "gRWGItSoEVcCsMT"
 #define SHORTEST_NS 1e3
 #define LONGEST_NS 1e18
 
@@ -100,7 +101,7 @@ static int take_interval(const struct parser *parser, struct settings *settings)
     if (status)
         return status;
 
-    char *seconds = must_format("%.9f", seconds_of_ns(ns));
+    char *seconds = must_format("%.9g", seconds_of_ns(ns));
     status = set(settings, SETTING_GPU_COUNTER_INTERVAL, seconds, parser);
     free(seconds);
     return status;
@@ -181,13 +182,27 @@ static int take_option(const struct parser *parser, struct settings *settings,
     }
 }
 
+/* likwid-perfctr also takes a value that is joined to its letter, as in -gMEM. */
+static int next_option(struct parser *parser)
+{
+    const char *word = *parser->words;
+
+    if (word && !parser->cluster && word[0] == '-' && word[1] && strchr(JOINING_LETTERS, word[1]) &&
+        word[2] && word[2] != '=')
+        *parser->words = must_format("%.2s=%s", word, word + 2);
+    else if (word && (text_starts_with(word, "–") || text_starts_with(word, "—")))
+        return error_set(EINVAL, "%.80s starts with a typographic dash; type - or -- instead",
+                         word);
+    return options_next(parser);
+}
+
 int stat_flags_parse(char **words, struct settings *settings, struct stat_request *request)
 {
     struct parser parser = {"sonde stat", options, ARRAY_SIZE(options), .words = words,
                             .takes_program = true};
     int parsed = PARSED_END, status = 0;
 
-    while (!status && (parsed = options_next(&parser)) == PARSED_OPTION)
+    while (!status && (parsed = next_option(&parser)) == PARSED_OPTION)
         status = take_option(&parser, settings, request);
     request->wants_help = parsed == PARSED_HELP;
     request->program = parser.words;

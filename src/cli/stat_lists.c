@@ -80,8 +80,8 @@ static void list_groups(const kind_vec *kinds, const struct stat_request *reques
     add_row(&table, (const char *[MAX_HEADINGS]){"name", "gpu", "description"});
     vec_each (kind, kinds) {
         group_vec groups = groups_list(kind->family->folder, architecture_of(kind));
-        char *gpu =
-            must_format("%s%s%s", kind->family->vendor, kind->gpu ? " " : "", architecture_of(kind));
+        char *gpu = must_format("%s%s%s", kind->family->vendor, kind->gpu ? " " : "",
+                                architecture_of(kind));
 
         vec_each (group, &groups) {
             add_row(&table, (const char *[MAX_HEADINGS]){group->name, gpu, group->summary});

@@ -123,7 +123,8 @@ static void add_cpu(const struct sheet *sheet, struct table *facts)
     struct settings defaults;
     settings_init(&defaults, false);
 
-    json_t *metadata = metadata_of_launcher(&defaults), *machine = json_object_get(metadata, "info");
+    json_t *metadata = metadata_of_launcher(&defaults),
+           *machine = json_object_get(metadata, "info");
     const char *name = json_string_value(json_object_get(machine, "CPU_MODEL")),
                *vendor = json_string_value(json_object_get(machine, "CPU_VENDOR"));
     double megahertz = json_number_value(json_object_get(machine, "CPU_FREQUENCY"));
@@ -262,8 +263,9 @@ static bool lacks_value_for(const struct counter_cell *cell, const char *why)
 
 /* One note for each reason why a row has no value, naming the GPUs. */
 static void add_reasons(const struct counter_rows *rows, const struct counted_region *region,
-                        size_t row, text_vec *notes)
+                        size_t row, size_t other_regions, text_vec *notes)
 {
+    char *others = other_regions ? must_format(" and %zu more", other_regions) : must_strdup("");
     const struct counter_cell *cells = region->cells + row * rows->devices.count;
 
     for (size_t i = 0; i < rows->devices.count; i++) {
@@ -279,27 +281,47 @@ static void add_reasons(const struct counter_rows *rows, const struct counted_re
 
         char *list = text_join(&gpus, ", ");
         if (is_first)
-            vec_push(notes, must_format("%s has no value in region %s on %s %s: %s",
-                                        rows->rows.items[row].column->name, region->name,
+            vec_push(notes, must_format("%s has no value in region %s%s on %s %s: %s",
+                                        rows->rows.items[row].column->name, region->name, others,
                                         plural(gpus.count, "GPU", "GPUs"), list, cells[i].why));
         free(list);
         text_vec_free(&gpus);
     }
+    free(others);
+}
+
+/* An idle GPU or a missing sensor gives the same reasons in every region. Reasons are interned. */
+static bool has_reasons_of_main(const struct counter_regions *counted,
+                                const struct counted_region *region, size_t row)
+{
+    size_t devices = counted->table.devices.count;
+
+    for (size_t i = row * devices; i < (row + 1) * devices; i++)
+        if (region->cells[i].why != counted->regions.items[0].cells[i].why)
+            return false;
+    return true;
 }
 
 static text_vec notes_of(const struct counter_regions *counted)
 {
     text_vec notes = {0};
 
-    vec_each (region, &counted->regions) {
+    vec_each (region, &counted->regions)
         vec_each (remark, &region->remarks)
             vec_push(&notes, must_format("region %s %s", region->name, *remark));
-        for (size_t row = 0; row < counted->table.rows.count; row++)
-            add_reasons(&counted->table, region, row, &notes);
+    for (size_t row = 0; row < counted->table.rows.count; row++) {
+        size_t alike = 0;
+
+        vec_each (region, &counted->regions)
+            alike += has_reasons_of_main(counted, region, row);
+        add_reasons(&counted->table, counted->regions.items, row, alike - 1, &notes);
+        vec_each (region, &counted->regions)
+            if (!has_reasons_of_main(counted, region, row))
+                add_reasons(&counted->table, region, row, 0, &notes);
     }
     vec_each (note, &counted->table.run->notes)
-        vec_push(&notes,
-                 must_format("unavailable: %s, because %s%s%s", note->what, note->why, *note->fix ? "; " : "", note->fix));
+        vec_push(&notes, must_format("unavailable: %s, because %s%s%s", note->what, note->why,
+                                     *note->fix ? "; " : "", note->fix));
     return notes;
 }
 

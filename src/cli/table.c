@@ -95,7 +95,8 @@ static void print_wrapped_row(char **cells, const size_t *widths, size_t columns
     free(done);
 }
 
-static void print_with_borders(const struct table *table, size_t widest_line, bool is_boxed, FILE *out)
+static void print_with_borders(const struct table *table, size_t widest_line, bool is_boxed,
+                               FILE *out)
 {
     char corner = is_boxed ? '+' : '|';
     size_t *widths = must_calloc(table->columns, sizeof(*widths));
@@ -127,7 +128,8 @@ static void print_plain(const struct table *table, const char *separator, FILE *
     }
 }
 
-static void print(const struct table *table, const struct table_style *style, bool is_boxed, FILE *out)
+static void print(const struct table *table, const struct table_style *style, bool is_boxed,
+                  FILE *out)
 {
     struct table shown = {.columns = table->columns};
 

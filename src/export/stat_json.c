@@ -12,12 +12,11 @@ static json_t *json_of_devices(const struct counter_rows *table)
     vec_each (device, &table->devices)
         json_array_append_new(
             devices,
-            OBJECT({"index", count(device->gpu->index)}, {"name", string(device->gpu->name)},
-                   {"pci", string(gpu_address(device->gpu).text)},
-                   {"host", string(device->gpu->host)},
-                   {"architecture", string(device->set->architecture)},
-                   {"interval_s",
-                    device->interval_ns ? seconds(device->interval_ns) : json_null()}));
+            OBJECT(
+                {"index", count(device->gpu->index)}, {"name", string(device->gpu->name)},
+                {"pci", string(gpu_address(device->gpu).text)}, {"host", string(device->gpu->host)},
+                {"architecture", string(device->set->architecture)},
+                {"interval_s", device->interval_ns ? seconds(device->interval_ns) : json_null()}));
     return devices;
 }
 
@@ -126,7 +125,8 @@ void export_stat_json(const struct counter_regions *counted, uint64_t step_ns, F
     put(out, ",\n \"unavailable\": ", json_of_notes(table->run));
     fputs(",\n \"regions\": [", out);
     vec_each (region, &counted->regions)
-        put(out, region == counted->regions.items ? "\n  " : ",\n  ", json_of_region(table, region));
+        put(out, region == counted->regions.items ? "\n  " : ",\n  ",
+            json_of_region(table, region));
     fputs("]", out);
     if (step_ns)
         put_timeline(counted, step_ns, out);

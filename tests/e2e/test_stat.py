@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import socket
+from pathlib import Path
 
 import pytest
 from support import ROOT, execute, finish, start, wait_until
@@ -25,6 +26,7 @@ Volume [MBytes] 1.0E-6*ROCM0*64
 Share [%] ROCM1/2
 Instructions per wave ROCM3/ROCM0
 Engines ROCM2
+Time [s] time
 
 LONG
 Made up.
@@ -93,6 +95,13 @@ def test_statistics_add_only_what_adds_up(stat, build):
     assert "divides by ROCP_SQ_WAVES" in reason
 
 
+def test_a_reason_that_regions_share_is_given_once(stat, build):
+    result = stat("-g", "./TEST.txt", build("stat_regions.c"), "phases", machine="MI300A")
+    reasons = [line for line in result.stderr.splitlines() if "has no value" in line]
+    assert "in region main and " in reasons[0]
+    assert len(reasons) <= 2  # GPU 0 may have been idle around `brief`
+
+
 def test_json_of_chosen_gpus(stat, build):
     report = counted(stat, "-I", "0,2", build("stat_regions.c"), "named", machine="MI300A")
     assert report["schema"] == 1
@@ -132,6 +141,7 @@ def test_more_calls_than_are_kept_in_memory(stat, build):
     main, step = counted(stat, build("stat_regions.c"), "endless")["regions"]
     assert step["calls"] == 1200000
     assert 0 < step["runtime_s"] < main["runtime_s"]
+    assert by_name(step["metrics"])["Time"]["values"] == [pytest.approx(step["runtime_s"])]
     assert len(step["remarks"]) == 1
 
 
@@ -176,7 +186,7 @@ def test_names_stay_text(stat, build):
     assert {len(row) for row in rows} == {5}
     assert ["TABLE", 'Region a,"b"', "Group 1 Raw", "TEST", "4"] in rows
     assert ["ROCP_SQ_WAVES", "ROCM0", "4000000", "", ""] in rows
-    assert stat("--recording", "kept", "-O").stdout == open("out").read()
+    assert stat("--recording", "kept", "-O").stdout == Path("out").read_text()
     assert "\x1b" not in stat("--recording", "kept").stdout
     report = json.loads(stat("--recording", "kept", "--format", "json").stdout)
     assert [region["name"] for region in report["regions"]] == [
@@ -194,7 +204,9 @@ def test_timeline_adds_up_to_the_total(stat, build):
     assert {tuple(line[:3]) for line in lines} == {("1", "1", "1")}
     assert [float(line[3]) for line in lines[:3]] == [0.03, 0.06, 0.09]
     assert sum(float(line[4]) for line in lines) == pytest.approx(WAVES)
-    steps = json.loads(stat("--recording", "kept", "-t", "30ms", "--format=json").stdout)["timeline"]
+    steps = json.loads(stat("--recording", "kept", "-t", "30ms", "--format=json").stdout)[
+        "timeline"
+    ]
     assert len(steps) == len(lines)
     assert "shorter than" in stat("--recording", "kept", "-t", "2ms").stdout
     assert sum(step["events"][0]["values"][0] for step in steps) == pytest.approx(WAVES)
@@ -262,6 +274,10 @@ def test_lists(stat):
         ("-g MEM -t 3min", "such as 2s"),
         ("-g MEM --format jsn", "did you mean json"),
         ("-g MEM -o absent/out", "absent/out"),
+        ("-gMEM -C0", "-C is not supported"),
+        ("\N{EN DASH}g MEM", "typographic dash"),
+        ("-g MEM -o /dev/fd/9", "named pipe"),
+        ("-g MEM --keep TEST.txt", "give --keep another folder"),
         ("-g MEM -S 1s", "no program"),
         ("-g MEM -I 5", "GPU"),
         ("--recording kept", "drop the program"),

@@ -11,7 +11,8 @@ static pthread_barrier_t all_inside;
 
 static void work_on_gpu(int units)
 {
-    int fd = open(getenv("STANDIN_WORK"), O_WRONLY | O_APPEND);
+    const char *path = getenv("STANDIN_WORK");
+    int fd = path ? open(path, O_WRONLY | O_APPEND) : -1;
 
     usleep(PAUSE_US);
     CHECK(write(fd, "xxxxxxxx", (size_t)units) == units);
@@ -68,6 +69,7 @@ static void endless(void)
         SONDE_BEGIN("step");
         SONDE_END();
     }
+    work_on_gpu(1);
 }
 
 MAIN(MODE(phases), MODE(named), MODE(endless))
