@@ -10,6 +10,7 @@
 #include "cli/table.h"
 #include "export/timemory_components.h"
 #include "recorder/counter_list.h"
+#include "recorder/gpu_counting.h"
 #include "recorder/network.h"
 #include "recorder/rocm_sdk.h"
 #include "settings/path_keys.h"
@@ -287,6 +288,54 @@ static void add_network_counters(struct listing *listing)
     vec_free(&interfaces);
 }
 
+static void add_gpu_counter(struct listing *listing, const struct counting_gpu *gpu,
+                            const struct counter_info *counter)
+{
+    /* Streaming is the only way in which NVIDIA's GPUs are counted. */
+    bool only_streams = gpu->family == &nvidia_counting && !sensor_events_have(counter->name);
+    bool is_available = counter->can_stream || !only_streams;
+    char *name = must_format("%s:device=%d", counter->name, gpu->index);
+    char *description = must_format("%s%s", counter->description,
+                                    !is_available ? " (unavailable: it needs several passes)"
+                                    : counter->can_stream ? " (also for streaming)"
+                                                          : "");
+
+    if ((is_available || !listing->request->has[AVAILABLE]) &&
+        is_kept(listing->request, name, description, "hw_counters", "GPU"))
+        ADD_ROW(listing, name, "GPU", is_available ? "true" : "false", description);
+    free(name);
+    free(description);
+}
+
+static void add_gpu_counters(struct listing *listing)
+{
+    struct counting_search search = gpu_counting_search(&listing->request->settings);
+    counter_infos counters = {0};
+
+    counting_find(&search);
+    vec_each (trouble, &search.troubles)
+        text_print_line(stderr, "sonde: warning: %s", *trouble);
+    vec_each (gpu, &search.gpus) {
+        /* A list can take seconds to make. */
+        if (gpu == search.gpus.items || strcmp(gpu->architecture, gpu[-1].architecture) != 0) {
+            counters.count = 0;
+            if (counting_list(gpu, &counters))
+                text_print_line(stderr, "sonde: warning: %s", error_message());
+        }
+        vec_each (counter, &counters)
+            add_gpu_counter(listing, gpu, counter);
+    }
+    vec_free(&counters);
+}
+
+static bool wants_gpu_counters(const struct avail_request *request)
+{
+    const text_vec category = {(char *[]){"hw_counters::GPU"}, 1, 0};
+
+    return passes(request, CATEGORY_FILTER, &category) &&
+           passes(request, CATEGORY_COLUMN, &category);
+}
+
 static void print_counters(const struct avail_request *request)
 {
     struct listing listing = {.request = request};
@@ -296,6 +345,8 @@ static void print_counters(const struct avail_request *request)
     if (counter_list(add_counter, &listing))
         text_print_line(stderr, "sonde: warning: %s", error_message());
     add_network_counters(&listing);
+    if (wants_gpu_counters(request))
+        add_gpu_counters(&listing);
     print_and_free(&listing);
 }
 

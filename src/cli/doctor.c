@@ -211,7 +211,8 @@ int command_doctor(char **words)
              "does "
              "not.\n"
              "Exits with 1 if programs cannot be profiled at all.\n\n"
-             "  --gpu  test the GPUs instead: their sensors, and the tracing of a little work.\n"
+             "  --gpu  test the GPUs instead: their sensors, and tracing and counting a little "
+             "work.\n"
              "         Exits with 1 if there is none, or if its work is not traced.");
         return 0;
     }

@@ -1,10 +1,15 @@
-/* sonde doctor --gpu: each GPU's sensors, and a traced test of each vendor's runtime. */
+/* sonde doctor --gpu: each GPU's sensors, and a traced and a counted test of each vendor's runtime.
+ */
 #include <dlfcn.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <link.h>
+#include <math.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
+#include "analysis/counter_history.h"
 #include "base/clock.h"
 #include "cli/doctor.h"
 #include "devices/amd/smi.h"
@@ -169,6 +174,62 @@ static bool check_tracing(const struct device_family *family)
     return works;
 }
 
+/* The traced test has said all that the workload has to say. */
+static void run_silently(struct self_test *test, char *flag, char *vendor)
+{
+    int nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+    int out = dup(STDOUT_FILENO), errors = dup(STDERR_FILENO);
+
+    fflush(stdout);
+    dup2(nowhere, STDOUT_FILENO);
+    dup2(nowhere, STDERR_FILENO);
+    self_test_run(test, flag, DOCTOR_GPU_WORKLOAD, vendor);
+    dup2(out, STDOUT_FILENO);
+    dup2(errors, STDERR_FILENO);
+    close(nowhere);
+    close(out);
+    close(errors);
+}
+
+static void say_count(struct run *run, struct counter_history *history, uint32_t index)
+{
+    const struct run_counter_set *set = &run->counter_sets.items[index];
+    struct counter_totals totals = counter_history_totals(history, index);
+    struct counter_extent extent = counter_history_extent(history, index);
+
+    counter_history_add_window(history, &totals, extent.start, extent.end);
+
+    struct formula_result count = counter_totals_value(&totals, 0);
+    if (!isnan(count.value))
+        doctor_say(true, "counted test", NULL, "%s on GPU %u was %.0f, in %s samples",
+                   set->set.columns[0].name, run->gpus.items[set->gpu - 1].index, count.value,
+                   text_of_count(extent.samples).text);
+    counter_totals_free(&totals);
+}
+
+/* Many machines keep counters for root, and that is no fault of the installation. */
+static void check_counting(const struct device_family *family)
+{
+    char *flag = must_format("--gpu-perf-counters=%s",
+                             family == &amd_gpus ? "GRBM_GUI_ACTIVE" : "gr__cycles_active");
+    char *vendor = must_strdup(family->vendor);
+    struct self_test test;
+
+    run_silently(&test, flag, vendor);
+    vec_each (note, &test.run.notes)
+        if (strstr(note->what, "count"))
+            doctor_say(false, "counted test", note->fix, "%s", note->why);
+
+    struct counter_history *history = test.is_open ? counter_history_of(&test.run) : NULL;
+    for (uint32_t i = 0; history && i < test.run.counter_sets.count; i++)
+        say_count(&test.run, history, i);
+    if (!test.is_open)
+        doctor_say(false, "counted test", NULL, "not run, since the traced test cannot run");
+    self_test_free(&test);
+    free(vendor);
+    free(flag);
+}
+
 static double seconds_since(uint64_t ns)
 {
     return seconds_of_ns(clock_ns(CLOCK_MONOTONIC) - ns);
@@ -268,6 +329,7 @@ bool doctor_check_gpus(const struct settings *settings)
             continue;
         has_any = true;
         works &= check_tracing(GPU_FAMILIES[i]);
+        check_counting(GPU_FAMILIES[i]);
     }
     check_family(&ai_nics, settings);
     return has_any && works;

@@ -131,8 +131,9 @@ void run_notes_print_welcome(const struct welcome *welcome, bool is_quiet)
         text_print_line(stderr, "sonde: warning: %s", *warning);
     text_vec_free(&warnings);
     if (welcome->may_reboot)
-        fputs("sonde: warning: SPM is a beta feature, and AMD warns that it can reboot the machine\n",
-              stderr);
+        fputs(
+            "sonde: warning: SPM is a beta feature, and AMD warns that it can reboot the machine\n",
+            stderr);
 }
 
 void run_notes_print(const struct settings *settings, const struct preset *preset)

@@ -47,7 +47,8 @@ typedef void span_taker(void *context, const struct counted_span *span);
 
 /*
  * A function that fails gives a negative errno, and has called error_set. Each GPU's `collect` has
- * a thread of its own, from its `start` on; all other calls come from one thread.
+ * a thread of its own, from its `start` on; all other calls come from one thread. AMD's calls never
+ * overlap.
  */
 struct counting_family {
     const char *vendor;       /* as in struct gpu_identity */

@@ -90,10 +90,12 @@ static int refuse_name(struct counting_gpu *gpu, const char *name)
     const char *nearest = nearest_in(&known, bare, lists ? strlen(bare) / 2 : 2);
     if (counterpart && !gpu->family->look_up(gpu, counterpart, &found))
         error_describe("%s is the other vendor's counter, and the %s lacks it; the nearest there "
-                       "is %s", name, gpu->name, counterpart);
+                       "is %s",
+                       name, gpu->name, counterpart);
     else if (nearest)
         error_describe("the %s has no counter %s; the nearest is %s, and `sonde stat -e` lists "
-                       "them all", gpu->name, name, nearest);
+                       "them all",
+                       gpu->name, name, nearest);
     else
         error_describe("%s", family_says);
     vec_free(&known);
@@ -104,8 +106,10 @@ static int refuse_name(struct counting_gpu *gpu, const char *name)
 int counting_look_up(struct counting_gpu *gpu, const char *name, struct counter_info *counter)
 {
     if (strlen(name) > LONGEST_NAME)
-        return error_set(EINVAL, "%.40s... is too long for a counter's name; put commas between "
-                         "names", name);
+        return error_set(EINVAL,
+                         "%.40s... is too long for a counter's name; put commas between "
+                         "names",
+                         name);
     if (sensor_events_look_up(gpu, name, counter))
         return 0;
 

@@ -77,8 +77,8 @@ static bool suits(const struct sensor_event *event, const struct counting_gpu *g
 
 static struct counter_info describe(const struct sensor_event *event)
 {
-    return (struct counter_info){event->name, event->description, event->unit, SENSOR_BLOCK, "", "",
-                                 event->kind, .instances = 1};
+    return (struct counter_info){event->name, event->description, event->unit,   SENSOR_BLOCK, "",
+                                 "",          event->kind,        .instances = 1};
 }
 
 void sensor_events_list(const struct counting_gpu *gpu, counter_infos *counters)
@@ -225,7 +225,7 @@ void sensor_history_fill(struct sensor_history *history, uint64_t start, uint64_
     while (history->readings.count > 1 && readings[1].tick <= start)
         memmove(readings, readings + 1, --history->readings.count * sizeof(*readings));
     vec_each (column, &history->columns)
-        vec_push(values, (struct column_value){
-                             column->index, 0,
-                             column->event->scale * value_in(history, column->event, start, end)});
+        vec_push(values, (struct column_value){column->index, 0,
+                                               column->event->scale *
+                                                   value_in(history, column->event, start, end)});
 }

@@ -29,16 +29,16 @@ struct recorded_set *counter_sets_define(struct session *session, const struct p
                                     gpu->ordinal, NULL);
     recorded->architecture = must_strdup(set->architecture ? set->architecture : "");
     /* Only AMD's library counts inside a program. */
-    recorded->family = process || !strcmp(gpu->vendor, amd_counting.vendor) ? &amd_counting
-                                                                            : &nvidia_counting;
+    recorded->family =
+        process || !strcmp(gpu->vendor, amd_counting.vendor) ? &amd_counting : &nvidia_counting;
     span_codec_init(&recorded->codec, set);
-    WRITER_RECORD(&session->writer, RECORD_COUNTER_SET, [SET_TRACK] = recorded->track,
-                  [SET_SOURCE] = set->source, [SET_PCI] = gpu->pci,
-                  [SET_GROUP] = catalog_string(catalog, set->group),
-                  [SET_ARCHITECTURE] = catalog_string(catalog, set->architecture),
-                  [SET_INTERVAL_NS] = set->interval_ns,
-                  [SET_INTERVAL_CYCLES] = set->interval_cycles,
-                  [SET_COLUMN_COUNT] = set->column_count);
+    WRITER_RECORD(
+        &session->writer,
+        RECORD_COUNTER_SET, [SET_TRACK] = recorded->track, [SET_SOURCE] = set->source,
+        [SET_PCI] = gpu->pci, [SET_GROUP] = catalog_string(catalog, set->group),
+        [SET_ARCHITECTURE] = catalog_string(catalog, set->architecture),
+        [SET_INTERVAL_NS] = set->interval_ns, [SET_INTERVAL_CYCLES] = set->interval_cycles,
+        [SET_COLUMN_COUNT] = set->column_count);
     for (size_t i = 0; i < set->column_count; i++) {
         const struct column *column = &set->columns[i];
 

@@ -138,8 +138,10 @@ int set_plan_close(struct set_plan *plan)
     size_t count = plan->events.count + plan->metrics.count;
 
     if (count > COUNTER_SET_MAX_COLUMNS)
-        return error_set(E2BIG, "%zu counters and metrics are more than the %d of one run; ask for "
-                         "fewer", count, COUNTER_SET_MAX_COLUMNS);
+        return error_set(E2BIG,
+                         "%zu counters and metrics are more than the %d of one run; ask for "
+                         "fewer",
+                         count, COUNTER_SET_MAX_COLUMNS);
 
     struct column *columns = must_calloc(count, sizeof(*columns)), *next = columns;
     vec_each (event, &plan->events)

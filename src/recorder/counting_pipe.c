@@ -81,13 +81,23 @@ static void take_bytes(struct cursor *body, void *to, size_t size)
     memcpy(to, bytes.at, cursor_left(&bytes));
 }
 
-void counting_send_trouble(enum counting_message kind, const char *what, const char *message)
+void counting_send_parts(enum counting_message kind, const char *what, const char *why,
+                         const char *fix)
 {
     byte_vec body = {0};
 
     put_text(&body, what);
-    put_text(&body, message);
+    put_text(&body, why);
+    put_text(&body, fix);
     send_and_free(kind, &body);
+}
+
+void counting_send_trouble(enum counting_message kind, const char *what, const char *message)
+{
+    char *why = must_strdup(message);
+
+    counting_send_parts(kind, what, why, counting_split_fix(why));
+    free(why);
 }
 
 const char *counting_split_fix(char *message)
@@ -105,21 +115,25 @@ struct counting_trouble counting_decode_trouble(enum counting_message kind, stru
 {
     char *what = take_text(body), *why = take_text(body);
 
-    return (struct counting_trouble){kind, what, why, must_strdup(counting_split_fix(why))};
+    return (struct counting_trouble){kind, what, why, take_text(body)};
 }
 
 /* Its pointers come after it, as texts. */
 #define SET_TEXTS(sent) \
-    {&(sent)->gpu.name, &(sent)->gpu.vendor, &(sent)->set.group, &(sent)->set.architecture}
+    { \
+        &(sent)->gpu.name, &(sent)->gpu.vendor, &(sent)->set.group, &(sent)->set.architecture \
+    }
 #define COLUMN_TEXTS(column, vendor_name) \
-    {&(column)->name,    &(column)->variable,   &(column)->unit, &(column)->description, \
-     &(column)->formula, &(column)->dimensions, vendor_name}
+    { \
+        &(column)->name, &(column)->variable, &(column)->unit, &(column)->description, \
+            &(column)->formula, &(column)->dimensions, vendor_name \
+    }
 
 void counting_send_set(const struct set_plan *plan)
 {
     const struct counting_gpu *gpu = plan->gpu;
-    const struct sent_set sent = {
-        {(uint32_t)gpu->index, gpu->pci, gpu->name, gpu->family->vendor}, .set = plan->set};
+    const struct sent_set sent = {{(uint32_t)gpu->index, gpu->pci, gpu->name, gpu->family->vendor},
+                                  .set = plan->set};
     const char *const *texts[] = SET_TEXTS(&sent);
     byte_vec body = {0};
 

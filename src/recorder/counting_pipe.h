@@ -27,13 +27,16 @@ void counting_send_to(int fd);
 void counting_send(enum counting_message kind);
 /* `message` is a cause and then, after the last semicolon, its fix. */
 void counting_send_trouble(enum counting_message kind, const char *what, const char *message);
+void counting_send_parts(enum counting_message kind, const char *what, const char *why,
+                         const char *fix);
 void counting_send_set(const struct set_plan *plan);
 /* `set` counts the sets that have been sent. */
 void counting_encode_span(byte_vec *batch, uint32_t set, const struct counted_span *span);
 /* Empties the batch. */
 void counting_send_batch(byte_vec *batch);
 
-/* For the recorder. False unless a whole message is at the start of `bytes`, which it then leaves. */
+/* For the recorder. False unless a whole message is at the start of `bytes`, which it then leaves.
+ */
 bool counting_next_message(struct cursor *bytes, enum counting_message *kind, struct cursor *body);
 
 /* Its texts are allocated. */

@@ -49,7 +49,8 @@ static int add_group(const struct planner *planner, struct gpu_plan *plan, const
     if (status)
         return status;
     vec_each (warning, &group->warnings)
-        counting_send_trouble(TROUBLE_WARNING, "certainty in a formula", *warning);
+        counting_send_trouble(TROUBLE_WARNING, "a guarantee that a formula does what it meant",
+                              *warning);
     return set_plan_add_group(set_for(plan, SPANS_OF_DEVICE), group, USE_TOTALS);
 }
 
@@ -67,8 +68,8 @@ static int add_event_or_metric(struct set_plan *set, const char *name, enum colu
         group_load(group, "KERNEL", set->gpu->family->folder, set->gpu->architecture)
             ? NULL
             : group_find_metric(group, name);
-    status = metric ? set_plan_add_metric(set, group, metric, name, use)
-                    : error_set(ENOENT, "%s", why);
+    status =
+        metric ? set_plan_add_metric(set, group, metric, name, use) : error_set(ENOENT, "%s", why);
     free(why);
     return status;
 }
@@ -82,8 +83,10 @@ static int add_polled(const struct planner *planner, struct gpu_plan *plan, cons
 static int need_kernels(const struct planner *planner, const char *name)
 {
     if (sensor_events_have(name))
-        return error_set(EINVAL, "%s is a sensor, which is too slow to follow kernels; put it in "
-                         "GPU_PERF_COUNTERS", name);
+        return error_set(EINVAL,
+                         "%s is a sensor, which is too slow to follow kernels; put it in "
+                         "GPU_PERF_COUNTERS",
+                         name);
     if (!setting_is_on(planner->settings, SETTING_USE_ROCM))
         return error_set(EINVAL, "counters of kernels need GPU tracing, which is off; add --rocm");
     return 0;
@@ -156,7 +159,8 @@ static void add_to_each(const struct planner *planner, item_adder *add, const ch
     if (tried)
         return;
     error_describe("%s is asked of GPU %ld, which is not visible or not in SAMPLING_GPUS; choose "
-                   "among those that sonde doctor --gpu lists", item, device);
+                   "among those that sonde doctor --gpu lists",
+                   item, device);
     counting_send_trouble(TROUBLE_REFUSAL, what, error_message());
 }
 
@@ -172,28 +176,31 @@ static int take_device(char *item, long *device)
     const char *digits = qualifier + strlen(DEVICE_QUALIFIER);
     *device = strtol(digits, &end, 10);
     if (end == digits || *end || *device < 0)
-        return error_set(EINVAL, "%.200s names no GPU; end it with a number, as in :device=0", item);
+        return error_set(EINVAL, "%.200s names no GPU; end it with a number, as in :device=0",
+                         item);
     *qualifier = '\0';
     return 0;
 }
 
-static void add_list(const struct planner *planner, enum setting_id id, item_adder *add,
-                     const char *what)
+static void add_list(const struct planner *planner, enum setting_id id, item_adder *add)
 {
     text_vec items = text_split(setting_text(planner->settings, id), ",");
     long device;
 
-    if (items.count > 8 * COUNTER_SET_MAX_COLUMNS) {
+    if (items.count > 8UL * COUNTER_SET_MAX_COLUMNS) {
         error_describe("%s lists %zu counters, and a run takes %d on each GPU; ask for fewer",
                        settings_table[id].name, items.count, COUNTER_SET_MAX_COLUMNS);
-        counting_send_trouble(TROUBLE_REFUSAL, what, error_message());
+        counting_send_trouble(TROUBLE_REFUSAL, GPU_COUNTERS, error_message());
         text_vec_free(&items);
     }
     vec_each (item, &items) {
+        char *what = must_format("the GPU counter %.100s", *item);
+
         if (take_device(*item, &device))
             counting_send_trouble(TROUBLE_REFUSAL, what, error_message());
         else
             add_to_each(planner, add, *item, device, what);
+        free(what);
     }
     text_vec_free(&items);
 }
@@ -305,10 +312,10 @@ set_plans counting_plan(const struct settings *settings, struct counting_search 
     if (!planner.gpus.count)
         return closed;
     if (*group)
-        add_to_each(&planner, add_group, group, EVERY_GPU, "a group of GPU counters");
-    add_list(&planner, SETTING_GPU_PERF_COUNTERS, add_polled, "a polled GPU counter");
-    add_list(&planner, SETTING_ROCM_EVENTS, add_for_kernels, "a GPU counter for each kernel");
-    add_list(&planner, SETTING_ROCM_SPM_EVENTS, add_streamed, "a streamed GPU counter");
+        add_to_each(&planner, add_group, group, EVERY_GPU, "the group of GPU counters");
+    add_list(&planner, SETTING_GPU_PERF_COUNTERS, add_polled);
+    add_list(&planner, SETTING_ROCM_EVENTS, add_for_kernels);
+    add_list(&planner, SETTING_ROCM_SPM_EVENTS, add_streamed);
     vec_each (plan, &planner.gpus)
         close_sets(&planner, plan, &closed);
     return closed;

@@ -36,6 +36,15 @@ static uint64_t tick_now(void)
     return timebase_tick(uses_cycle_counter);
 }
 
+/* AMD's calls share the process's stderr, on which its library answers, so they take turns. */
+static void take_turn(const struct counting_gpu *gpu, int (*lock_or_unlock)(pthread_mutex_t *))
+{
+    static pthread_mutex_t turn = PTHREAD_MUTEX_INITIALIZER;
+
+    if (gpu->family == &amd_counting)
+        lock_or_unlock(&turn);
+}
+
 static double measure_ticks_per_ns(void)
 {
     struct timebase timebase;
@@ -119,8 +128,11 @@ static void *collect_until_stopped(void *context)
     for (bool is_last = false; !is_last && !status;) {
         due_ns = MAX(due_ns + period_ns, clock_ns(CLOCK_MONOTONIC));
         is_last = wait_until(due_ns);
-        if (collector->request.count)
+        if (collector->request.count) {
+            take_turn(gpu, pthread_mutex_lock);
             status = gpu->family->collect(gpu, is_last, take_span, collector);
+            take_turn(gpu, pthread_mutex_unlock);
+        }
         if (status) {
             char *what = must_format("the later counters of GPU %d", gpu->index);
 
@@ -153,10 +165,9 @@ static void tell_how_it_started(const struct counting_request *request, uint64_t
         counting_send_trouble(TROUBLE_NOTE, what, error_message());
         free(what);
     }
-    if (*request->caveat) {
-        error_describe("%s; %s", request->caveat, request->caveat_fix);
-        counting_send_trouble(TROUBLE_NOTE, "certainty in the GPU counters", error_message());
-    }
+    if (*request->caveat)
+        counting_send_parts(TROUBLE_NOTE, "a guarantee of exact GPU counts", request->caveat,
+                            request->caveat_fix);
 }
 
 static int start(struct collector *collector, const struct counting_search *search)
@@ -174,8 +185,10 @@ static int start(struct collector *collector, const struct counting_search *sear
     if (collector->sensors)
         add_sensors(collector);
     if (counters.count) {
-        int status = plan->gpu->family->start(plan->gpu, request);
+        take_turn(plan->gpu, pthread_mutex_lock);
 
+        int status = plan->gpu->family->start(plan->gpu, request);
+        take_turn(plan->gpu, pthread_mutex_unlock);
         if (status)
             return status;
     } else {

@@ -142,23 +142,25 @@ static void explain_death(struct session *session)
     fail(session, error_message(), "see whether sonde doctor --gpu can count");
 }
 
-/* One read, so that a flood cannot keep the recorder from the program's events. */
-static void receive(struct session *session, uint64_t patience_ns)
+/* Gives how many bytes came. */
+static size_t receive(struct session *session, uint64_t patience_ns)
 {
     struct gpu_counting *counting = session->counting;
     const struct timespec patience = timespec_of_ns(patience_ns);
 
-    if (counting->fd < 0 || ppoll(&(struct pollfd){counting->fd, POLLIN, 0}, 1, &patience, NULL) <= 0)
-        return;
+    if (counting->fd < 0 ||
+        ppoll(&(struct pollfd){counting->fd, POLLIN, 0}, 1, &patience, NULL) <= 0)
+        return 0;
 
     ssize_t size = read(counting->fd, bytes_room(&counting->inbox, PIPE_SIZE), PIPE_SIZE);
     counting->inbox.count += (size_t)MAX(size, 0);
     take_messages(session);
     if (size > 0 && !counting->is_done)
-        return;
+        return (size_t)size;
     if (!counting->is_done)
         explain_death(session);
     dismiss(counting);
+    return 0;
 }
 
 static __attribute__((noreturn)) void become_counting_process(const struct session *session,
@@ -284,15 +286,17 @@ void gpu_counting_see_use(struct session *session, uint64_t pci)
     vec_each (set, &counting->sets)
         if (set->sent->gpu.pci == pci)
             return;
-    catalog_note(&session->catalog, false, "counters of a GPU that the program used",
-                 "none were set up on it; only GPUs that the node's first launcher sees are counted",
-                 "if ranks choose GPUs by a variable, set it in a script that Sonde runs");
+    catalog_note(
+        &session->catalog, false, "counters of a GPU that the program used",
+        "none were set up on it; only GPUs that the node's first launcher sees are counted",
+        "if ranks choose GPUs by a variable, set it in a script that Sonde runs");
 }
 
 void gpu_counting_drain(struct session *session)
 {
-    if (session->counting)
-        receive(session, 0);
+    /* The pipe may be smaller than we asked. A flood must not keep us from the program's events. */
+    for (size_t total = 0, size = 1; session->counting && size && total < PIPE_SIZE; total += size)
+        size = receive(session, 0);
 }
 
 static void ask_to_stop(struct gpu_counting *counting)

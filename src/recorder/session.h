@@ -109,7 +109,7 @@ struct session {
     struct map by_pid;               /* slot + 1 */
     struct polling polling;
     struct sites sites;
-    struct gpu_counting *counting;         /* NULL unless GPU counters were asked for */
+    struct gpu_counting *counting; /* NULL unless GPU counters were asked for */
     VEC(struct recorded_set *) counter_sets;
     struct kernel_plans *kernel_plans;
     VEC(struct gpu_union) gpu_unions; /* only while folding */

@@ -55,6 +55,12 @@ PROOFS = {
     "counters:papi_overflow_samples_on_the_first_event": "PAPI_EVENTS PAPI_OVERFLOW",
     "counters:without_threading_only_first_threads_count": "PAPI_THREADING",
     "folding:the_timeline_is_kept_if_an_output_needs_it": "KEEP_TIMELINE",
+    "gpu_counting:a_group_and_kernel_metrics_share_one_set": "GPU_COUNTER_GROUP ROCM_EVENTS",
+    "gpu_counting:a_counter_can_be_asked_of_one_gpu": "GPU_PERF_COUNTERS",
+    "gpu_counting:the_interval_is_the_one_asked_for": """GPU_COUNTER_INTERVAL ROCM_SPM_EVENTS
+        ROCM_SPM_SAMPLE_INTERVAL ROCM_SPM_SAMPLE_INTERVAL_UNIT""",
+    "gpu_counting:amd_streams_only_with_consent_and_a_warning": "ROCM_SPM_BETA_ENABLED",
+    "gpu_counting:a_failure_stops_the_run_only_if_counters_are_required": "GPU_COUNTERS_REQUIRED",
     "gpu_model:our_trace_and_database": "GPU_CALL_ARGUMENTS",
     "gpu_model:the_layout_of_rocprof_sys_by_queue": "ROCM_GROUP_BY_QUEUE USE_RCCLP",
     "gpu_model:work_keeps_its_region_and_stack_when_its_launch_is_not_shown": "GPU_LAUNCH_STACKS",
@@ -114,7 +120,6 @@ NEVER = {
     "unified-memory reports",
 }
 NOT_YET = {
-    "GPU hardware counters",
     "the driver's events, such as page migrations",
     "tracing of MPI, OpenMP, Kokkos and locks",
     "causal profiling",

@@ -1,10 +1,12 @@
 #include "unit.h"
 
 #include <fcntl.h>
+#include <math.h>
 
 #include "base/error.h"
 #include "base/files.h"
 #include "format/reader.h"
+#include "format/spans.h"
 #include "format/writer.h"
 
 #define BLOCKS 6
@@ -168,7 +170,61 @@ TEST(a_later_version_is_refused_and_no_file_is_overwritten)
     remove_recording(path);
 }
 
+static const struct column span_columns[] = {
+    {.instances = 1}, {.kind = COLUMN_DERIVED, .instances = 1}, {.instances = 20}};
+static const struct counter_set span_set = {.columns = span_columns, .column_count = 3};
+
+/* Each span is a tick later than the last. */
+static void write_and_read_spans(struct counted_span span, size_t count,
+                                 const struct column_value expected[], size_t expected_count)
+{
+    char *path = fresh_path(RECORDING_SUFFIX);
+    struct counted_span got;
+    struct span_codec codec;
+    struct writer writer;
+    struct reader reader;
+    struct cursor payload;
+    size_t seen = 0;
+
+    span_codec_init(&codec, &span_set);
+    assert_int_equal(writer_open(&writer, path, &(struct record){.kind = RECORD_NODE}), 0);
+    for (size_t i = 0; i < count; i++, span.start++, span.end++)
+        span_write(&codec, &writer, 1, &span);
+    writer_flush(&writer);
+    writer_close(&writer);
+    assert_int_equal(reader_open(&reader, path), 0);
+    while (reader_next_block(&reader, BLOCK_EVENTS, &payload)) {
+        /* No block may need the one before. */
+        codec.values.count = 0;
+        for (struct event event = {0}; reader_next_event(&payload, &event);) {
+            if (!span_read(&codec, &event, &got))
+                continue;
+            assert_int_equal(got.start, span.start - count + seen++);
+            assert_int_equal(got.end - got.start, span.end - span.start);
+            assert_int_equal(got.flow + got.kernel, span.flow + span.kernel);
+            assert_int_equal(got.value_count, expected_count);
+            assert_memory_equal(got.values, expected, expected_count * sizeof(*expected));
+        }
+    }
+    assert_int_equal(seen, count);
+    reader_close(&reader);
+    span_codec_free(&codec);
+    remove_recording(path);
+}
+
+static void spans_keep_their_values_and_drop_what_has_no_place(void **state)
+{
+    const struct column_value values[] = {{2, 19, 0x1p62}, {0, 0, 0.25}, {2, 0, -3},
+                                          {2, 5, NAN},     {2, 6, 1e19}, {2, 7, 0},
+                                          {1, 0, 9},       {2, 20, 9},   {3, 0, 9}};
+
+    (void)state;
+    write_and_read_spans((struct counted_span){100, 150, 0, 7, 8, ARRAY_SIZE(values), values},
+                         20000, values, 5);
+}
+
 RUN_TESTS(cmocka_unit_test(what_is_written_reads_back),
+          cmocka_unit_test(spans_keep_their_values_and_drop_what_has_no_place),
           cmocka_unit_test(a_changed_byte_is_noticed_and_costs_one_block),
           cmocka_unit_test(a_cut_file_reads_up_to_the_cut),
           cmocka_unit_test(a_file_appended_to_itself_counts_nothing_twice),
