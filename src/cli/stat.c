@@ -11,6 +11,7 @@
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "cli/stat_lists.h"
+#include "cli/stat_notes.h"
 #include "export/stat_json.h"
 #include "settings/resolve.h"
 

@@ -11,5 +11,3 @@ struct stat_layout {
 
 void stat_tables_print(const struct counter_regions *counted, const struct stat_layout *layout,
                        FILE *out);
-/* A line for each thing that is missing or in doubt, after `prefix`. */
-void stat_notes_print(const struct counter_regions *counted, const char *prefix, FILE *out);
