@@ -1,4 +1,7 @@
-"""Stand-in NVIDIA GPUs with counters. A test module names this in `pytest_plugins`."""
+"""Stand-in NVIDIA GPUs with counters. A test module names this in `pytest_plugins`.
+
+PYTEST_DONT_REWRITE, since they import it too.
+"""
 
 import json
 

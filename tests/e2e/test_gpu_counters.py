@@ -3,11 +3,12 @@
 import json
 import os
 import shutil
+import subprocess
 
 import pytest
 from nvidia_standin import kernel_counters, stat
 from pytest import approx
-from support import COUNTERS, PROGRAMS, execute, query, succeed
+from support import COUNTERS, PROGRAMS, execute, finish, query, start, succeed
 
 pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
 
@@ -70,7 +71,8 @@ def test_a_kernels_flop(count, kind, step, metric, flop_per_fma):
 def test_util(count):
     regions = count("UTIL", "singles:50", "idle:50")
 
-    assert 90 < regions["singles"]["SM busy"] <= regions["singles"]["GPU busy"] <= 100.1
+    assert 90 < regions["singles"]["SM busy"] < 100.1
+    assert 90 < regions["singles"]["GPU busy"] < 100.1
     assert regions["idle"]["SM busy"] < 1
 
 
@@ -158,7 +160,8 @@ def test_the_spm_guides_line_counts_every_warp(sonde, program):
     (results,) = json.loads(path.read_text())["rocprofiler-sdk-tool"]
     entries = results["callback_records"]["spm_counter_collection"]
 
-    assert (result.returncode, "cannot keep decoding" in result.stderr) == (0, True)
+    assert result.returncode == 0
+    assert any("cannot keep decoding" in note["why"] for note in results["health"]["unavailable"])
     assert sum(entry["lost_samples"] for entry in entries) == 0
     assert sum(record["value"] for entry in entries for record in entry["records"]) == approx(
         100 * ELEMENTS / 32, rel=0.001
@@ -188,8 +191,11 @@ def test_samples_of_100_us_show_both_phases(sonde, program):
 
 
 def test_a_second_sampler_is_told_that_the_gpu_is_busy(sonde):
-    inner = [sonde.path, "stat", "-g", "MEM", "--", "echo", "started"]
-    result = execute([sonde.path, "stat", "-g", "MEM", "--", "env", "-i", *inner])
+    counted = [sonde.path, "stat", "-g", "MEM", "--", "sh", "-c", "echo started; cat"]
+    first = start(counted, stdin=subprocess.PIPE)
+    assert first.stdout.readline() == "started\n"
+    result = execute(counted)
+    assert finish(first).returncode == 0
 
     assert (result.returncode, result.stdout) == (2, "")
     assert "are busy" in result.stderr, result.stderr

@@ -53,6 +53,15 @@ def test_totals_are_exact(sonde, nvidia, monkeypatch, variables, interval):
     assert whole["unavailable"] == []
 
 
+def test_plain_counting_leaves_the_programs_cupti_alone(sonde, nvidia, monkeypatch):
+    monkeypatch.setenv("STANDIN_IS_TAKEN", "1")
+    plain, _ = stat(sonde, "MEM", nvidia, "triad:5")
+    traced, _ = stat(sonde, "MEM", nvidia, "triad:5", flags=["-m"])
+
+    assert plain["unavailable"] == []
+    assert "CUPTI would not start" in str(traced["unavailable"])
+
+
 def test_spellings_and_rollups(sonde, nvidia):
     known = {
         "DRAM_BYTES_READ_SUM": 20 * TRIAD_READS,
@@ -152,6 +161,16 @@ def test_the_real_cupti_fits_each_group_in_one_pass(sonde, nvidia, monkeypatch, 
         answers = dict(zip(names, pool.map(answer, names)))
     assert [name for name in names if "are busy" not in answers[name]] == absent, answers
     assert not [name for name in absent if "passes" in answers[name]]
+
+
+def test_the_real_cuptis_counters_are_listed(sonde, nvidia, monkeypatch):
+    monkeypatch.setenv("STANDIN_HOST", str(in_toolkit("lib64/libcupti.so")))
+    blocks = succeed([sonde.path, "counters", "-L"]).split("Counter_Name")[1:]
+    is_sampled = {block.split()[1]: ":\tSupported" in block for block in blocks}
+
+    assert len(is_sampled) == len(blocks) > 1000
+    assert is_sampled["sm__pipe_fp64_cycles_active_realtime"]
+    assert not is_sampled["sm__pipe_fp64_cycles_active"]
 
 
 def test_our_declarations_match_nvidias_headers():

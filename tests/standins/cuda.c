@@ -120,7 +120,7 @@ int cuptiActivityRegisterCallbacks(cupti_give_buffer *giver, cupti_take_buffer *
 int cuptiActivityRegisterTimestampCallback(uint64_t (*clock)(void))
 {
     now = clock;
-    return 0;
+    return !now();
 }
 
 int cuptiActivityEnable(uint32_t kind)

@@ -92,9 +92,16 @@ static void note_refusal(int status)
                   "libcupti.so that is as new as the GPU and no newer than the driver");
 }
 
+/* Counters are read from outside, and the NVTX ranges that divide them need no CUPTI. */
+static bool only_marks_counted_regions(void)
+{
+    return runtime->settings->counts_gpu_regions &&
+           !(runtime->settings->gpu.domains & ~(1U << GPU_DOMAIN_MARKERS));
+}
+
 static void start(void)
 {
-    if (!injection_find_runtime() || traced_pid || !cupti_load())
+    if (!injection_find_runtime() || traced_pid || only_marks_counted_regions() || !cupti_load())
         return;
     traced_pid = getpid();
 
