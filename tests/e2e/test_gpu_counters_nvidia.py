@@ -118,6 +118,16 @@ def test_what_the_hardware_overwrites_is_counted_as_lost(sonde, nvidia, monkeypa
     assert not run.health["complete"]
 
 
+def test_what_the_image_cannot_hold_is_counted_as_lost(sonde, nvidia, monkeypatch):
+    monkeypatch.setenv("STANDIN_PM_STALL_MS", "1500")
+    _, counted = stream(sonde, "dram__bytes_read", 1, "ms", nvidia, "triad:2000")
+
+    # The image holds 1.2 s.
+    assert counted["lost_samples"] >= 250
+    assert counted["lost_s"] + counted["counted_s"] > 2
+    assert counted["samples"] == approx(1000 * counted["counted_s"], abs=5)
+
+
 @pytest.mark.parametrize(
     ("group", "variables", "says"),
     [

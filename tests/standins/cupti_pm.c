@@ -338,6 +338,8 @@ int cuptiPmSamplingDecodeData(struct pm_decode *p)
     struct image *image = (struct image *)p->image;
 
     CHECK_SIZE(p);
+    if (!sampler->has_begun)
+        usleep(1000 * (unsigned)standin_number("STANDIN_PM_STALL_MS", 0));
 
     /* Work is written just after it starts, so samples stay well behind until the end. */
     uint64_t now = sampler->stopped ?: clock_ns(CLOCK_MONOTONIC) - 50 * NS_PER_MS;
