@@ -9,6 +9,7 @@ struct set_plan {
     struct counting_gpu *gpu;
     struct counter_set set; /* its columns are there after set_plan_close */
     VEC(struct column) events, metrics;
+    bool is_interval_given;
     counter_infos infos; /* by event */
 };
 

@@ -261,6 +261,7 @@ static void choose_interval(const struct settings *settings, const struct gpu_pl
     bool streams = plan->has_stream && has_counters && streamed &&
                    (!counts_in_program(plan->gpu) || set->set.source == SPANS_IN_KERNELS);
 
+    set->is_interval_given = streams || seconds > 0;
     if (streams && setting_lists(settings, unit, "sclk_cycles"))
         set->set.interval_cycles = counting_round_cycles(streamed);
     else if (streams)

@@ -156,13 +156,13 @@ static void tell_how_it_started(const struct counting_request *request, uint64_t
                                           : text_of_count(asked_cycles).text,
                                  asked_ns ? "" : " cycles");
 
-        error_describe("%s, so they are read every %s%s; ask for that interval, or fewer counters",
-                       request->raised_because,
-                       request->interval_ns
-                           ? text_of_duration(seconds_of_ns(request->interval_ns)).text
-                           : text_of_count(request->interval_cycles).text,
-                       request->interval_ns ? "" : " cycles");
-        counting_send_trouble(TROUBLE_NOTE, what, error_message());
+        error_describe(
+            "%s, so the interval is raised to %s%s; ask for that interval, or fewer counters",
+            request->raised_because,
+            request->interval_ns ? text_of_duration(seconds_of_ns(request->interval_ns)).text
+                                 : text_of_count(request->interval_cycles).text,
+            request->interval_ns ? "" : " cycles");
+        counting_send_trouble(TROUBLE_WARNING, what, error_message());
         free(what);
     }
     if (*request->caveat)
@@ -196,6 +196,9 @@ static int start(struct collector *collector, const struct counting_search *sear
         if (request->interval_ns > set->interval_ns)
             strcpy(request->raised_because, "sensors change no faster");
     }
+    /* A default interval is only a wish, and the outputs give the one that was used. */
+    if (!plan->is_interval_given)
+        *request->raised_because = '\0';
     tell_how_it_started(request, set->interval_ns, set->interval_cycles);
     set->interval_ns = request->interval_ns;
     set->interval_cycles = request->interval_cycles;

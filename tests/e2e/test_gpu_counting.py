@@ -54,6 +54,7 @@ def test_a_group_and_kernel_metrics_share_one_set(sonde, nvidia):
     (total,) = totals(run)
     (kernel,) = run.report["gpu"]["kernels"]
 
+    assert run.notes("every") == []
     # Both groups have a GPU0, and each means another event by it.
     assert total[READS] == pytest.approx(60e9, rel=1e-3)
     assert {each["name"]: each["value"] for each in kernel["counters"]} == pytest.approx(
@@ -102,7 +103,8 @@ def test_a_raised_interval_and_lost_samples_are_told(sonde, nvidia, monkeypatch)
     (counted,) = run.report["gpu"]["counter_sets"]
     (loss,) = run.notes("samples of GPU counters")
 
-    assert "so they are read every" in run.notes("every 32 cycles")[0]["why"]
+    assert run.notes("every 32 cycles")[0]["why"] in run.result.stderr
+    assert re.match("sonde: warning: .*cannot keep.*the interval is raised to", run.result.stderr)
     assert (loss["is_loss"], run.health["complete"]) == (True, False)
     assert int(loss["what"].split()[0].replace(",", "")) >= counted["lost_samples"] > 0
 
