@@ -126,3 +126,18 @@ def amd_machine(standin_rocm, scratch):
         }
 
     return environment
+
+
+@pytest.fixture(scope="session")
+def build_for_gpu(home, prefix):
+    def compile_program(source, *flags):
+        if not shutil.which("nvcc"):
+            pytest.skip("no nvcc to build for the GPU")
+        source = support.PROGRAMS / source
+        api = [f"-I{prefix}/include", f"-L{prefix}/lib", "-lsonde", f"-Xlinker=-rpath={prefix}/lib"]
+        support.succeed(
+            ["nvcc", "-O2", "-arch=native", source, *api, *flags, "-o", home / source.stem]
+        )
+        return home / source.stem
+
+    return compile_program

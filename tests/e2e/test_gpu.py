@@ -15,25 +15,8 @@ TIME_NAMESPACE = ["unshare", "--time", "--monotonic=5000", "--boottime=90000"]
 
 
 @pytest.fixture(scope="module")
-def program(home, prefix):
-    if not shutil.which("nvcc"):
-        pytest.skip("no nvcc to build for the GPU")
-    succeed(
-        [
-            "nvcc",
-            "-O2",
-            "-arch=native",
-            f"-I{prefix}/include",
-            PROGRAMS / "gpu_work.cu",
-            f"-L{prefix}/lib",
-            "-lsonde",
-            "-Xlinker",
-            f"-rpath={prefix}/lib",
-            "-o",
-            home / "gpu_work",
-        ]
-    )
-    return home / "gpu_work"
+def program(build_for_gpu):
+    return build_for_gpu("gpu_work.cu")
 
 
 def gpu_calls(run):

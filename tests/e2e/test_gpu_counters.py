@@ -8,7 +8,7 @@ import subprocess
 import pytest
 from nvidia_standin import kernel_counters, stat
 from pytest import approx
-from support import COUNTERS, PROGRAMS, execute, finish, query, start, succeed
+from support import COUNTERS, execute, finish, query, start
 
 pytestmark = pytest.mark.skipif(not os.path.exists("/dev/nvidiactl"), reason="no NVIDIA GPU")
 
@@ -19,13 +19,8 @@ FMAS = 10000 * 256 * 20001
 
 
 @pytest.fixture(scope="module")
-def program(home, prefix):
-    if not shutil.which("nvcc"):
-        pytest.skip("no nvcc to build for the GPU")
-    path, source = home / "gpu_counted", PROGRAMS / "gpu_counted.cu"
-    api = [f"-I{prefix}/include", f"-L{prefix}/lib", "-lsonde", "-Xlinker", f"-rpath={prefix}/lib"]
-    succeed(["nvcc", "-O2", "-arch=native", source, *api, "-o", path])
-    return path
+def program(build_for_gpu):
+    return build_for_gpu("gpu_counted.cu")
 
 
 @pytest.fixture
@@ -68,6 +63,14 @@ def test_a_kernels_flop(count, kind, step, metric, flop_per_fma):
     assert regions[other][metric] < 0.01 * FMAS * 10
 
 
+def test_likwids_markers_wait_for_their_kernels(sonde, build_for_gpu):
+    headers = f"-I{sonde.prefix}/include/sonde/likwid"
+    marked = build_for_gpu("gpu_marked.cu", headers, "-DLIKWID_NVMON", "-lsonde-likwid")
+    _, regions = stat(sonde, "MEM", marked)
+
+    assert regions["copies"]["Memory read volume"] == approx(400 * 8 * ELEMENTS, rel=0.01)
+
+
 def test_util(count):
     regions = count("UTIL", "singles:50", "idle:50")
 
@@ -85,9 +88,10 @@ def test_valu(count):
 
 
 def test_salu(count):
-    regions = count("SALU", "singles:40", "triad:100")
+    regions = count("SALU", "singles:40", "uniform:40")
 
-    assert regions["main"]["Uniform instructions"] > 0
+    # A multiplication, a shift and an exclusive or in each of 10,000 rounds of 80,000 warps.
+    assert 2.95 < regions["uniform"]["Uniform instructions"] / (40 * 10000 * 80000) < 3.5
     assert regions["singles"]["Share of all instructions"] < 2
 
 

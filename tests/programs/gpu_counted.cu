@@ -91,6 +91,18 @@ static void check(cudaError_t status)
     }
 }
 
+// Every thread of a warp works out the same places, which the uniform data path does once.
+extern "C" __global__ void uniform(float *values, unsigned place, int count)
+{
+    float sum = values[threadIdx.x];
+
+    for (int i = 0; i < count; i++) {
+        place = (place * 1664525 + blockIdx.x) ^ place >> 7;
+        sum = fmaf(sum, sum, __uint_as_float(place));
+    }
+    values[THREADS + threadIdx.x] = sum;
+}
+
 static void launch(const std::string &step, double *memory, const void *pinned)
 {
     if (step == "triad")
@@ -105,6 +117,8 @@ static void launch(const std::string &step, double *memory, const void *pinned)
         half_warps<<<BLOCKS * THREADS / 32, 16>>>((float *)memory);
     else if (step == "matrices")
         matrices<<<BLOCKS, THREADS>>>((half *)memory, (float *)(memory + ELEMENTS));
+    else if (step == "uniform")
+        uniform<<<BLOCKS, THREADS>>>((float *)memory, 1, 10000);
     else if (step == "upload")
         check(cudaMemcpyAsync(memory, pinned, UPLOAD_BYTES, cudaMemcpyHostToDevice));
     else if (step == "idle")
