@@ -103,7 +103,7 @@ static struct counter_cell cell_of(struct run *run, struct counter_totals *total
     struct formula_result result = counter_totals_value(totals, place - 1);
     if (isfinite(result.value))
         return (struct counter_cell){result.value, NULL, false};
-    if (totals->why_unavailable)
+    if (counter_totals_withhold(totals, place - 1))
         return (struct counter_cell){NAN, totals->why_unavailable, true};
     return (struct counter_cell){NAN, run_keep_text(run, result.why), false};
 }
@@ -145,13 +145,36 @@ static bool unit_adds_up(const char *unit)
     return adds_up;
 }
 
-/* Whether it only adds and scales counts, or makes a rate of that. */
-static bool formula_adds_up(const struct counter_rows *rows, const struct counter_row *row)
+/* Whether it divides by a count of work, as a size for each request does. */
+static bool formula_is_ratio(const struct run_counter_set *of, uint32_t place)
 {
-    size_t device = row->places.count - 1;
-    const struct run_counter_set *of =
-        &rows->run->counter_sets.items[rows->devices.items[device].set_index];
-    uint32_t place = *vec_last(&row->places) - 1;
+    const char *text = of->set.columns[place].formula;
+
+    for (const char *at = text; (at = strchr(at, '/')); at++) {
+        const char *end = at + 1 + strspn(at + 1, " ");
+
+        for (int depth = 0; *end && (depth || !strchr("+-*/%,)", *end)); end++)
+            depth += (*end == '(') - (*end == ')');
+
+        char *divisor = must_memdup(at, (size_t)(end - at));
+        text_vec words = text_split(divisor, "+-*/%^(), ");
+        bool has_count = false;
+
+        vec_each (word, &words)
+            for (size_t i = 0; i < of->set.column_count; i++)
+                has_count |= of->set.columns[i].kind == COLUMN_COUNT && !of->counts_time[i] &&
+                             !strcasecmp(of->set.columns[i].variable, *word);
+        text_vec_free(&words);
+        free(divisor);
+        if (has_count)
+            return true;
+    }
+    return false;
+}
+
+/* Whether it only adds and scales counts, or makes a rate of that. */
+static bool formula_adds_up(const struct run_counter_set *of, uint32_t place)
+{
     const char *text = of->set.columns[place].formula;
     text_vec words = text_split(text, "+-*/(), ");
     bool adds_up = of->formulas[place] && !strpbrk(text, "%^"), has_count = false;
@@ -174,13 +197,16 @@ static bool formula_adds_up(const struct counter_rows *rows, const struct counte
 static bool adds_up(const struct counter_rows *rows, const struct counter_row *row)
 {
     const struct column *column = row->column;
+    const struct run_counter_set *of =
+        &rows->run->counter_sets.items[rows->devices.items[row->places.count - 1].set_index];
+    uint32_t place = *vec_last(&row->places) - 1;
 
     if (column->kind == COLUMN_COUNT || column->kind == COLUMN_CONSTANT)
         return column->kind == COLUMN_COUNT;
     if (unit_adds_up(column->unit))
-        return true;
+        return !formula_is_ratio(of, place);
     return column->kind == COLUMN_DERIVED && !strchr(column->unit, '%') &&
-           !text_ends_with(column->unit, "Hz") && formula_adds_up(rows, row);
+           !text_ends_with(column->unit, "Hz") && formula_adds_up(of, place);
 }
 
 struct counter_spread counter_rows_spread(const struct counter_rows *rows,

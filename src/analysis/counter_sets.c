@@ -1,5 +1,6 @@
 #include "analysis/counter_sets.h"
 
+#include "devices/counting_sensors.h"
 #include "devices/groups/formula.h"
 
 static const char *text_of(const struct run *run, const id_vec *strings, uint64_t id)
@@ -75,6 +76,7 @@ static void finish_set(struct run_counter_set *set)
 
     set->offsets = must_calloc(count + 1, sizeof(*set->offsets));
     set->counts_time = must_calloc(count + 1, sizeof(*set->counts_time));
+    set->needs_hardware = must_calloc(count + 1, sizeof(*set->needs_hardware));
     set->formulas = must_calloc(count + 1, sizeof(struct formula *));
     for (size_t i = 0; i < count; i++) {
         const struct column *column = &set->set.columns[i];
@@ -84,6 +86,10 @@ static void finish_set(struct run_counter_set *set)
             strstr(column->name, "elapsed") || strstr(column->name, "time_duration");
         if (column->kind == COLUMN_DERIVED)
             set->formulas[i] = formula_parse(column->formula, &set->set);
+        set->needs_hardware[i] = column_is_hardware_counter(column);
+        for (size_t used = 0; set->formulas[i] && used < count; used++)
+            set->needs_hardware[i] |= formula_uses(set->formulas[i], used) &&
+                                      column_is_hardware_counter(&set->set.columns[used]);
     }
 }
 
@@ -104,6 +110,7 @@ void counter_sets_free(struct run *run)
         free(set->formulas);
         free(set->offsets);
         free(set->counts_time);
+        free(set->needs_hardware);
         free((struct column *)set->set.columns);
     }
     vec_free(&run->counter_sets);

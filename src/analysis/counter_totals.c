@@ -92,7 +92,7 @@ static const double *settle_column(struct counter_totals *totals, size_t column)
 
     if (kind == COLUMN_CONSTANT && totals->constants)
         return totals->constants + first;
-    if (kind == COLUMN_DERIVED || !totals->samples || totals->why_unavailable)
+    if (kind == COLUMN_DERIVED || !totals->samples || counter_totals_withhold(totals, column))
         return NULL;
     if (kind != COLUMN_LEVEL)
         return totals->sums + first;
@@ -123,7 +123,7 @@ struct formula_result counter_totals_value(struct counter_totals *totals, size_t
     const double *instances = counter_totals_instances(totals, column);
     double sum = 0;
 
-    if (!instances && totals->why_unavailable)
+    if (!instances && counter_totals_withhold(totals, column))
         return unknown(totals->why_unavailable);
     if (!instances && !totals->samples)
         return unknown(totals->lost_samples ? "its samples were lost" : "nothing was counted");

@@ -9,7 +9,7 @@ struct counter_totals {
     /* The time that was asked for. What is neither covered nor lost was not counted at all. */
     uint64_t window_ns, covered_ns, lost_ns;
     uint64_t samples, lost_samples; /* those that touch it, even in part */
-    const char *why_unavailable;    /* NULL, unless no value of the set is to be believed */
+    const char *why_unavailable;    /* NULL, unless its hardware counters are not to be believed */
     /* The rest is read through the functions below. */
     const double *constants; /* laid out as the sums are; NULL if the spans are to give them */
     double *sums, *settled, weight;
@@ -35,6 +35,12 @@ void counter_totals_merge(struct counter_totals *totals, const struct counter_to
 const double *counter_totals_instances(struct counter_totals *totals, size_t column);
 /* The sum of a column's instances, or its formula, in which `time` is the time covered. */
 struct formula_result counter_totals_value(struct counter_totals *totals, size_t column);
+
+/* Whether `why_unavailable` applies to a column. Sensors and times stand without the counters. */
+static inline bool counter_totals_withhold(const struct counter_totals *totals, size_t column)
+{
+    return totals->why_unavailable && (!totals->samples || totals->of->needs_hardware[column]);
+}
 
 /* Whether all of the time was counted, but for rounding. */
 static inline bool counter_totals_are_whole(const struct counter_totals *totals)

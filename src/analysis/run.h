@@ -113,7 +113,8 @@ struct run_counter_set {
     /* Where each column starts in a row of all instances, and last the length of that row. */
     size_t *offsets;
     bool *counts_time;           /* by column: it grows with time, whatever the GPU does */
-    const char *why_unavailable; /* NULL, unless what it counted is not to be believed */
+    bool *needs_hardware;        /* by column: it is a hardware counter, or a formula over one */
+    const char *why_unavailable; /* NULL, unless those are not to be believed */
     uint32_t track;
     uint64_t pci;
 };

@@ -51,7 +51,9 @@ static int record(struct settings *settings, char **program, const struct obstac
     bool keeps_stdout = ending ? ending->keeps_stdout
                                : setting_is_on(settings, SETTING_PROFILE) &&
                                      setting_is_on(settings, SETTING_COUT_OUTPUT);
-    int status = launch_and_wait(&client, program, !obstacle, keeps_stdout, &done);
+    const struct launch_wishes wishes = {!obstacle, keeps_stdout, ending ? ending->follow : NULL,
+                                         ending ? ending->context : NULL};
+    int status = launch_and_wait(&client, program, &wishes, &done);
     if (status)
         complain();
     ranks_leave_note(settings, client.welcome.text);

@@ -15,6 +15,8 @@ struct run_ending {
     /* Called by the last launcher, in place of writing the usual outputs. */
     int (*write)(void *context, const struct settings *settings, const char *folder);
     void *context;
+    /* If not NULL, called once the program runs. It must not wait. */
+    void (*follow)(void *context, const char *folder);
 };
 
 int run_program_with(struct settings *settings, char **program, const struct run_ending *ending);

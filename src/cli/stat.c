@@ -5,14 +5,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "analysis/spill.h"
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "cli/commands.h"
 #include "cli/run.h"
 #include "cli/stat_lists.h"
+#include "cli/stat_live.h"
 #include "cli/stat_notes.h"
 #include "export/stat_json.h"
+#include "recorder/job.h"
 #include "settings/resolve.h"
 
 #define MARKERS "marker_api"
@@ -54,7 +57,7 @@ static void put_results(const struct stat_request *request, const struct counter
     if (request->is_json)
         export_stat_json(counted, request->layout.step_ns, out);
     else
-        stat_tables_print(counted, &request->layout, out);
+        stat_tables_print(counted, &request->layout, request->printed, out);
 }
 
 static void note_fine_steps(const struct counter_rows *table, uint64_t step_ns)
@@ -100,12 +103,47 @@ static void remove_run(const char *folder)
     text_vec_free(&paths);
 }
 
+/* A file appears whole or not at all, and which launcher of a job writes is known only at its end.
+ */
+static bool can_follow(const struct stat_request *request, const struct settings *settings)
+{
+    struct job job;
+
+    job_identify(&job, settings);
+    return request->layout.step_ns && !request->is_json && !job.is_shared &&
+           (!request->output || is_stdout(request->output));
+}
+
+static bool can_use_tmpdir(void)
+{
+    return !access(spill_folder(), W_OK | X_OK);
+}
+
+/* The program has its copy by now. Our own temporary files follow the recording to /tmp. */
+static void forget_stale_tmpdir(void)
+{
+    if (!can_use_tmpdir())
+        unsetenv("TMPDIR");
+}
+
+static void follow_run(void *context, const char *folder)
+{
+    struct stat_request *request = context;
+
+    forget_stale_tmpdir();
+    request->live = stat_live_start(folder, &request->layout, request->output ? stdout : stderr);
+}
+
 static int end_run(void *context, const struct settings *settings, const char *folder)
 {
-    const struct stat_request *request = context;
+    struct stat_request *request = context;
     struct run run;
-    int status = run_open(&run, folder);
 
+    if (request->live)
+        request->printed = stat_live_stop(request->live);
+    forget_stale_tmpdir();
+
+    int status = run_open(&run, folder);
     /* The files are open, so an interruption from here on leaves nothing behind. */
     if (!request->keeps_recording)
         remove_run(folder);
@@ -206,7 +244,6 @@ static int check_kept_folder(const char *path)
 
 static void make_lean(struct settings *settings, const struct stat_request *request)
 {
-    const char *temporary = getenv("TMPDIR");
     uint64_t step_ns = request->layout.step_ns;
 
     for (size_t i = 0; i < ARRAY_SIZE(fixed_settings); i++)
@@ -217,8 +254,8 @@ static void make_lean(struct settings *settings, const struct stat_request *requ
         settings_set(settings, SETTING_USE_ROCM, "true", by_stat);
     /* Ranks share a recorder only if they name one folder; it makes the run's own in there. */
     if (!request->keeps_recording)
-        settings_set(settings, SETTING_OUTPUT_PATH,
-                     temporary && !access(temporary, W_OK | X_OK) ? temporary : "/tmp", by_stat);
+        settings_set(settings, SETTING_OUTPUT_PATH, can_use_tmpdir() ? spill_folder() : "/tmp",
+                     by_stat);
     if (step_ns && step_ns < LONGEST_AUTOMATIC_NS &&
         setting_number(settings, SETTING_GPU_COUNTER_INTERVAL) == 0) {
         char *seconds = must_format("%.9f", seconds_of_ns(MIN(step_ns, NS_PER_MS)));
@@ -264,8 +301,10 @@ static int count(struct stat_request *request, struct settings *settings)
     bool keeps_stdout =
         is_stdout(request->output) ||
         (request->output && !lstat(request->output, &file) && S_ISLNK(file.st_mode));
-    return run_program_with(settings, request->listen_ns ? sleeper : request->program,
-                            &(struct run_ending){keeps_stdout, end_run, request});
+    return run_program_with(
+        settings, request->listen_ns ? sleeper : request->program,
+        &(struct run_ending){keeps_stdout, end_run, request,
+                             can_follow(request, settings) ? follow_run : NULL});
 }
 
 int command_stat(char **words)

@@ -11,6 +11,8 @@ struct stat_request {
     uint64_t listen_ns; /* how long to count with no program */
     bool is_json, has_format, traces_kernels, keeps_recording;
     bool wants_help, wants_version, wants_groups, wants_group_help;
+    struct stat_live *live; /* NULL unless the timeline is printed while the program runs */
+    struct timeline_place printed;
 };
 
 /* Flags that stand for a setting set it. */

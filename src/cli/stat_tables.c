@@ -283,13 +283,16 @@ static void put_line(const struct sheet *sheet, struct table *line, const char *
     text_vec_free(&line->cells);
 }
 
-/* The metrics, or with none the events, each for all the GPUs. */
-static void put_timeline(const struct sheet *sheet)
+/* A timeline has the metrics, or with none the events, each for all the GPUs. */
+static size_t first_timeline_row(const struct counter_rows *rows)
+{
+    return rows->event_count < rows->rows.count ? rows->event_count : 0;
+}
+
+static void put_timeline_heading(const struct sheet *sheet)
 {
     const struct counter_rows *rows = sheet->rows;
-    const struct counter_regions *counted = sheet->counted;
-    size_t first = rows->event_count < rows->rows.count ? rows->event_count : 0;
-    size_t devices = rows->devices.count;
+    size_t first = first_timeline_row(rows), devices = rows->devices.count;
     struct table line = {0};
 
     add_cell(&line, "# GID");
@@ -305,14 +308,33 @@ static void put_timeline(const struct sheet *sheet)
         free(heading);
     }
     put_line(sheet, &line, "|");
-    for (uint64_t from = counted->start; from < counted->end; from += sheet->layout->step_ns) {
-        uint64_t to = MIN(from + sheet->layout->step_ns, counted->end);
-        struct counter_cell *cells = counter_rows_between(rows, from, to);
+}
 
+static void put_timeline(const struct sheet *sheet, struct timeline_place *place, uint64_t until,
+                         bool is_last)
+{
+    const struct counter_rows *rows = sheet->rows;
+    size_t first = first_timeline_row(rows), devices = rows->devices.count;
+    uint64_t step_ns = sheet->layout->step_ns, zero_ns = rows->run->start_monotonic_ns;
+    uint64_t end_ns = zero_ns + until;
+    struct table line = {0};
+
+    if (!place->printed_ns) {
+        place->start_monotonic_ns = zero_ns + sheet->counted->start;
+        if (is_last || place->start_monotonic_ns + step_ns <= end_ns)
+            put_timeline_heading(sheet);
+    }
+    for (uint64_t from = place->start_monotonic_ns + place->printed_ns;
+         is_last ? from < end_ns : from + step_ns <= end_ns; from += step_ns) {
+        uint64_t to = MIN(from + step_ns, end_ns);
+        struct counter_cell *cells =
+            counter_rows_between(rows, from - MIN(from, zero_ns), to - MIN(to, zero_ns));
+
+        place->printed_ns = to - place->start_monotonic_ns;
         add_cell(&line, "1");
         add_cell(&line, "%zu", rows->rows.count - first);
         add_cell(&line, "%zu", devices);
-        add_cell(&line, "%.6f", seconds_of_ns(to - counted->start));
+        add_cell(&line, "%.6f", seconds_of_ns(place->printed_ns));
         for (size_t i = first * devices; i < rows->rows.count * devices; i++)
             vec_push(&line.cells,
                      text_of_value(cells[i].value, rows->rows.items[i / devices].column));
@@ -321,13 +343,20 @@ static void put_timeline(const struct sheet *sheet)
     }
 }
 
+void stat_tables_print_steps(const struct counter_regions *counted,
+                             const struct stat_layout *layout, struct timeline_place *place,
+                             uint64_t until, FILE *out)
+{
+    put_timeline(&(struct sheet){counted, &counted->table, layout, out}, place, until, false);
+}
+
 void stat_tables_print(const struct counter_regions *counted, const struct stat_layout *layout,
-                       FILE *out)
+                       struct timeline_place place, FILE *out)
 {
     const struct sheet sheet = {counted, &counted->table, layout, out};
 
     if (layout->step_ns) {
-        put_timeline(&sheet);
+        put_timeline(&sheet, &place, counted->end, true);
     } else {
         put_machine(&sheet);
         vec_each (region, &counted->regions)

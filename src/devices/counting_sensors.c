@@ -103,6 +103,11 @@ bool sensor_events_have(const char *name)
     return find_event(name);
 }
 
+bool column_is_hardware_counter(const struct column *column)
+{
+    return column->kind <= COLUMN_LEVEL && !sensor_events_have(column->name);
+}
+
 static void find_device(struct sensor_history *history, const struct counting_gpu *gpu)
 {
     static struct device_search searches[ARRAY_SIZE(GPU_FAMILIES)];

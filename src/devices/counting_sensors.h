@@ -10,6 +10,8 @@ void sensor_events_list(const struct counting_gpu *gpu, counter_infos *counters)
 bool sensor_events_look_up(const struct counting_gpu *gpu, const char *name,
                            struct counter_info *counter);
 bool sensor_events_have(const char *name);
+/* Neither a sensor, a constant nor a formula. */
+bool column_is_hardware_counter(const struct column *column);
 
 struct sensor_history;
 

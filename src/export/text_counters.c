@@ -24,6 +24,7 @@ static void put_column(const struct page *page, struct counter_totals *totals, s
     const struct column *column = &totals->of->set.columns[index];
     struct formula_result result = counter_totals_value(totals, index);
     bool is_known = isfinite(result.value);
+    bool has_note = totals->of->why_unavailable && counter_totals_withhold(totals, index);
     bool shows_unit = *column->unit && !strchr(column->name, '[');
 
     is_estimate &= is_known && column->kind != COLUMN_CONSTANT;
@@ -31,10 +32,10 @@ static void put_column(const struct page *page, struct counter_totals *totals, s
              marked(is_estimate, '~', number_text(result.value)).text, column->name,
              shows_unit ? " [" : "", shows_unit ? column->unit : "", shows_unit ? "]" : "",
              is_known && column->kind == COLUMN_LEVEL ? " (mean)" : "",
-             is_known                      ? remark
-             : totals->of->why_unavailable ? ": unavailable"
-                                           : ": unavailable, because ",
-             is_known || totals->of->why_unavailable ? "" : result.why);
+             is_known   ? remark
+             : has_note ? ": unavailable"
+                        : ": unavailable, because ",
+             is_known || has_note ? "" : result.why);
 }
 
 void text_put_kernel_counters(const struct page *page, const struct work_total *kernel)

@@ -10,7 +10,7 @@ struct recorded_set {
     struct span_codec codec;
     char *architecture;
     const struct counting_family *family;
-    bool is_hardware[COUNTER_SET_MAX_COLUMNS]; /* neither a sensor nor a constant */
+    bool is_hardware[COUNTER_SET_MAX_COLUMNS];
     bool has_hardware, has_counted;
     uint64_t span_count, lost_samples;
 };
@@ -42,8 +42,7 @@ struct recorded_set *counter_sets_define(struct session *session, const struct p
     for (size_t i = 0; i < set->column_count; i++) {
         const struct column *column = &set->columns[i];
 
-        if (i < COUNTER_SET_MAX_COLUMNS && column->kind <= COLUMN_LEVEL &&
-            !sensor_events_have(column->name))
+        if (i < COUNTER_SET_MAX_COLUMNS && column_is_hardware_counter(column))
             recorded->has_hardware = recorded->is_hardware[i] = true;
         WRITER_RECORD(&session->writer, RECORD_COLUMN, [COLUMN_TRACK] = recorded->track,
                       [COLUMN_NAME] = catalog_string(catalog, column->name),

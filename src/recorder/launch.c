@@ -173,8 +173,8 @@ static void wait_for(pid_t program, const struct witness *witness, struct done *
     done->system_ns = 1 + ns_of_timeval(usage.ru_stime);
 }
 
-int launch_and_wait(const struct client *client, char *const command[], bool preload,
-                    bool keeps_stdout, struct done *done)
+int launch_and_wait(const struct client *client, char *const command[],
+                    const struct launch_wishes *wishes, struct done *done)
 {
     bool use_cycle_counter = client->welcome.settings.use_cycle_counter;
     struct inheritance inherited;
@@ -187,10 +187,12 @@ int launch_and_wait(const struct client *client, char *const command[], bool pre
     witness_start(&witness);
     *done = (struct done){.start_tick = timebase_tick(use_cycle_counter)};
 
-    pid_t program = spawn(client, command, preload, &inherited);
+    pid_t program = spawn(client, command, wishes->preload, &inherited);
     /* A reader of the program's output must see its end when the program closes it. */
     descriptors_close_except((const int[]){STDERR_FILENO, client->fd, witness.fd, STDOUT_FILENO},
-                             keeps_stdout ? 4 : 3);
+                             wishes->keeps_stdout ? 4 : 3);
+    if (program > 0 && wishes->on_start)
+        wishes->on_start(wishes->context, client->welcome.text);
     if (program > 0)
         wait_for(done->pid = program, &witness, done);
     else

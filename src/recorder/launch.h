@@ -9,13 +9,20 @@
  */
 int launch_check(const char *command, const struct obstacle **obstacle);
 
+struct launch_wishes {
+    bool preload, keeps_stdout;
+    /* If not NULL, called once the program runs, with descriptors closed and signals blocked. */
+    void (*on_start)(void *context, const char *folder);
+    void *context;
+};
+
 /*
  * Starts the program and passes signals on until it ends. Fails if it could not be started. Of our
  * own descriptors only stderr, the client's and, if it is kept, stdout are left, and all signals
  * stay blocked.
  */
-int launch_and_wait(const struct client *client, char *const command[], bool preload,
-                    bool keeps_stdout, struct done *done);
+int launch_and_wait(const struct client *client, char *const command[],
+                    const struct launch_wishes *wishes, struct done *done);
 
 /* Ends this process as the program ended. */
 __attribute__((noreturn)) void launch_exit_like(const struct done *done);

@@ -156,6 +156,22 @@ def test_power_comes_from_the_driver(tables, scratch):
     assert found["Energy, estimated"]["values"] == [pytest.approx(300 * found["runtime_s"], 1e-3)]
 
 
+def test_sensors_stand_when_the_counters_read_zero(tables, scratch):
+    amdgpu = runpy.run_path(str(ROOT / "tests" / "standins" / "amdgpu_sysfs.py"))
+    amdgpu["add_gpu"](scratch / "sys", 0, 0xC1, 3)
+    (scratch / "mixed.txt").write_text(
+        "EVENTSET\nA SQ_WAVES\nB GPU_POWER\n\nMETRICS\nTime time\nkW B/1000\nWaves per W A/B\n"
+    )
+
+    found = tables("RX6900XT", "./mixed.txt", SONDE_SYSFS_ROOT=str(scratch / "sys"))
+
+    assert found["SQ_WAVES"]["values"] == found["Waves per W"]["values"] == [None]
+    assert "read zero" in found["Waves per W"]["why"][0]
+    assert found["GPU_POWER"]["values"] == [pytest.approx(300)]
+    assert found["kW"]["values"] == [pytest.approx(0.3)]
+    assert found["Time"]["values"] == [pytest.approx(found["runtime_s"], 1e-3)]
+
+
 SOME_METRICS = {
     "CACHE": {"L1 hit rate, at most": 60, "L2 hit rate": 75},
     "FLOPS_DP": {"DP operations": 64 * 1e7 + 512 * 5e5},

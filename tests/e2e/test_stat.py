@@ -95,6 +95,13 @@ def test_statistics_add_only_what_adds_up(stat, build):
     assert "divides by ROCP_SQ_WAVES" in reason
 
 
+def test_a_ratio_has_no_sum_whatever_its_unit(stat):
+    metrics = "Size [bytes] ROCM3/ROCM1\nMean [B] ROCM3/(1+ROCM1)\nTotal [B] ROCM3/2+ROCM1\n"
+    Path("TEST.txt").write_text(GROUP.replace("METRICS\n", "METRICS\n" + metrics))
+    rows = by_name(counted(stat, *WORK, machine="MI300A")["regions"][0]["metrics"])
+    assert [rows[name]["sum"] for name in ("Size", "Mean", "Total")] == [None, None, 2e8 + 384]
+
+
 def test_a_reason_that_regions_share_is_given_once(stat, build):
     result = stat("-g", "./TEST.txt", build("stat_regions.c"), "phases", machine="MI300A")
     reasons = [line for line in result.stderr.splitlines() if "has no value" in line]
@@ -210,6 +217,36 @@ def test_timeline_adds_up_to_the_total(stat, build):
     assert len(steps) == len(lines)
     assert "shorter than" in stat("--recording", "kept", "-t", "2ms").stdout
     assert sum(step["events"][0]["values"][0] for step in steps) == pytest.approx(WAVES)
+
+
+def test_timeline_is_printed_while_the_program_runs(sonde, amd_machine):
+    work = "printf x >> $STANDIN_WORK"
+    script = f"{work}; until grep -q '^1 ' lines; do sleep 0.02; done; {work}; sleep 0.05"
+    command = [sonde.path, "stat", "-g", "SQ_WAVES:ROCM0", "-t", "30ms", "sh", "-c", script]
+
+    execute(["sh", "-c", 'exec "$@" 2> lines', "sh", *command], env=amd_machine("MI210"))
+
+    heading, *lines = [line.split() for line in Path("lines").read_text().splitlines()]
+    assert heading[0] == "#"
+    ends = [float(line[3]) for line in lines[:-1]]
+    assert ends == pytest.approx([0.03 * step for step in range(1, len(lines))])
+    assert sum(float(line[4]) for line in lines) == pytest.approx(2 * WAVES, 1e-3)
+
+
+def test_a_running_timeline_does_not_show_dead_counters_as_zero(stat):
+    result = stat("-g", "SQ_WAVES:ROCM0", "-t", "100ms", "-S", "800ms", machine="RX6900XT")
+    assert {line.split()[4] for line in result.stdout.splitlines() if line[0] != "#"} == {"-"}
+
+
+def test_a_stale_tmpdir_loses_nothing(sonde, amd_machine):
+    # More values than are kept in memory.
+    script = "echo $TMPDIR; for i in $(seq 40); do printf x >> $STANDIN_WORK; sleep 0.005; done"
+    command = [sonde.path, "stat", "-g", "MEM", "--interval", "1ms", "sh", "-c", script]
+
+    result = execute(command, env=amd_machine("MI300X", TMPDIR="/no/such/folder"))
+
+    assert (result.returncode, result.stdout) == (0, "/no/such/folder\n"), result.stderr
+    assert rows_of(result.stderr)["TA_TA_BUSY"][1] == str(40 * 468017431161)
 
 
 def test_counters_that_read_zero_are_unavailable(stat):
