@@ -7,6 +7,7 @@
 
 #include "analysis/region_paths.h"
 #include "base/tally.h"
+#include "format/exchange.h"
 
 struct argument {
     const char *name;
@@ -25,6 +26,7 @@ typedef VEC(struct argument) argument_vec;
 struct extras {
     amount_vec amounts;     /* of a region's end, unless the region was clipped; or of a sample */
     argument_vec arguments; /* of a begin, an end or a mark */
+    VEC(struct exchange) exchanges; /* of a region's end */
 };
 
 struct region {

@@ -29,6 +29,12 @@ const char *category_name(enum category category)
         [CATEGORY_GPU_SCRATCH] = "gpu_scratch",
         [CATEGORY_GPU_METRIC] = "gpu_metric",
         [CATEGORY_ARGUMENT] = "argument",
+        [CATEGORY_MPI] = "mpi",
+        [CATEGORY_OPENMP] = "ompt",
+        [CATEGORY_KOKKOS] = "kokkos",
+        [CATEGORY_PTHREAD] = "pthread",
+        [CATEGORY_SHMEM] = "shmem",
+        [CATEGORY_UCX] = "ucx",
     };
 
     return category < CATEGORY_COUNT ? names[category] : "other";

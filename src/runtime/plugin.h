@@ -1,6 +1,7 @@
 /* All that a plug-in may ask of the runtime. */
 #pragma once
 
+#include "format/exchange.h"
 #include "format/wire.h"
 
 struct sonde_runtime {
@@ -54,6 +55,25 @@ struct sonde_runtime {
     const struct wire_kernel_plan *(*kernel_plan)(void);
     /* From any thread. The recorder sees from the total whether any went missing. */
     void (*counts)(const struct wire_counts *counts);
+
+    /* A return address, or a function's own plus one, as a frame; 0 if it is unknown. Cached. */
+    uint64_t (*site)(const void *address);
+    /* A region whose stack is that one frame. It is the cheapest with a place in the source. */
+    void (*begin_at)(uint32_t name, uint64_t site);
+    /* Of the innermost region, as of its begin for a send, and of its end for a receive. */
+    void (*exchange)(const struct exchange *exchange);
+    /* The same and the region's end, in one event. */
+    void (*end_with)(const struct exchange *exchange);
+    /* A region that began at `start_tick`, with no event since, and ends now. */
+    void (*whole_call)(uint32_t name, uint64_t site, uint64_t start_tick,
+                       const struct exchange *exchanges, size_t count);
+    /* They add to the counts and times of that name's regions, and are drawn as one mark. */
+    void (*repeat)(uint32_t name, uint64_t site, const struct repeated_calls *calls);
+    /* Before the first exchange in it. No pause hides these two. */
+    void (*communicator)(uint64_t group, const char *name, const struct rank_run *members,
+                         size_t run_count);
+    /* The process has learnt its rank, which stands above what the launcher's variables say. */
+    void (*joins_job)(uint32_t rank, uint32_t rank_count);
 
     /* Around a call of `function` that may block. The end takes what the begin gave. */
     uint64_t (*wait_begin)(const void *function);
