@@ -26,6 +26,7 @@ SIGNAL_SAFE = {
     "base/common.h",
     "base/cursor.h",
     "base/hash.h",
+    "format/exchange.h",
     "format/measures.h",
     "format/probe_note.h",
     "format/probes.h",
