@@ -1,4 +1,5 @@
 /* The report for scripts; docs/reports.md lists its keys. An unknown is null. */
+#include "analysis/findings/findings.h"
 #include "export/export.h"
 #include "export/json_gpu.h"
 #include "export/json_values.h"
@@ -249,6 +250,22 @@ static json_t *mark_row(const void *item)
                   {"count", count(total->count)});
 }
 
+static json_t *finding_row(const void *item)
+{
+    const struct finding *finding = item;
+    json_t *ranks = json_array(), *evidence = json_object();
+
+    vec_each (rank, &finding->ranks)
+        json_array_append_new(ranks, count(*rank));
+    vec_each (number, &finding->evidence)
+        json_object_set_new(evidence, number->key, real(number->value));
+    return OBJECT({"kind", string(finding->kind)}, {"subject", string(finding->subject)},
+                  {"gain_s", seconds(finding->gain_ns)}, {"text", string(finding->text)},
+                  {"file", known_string(finding->file)},
+                  {"line", finding->line ? count(finding->line) : json_null()}, {"ranks", ranks},
+                  {"evidence", evidence}, {"next", known_string(finding->next)});
+}
+
 static void put_value(FILE *out, json_t *value)
 {
     json_dumpf(value, out, JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
@@ -283,6 +300,7 @@ void export_json(const struct profile *profile, FILE *out)
     const struct launch *outcome = profile->outcome ? profile->outcome : &unknown;
     const struct run *run = profile->run;
     bool has_cost = profile_knows_probe_cost(profile);
+    finding_vec findings = findings_of(profile);
 
     fputs("{\n", out);
     put_member(out, "schema", json_integer(SCHEMA));
@@ -307,6 +325,9 @@ void export_json(const struct profile *profile, FILE *out)
     PUT_ROWS(out, "marks", mark_row, &profile->marks);
     PUT_ROWS(out, "cpu_counters", cpu_counter_row, &profile->cpu_counters);
     PUT_ROWS(out, "overflows", overflow_row, &profile->overflows);
-    put_member(out, "gpu", json_of_gpus(profile));
-    fputs(" \"findings\": []\n}\n", out);
+    PUT_ROWS(out, "findings", finding_row, &findings);
+    fputs(" \"gpu\": ", out);
+    put_value(out, json_of_gpus(profile));
+    fputs("\n}\n", out);
+    findings_free(&findings);
 }

@@ -447,8 +447,10 @@ static struct page page_for(const struct profile *profile, FILE *out, bool is_su
 void export_text(const struct profile *profile, FILE *out)
 {
     struct page page = page_for(profile, out, false);
+    finding_vec findings = findings_of(profile);
 
     put_heading(&page);
+    text_put_findings(&page, &findings);
     put_functions(&page, REPORT_ROWS);
     put_regions(&page, false, REPORT_ROWS);
     text_put_gpus(&page);
@@ -460,6 +462,7 @@ void export_text(const struct profile *profile, FILE *out)
     fputs(profile->coverage.sites.count ? "\n" : "", out);
     export_coverage_shares(profile, "  ", out);
     put_health(&page);
+    findings_free(&findings);
 }
 
 static size_t summary_lines(size_t regions, size_t most)
@@ -471,6 +474,7 @@ void export_summary(const struct profile *profile, const char *folder, const tex
                     bool had_budget, FILE *out)
 {
     struct page page = page_for(profile, out, true);
+    finding_vec findings = findings_of(profile);
     size_t gpu_lines = summary_lines(count_regions(profile, true), SUMMARY_REGION_ROWS) +
                        text_gpu_summary_lines(profile);
     size_t coverage_lines = profile->coverage.sites.count ? SUMMARY_COVERAGE_LINES : 0;
@@ -480,13 +484,15 @@ void export_summary(const struct profile *profile, const char *folder, const tex
             ? SUMMARY_PROBED_ROWS
             : SUMMARY_REGION_ROWS;
     size_t taken = 2 + summary_lines(count_regions(profile, false), region_rows) + gpu_lines +
-                   coverage_lines + text_probe_lines(profile) + MIN(profile->cpu_counters.count, 1);
+                   coverage_lines + text_probe_lines(profile) +
+                   MIN(profile->cpu_counters.count, 1) + text_finding_lines(&page, &findings);
     size_t function_rows = SUMMARY_TABLE_LINES - MIN(taken, SUMMARY_TABLE_LINES);
     char *names = text_of_command(&(text_vec){files->items, MIN(files->count, SUMMARY_FILES), 0});
 
     put_heading(&page);
     put_cpu_counters(&page);
     text_put_gpu_summary(&page);
+    text_put_findings(&page, &findings);
     put_functions(&page, MIN(function_rows, SUMMARY_FUNCTION_ROWS));
     put_regions(&page, false, region_rows);
     put_regions(&page, true, SUMMARY_REGION_ROWS);
@@ -497,4 +503,5 @@ void export_summary(const struct profile *profile, const char *folder, const tex
     put_line(&page, false, "  files in %s: %s%s", folder, names,
              files->count > SUMMARY_FILES ? " and more" : "");
     free(names);
+    findings_free(&findings);
 }

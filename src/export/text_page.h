@@ -1,6 +1,7 @@
 /* What the sections of the text report share. */
 #pragma once
 
+#include "analysis/findings/findings.h"
 #include "analysis/profile.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -55,6 +56,9 @@ static inline void put_remainder(const struct page *page, size_t shown, size_t a
                  text_of_count(all - shown).text);
 }
 
+/* text_findings.c */
+void text_put_findings(const struct page *page, const finding_vec *findings);
+size_t text_finding_lines(const struct page *page, const finding_vec *findings);
 /* text_tree.c */
 void text_put_call_tree(const struct page *page);
 /* text_gpu.c */

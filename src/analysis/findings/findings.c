@@ -1,0 +1,76 @@
+#include "analysis/findings/findings.h"
+
+#include "analysis/profile.h"
+#include "base/text.h"
+
+/* Less than either is within the noise of one run. */
+#define LEAST_GAIN_SHARE 0.03
+#define LEAST_GAIN_NS (10 * NS_PER_MS)
+
+static void finding_free(struct finding *finding)
+{
+    free(finding->subject);
+    free(finding->text);
+    free(finding->next);
+    free(finding->next_gives);
+    vec_free(&finding->ranks);
+    vec_free(&finding->evidence);
+}
+
+bool finding_is_worth_telling(const struct profile *profile, uint64_t gain_ns)
+{
+    return gain_ns >= LEAST_GAIN_NS &&
+           (double)gain_ns >= LEAST_GAIN_SHARE * (double)profile->wall_ns;
+}
+
+void findings_add(finding_vec *findings, const struct profile *profile, struct finding finding)
+{
+    if (finding_is_worth_telling(profile, finding.gain_ns))
+        vec_push(findings, finding);
+    else
+        finding_free(&finding);
+}
+
+void finding_suggest_run(struct finding *finding, const struct profile *profile, const char *flag,
+                         const char *gives)
+{
+    const struct launch *launch = profile->outcome;
+
+    if (!launch)
+        return;
+
+    char *flags = text_of_command(&(text_vec){(char *[]){(char *)flag}, 1, 0});
+    char *command = text_of_command(&launch->command);
+    finding->next = must_format("sonde run %s -- %s", flags, command);
+    finding->next_gives = must_strdup(gives);
+    free(flags);
+    free(command);
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct finding *a = left, *b = right;
+    int order =
+        a->gain_ns != b->gain_ns ? COMPARE(b->gain_ns, a->gain_ns) : strcmp(a->kind, b->kind);
+
+    return order ? order : strcmp(a->subject, b->subject);
+}
+
+finding_vec findings_of(const struct profile *profile)
+{
+    finding_vec findings = {0};
+
+    (void)profile;
+#define FINDING_RULE(name) find_##name(&findings, profile);
+#include "analysis/findings/rules.def"
+#undef FINDING_RULE
+    vec_sort(&findings, compare_findings);
+    return findings;
+}
+
+void findings_free(finding_vec *findings)
+{
+    vec_each (finding, findings)
+        finding_free(finding);
+    vec_free(findings);
+}
