@@ -2,6 +2,7 @@
 
 #include "analysis/counter_sets.h"
 #include "analysis/gpus.h"
+#include "analysis/ranks.h"
 #include "analysis/sites.h"
 #include "base/hash.h"
 #include "binary/symbols.h"
@@ -148,7 +149,8 @@ static void load_process(struct loader *loader, const struct record *record)
     process->was_launched |=
         !map_get(&loader->launches_with_process, record->fields[PROCESS_LAUNCH]);
     map_put(&loader->launches_with_process, record->fields[PROCESS_LAUNCH], 1);
-    process->rank = launch ? loader->run->launches.items[launch - 1].rank : -1;
+    if (!process->rank_count)
+        process->rank = launch ? loader->run->launches.items[launch - 1].rank : -1;
     split_command(&process->command, record);
 }
 
@@ -266,6 +268,11 @@ static void load_fact(struct loader *loader, const struct record *record)
     case RECORD_COLUMN:
     case RECORD_SET_UNAVAILABLE:
         counter_sets_load(run, part, &loader->strings, record);
+        break;
+    case RECORD_COMMUNICATOR:
+    case RECORD_RANK:
+    case RECORD_AFFINITY:
+        ranks_load(run, part, &loader->strings, record);
         break;
     case RECORD_SHAPE:
         load_shape(loader, fields);

@@ -26,7 +26,7 @@ typedef VEC(struct argument) argument_vec;
 struct extras {
     amount_vec amounts;     /* of a region's end, unless the region was clipped; or of a sample */
     argument_vec arguments; /* of a begin, an end or a mark */
-    VEC(struct exchange) exchanges; /* of a region's end */
+    VEC(struct exchange) exchanges; /* of a region's end; see also `early_exchanges` */
 };
 
 struct region {
@@ -40,7 +40,19 @@ struct region {
     uint32_t path;     /* only from replay_with_paths */
     uint32_t stack;    /* of the call, or 0 */
     const struct extras *extras;
-    uint64_t bytes;
+    uint64_t bytes; /* at its end, with all that its exchanges sent and received */
+};
+
+/*
+ * Calls that stand together in place of their regions, inside the innermost open one, whose
+ * `nested_ns` has their time. They are in the window if their end is.
+ */
+struct repeat {
+    uint32_t track, label, stack;
+    uint32_t path; /* with its own label last; only from replay_with_paths */
+    uint64_t start, end;
+    struct tally durations; /* in ns; the spread is the least that the rest allows */
+    bool is_recursive;
 };
 
 struct slice {
@@ -79,7 +91,15 @@ struct folded_amount {
 
 typedef VEC(struct folded_amount) folded_amount_vec;
 
-/* All the calls on one path of regions, or all the like slices of one label, on one track. */
+/* The exchanges of one kind with one peer, in many calls. */
+struct folded_exchange {
+    uint32_t kind, peer;
+    uint64_t count, bytes, received_bytes;
+};
+
+typedef VEC(struct folded_exchange) folded_exchange_vec;
+
+/* All the calls from one site on one path of regions, repeated ones too, or all the like slices of one label, on one track. */
 struct folded_calls {
     uint32_t id,
         parent; /* ids count from 1 through a replay, and a parent comes first; 0 is none */
@@ -90,6 +110,8 @@ struct folded_calls {
     bool is_recursive, is_slice;
     folded_amount_vec amounts;
     uint32_t shape, origin; /* of slices */
+    uint32_t stack;         /* of the calls, or 0 */
+    folded_exchange_vec exchanges;
 };
 
 /* All the samples of one stack and one set of flags, in one path of regions on one track. */
@@ -125,6 +147,13 @@ struct visitor {
      * is a label, its flow is that of the kernel's slice, and its values all lie within the set.
      */
     void (*counted)(void *context, uint32_t set, const struct counted_span *span);
+    /*
+     * Some thousands of the exchanges of a region that is still open, in its `extras`, when it has
+     * too many to hold. Its end does not have those again.
+     */
+    void (*early_exchanges)(void *context, const struct region *region);
+    /* Without this, they come to `mark`, with their number and time as arguments. */
+    void (*repeat)(void *context, const struct repeat *repeat);
     /* A folded run has these in place of all the above, and no window applies to them. */
     void (*folded_calls)(void *context, const struct folded_calls *calls);
     void (*folded_samples)(void *context, const struct folded_samples *samples);

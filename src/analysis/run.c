@@ -4,6 +4,7 @@
 #include "analysis/counter_sets.h"
 #include "analysis/load.h"
 #include "analysis/locate.h"
+#include "analysis/ranks.h"
 #include "base/error.h"
 
 #define LOST_NAME "[name lost]"
@@ -292,6 +293,7 @@ int run_open(struct run *run, const char *place)
     align_clocks(run);
     start_at_first_launch(run);
     time_processes(run);
+    ranks_place_in_time(run);
     gather_probe_facts(run);
     return 0;
 }
@@ -300,6 +302,7 @@ void run_close(struct run *run)
 {
     counter_history_close(run->counter_history);
     counter_sets_free(run);
+    ranks_free(run);
     vec_each (part, &run->parts) {
         reader_close(&part->reader);
         vec_free(&part->labels);

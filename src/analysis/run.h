@@ -5,6 +5,7 @@
 #pragma once
 
 #include "base/strset.h"
+#include "format/exchange.h"
 #include "format/gpu_counters.h"
 #include "format/probes.h"
 #include "format/reader.h"
@@ -77,6 +78,15 @@ struct run_process {
     bool has_start, has_end;
     uint64_t start, end;
     uint64_t usage[USAGE_COUNT];
+    uint32_t rank_count; /* 0 unless the process itself said its rank, as in MPI_Init */
+};
+
+/* See analysis/ranks.h. */
+struct communicator {
+    uint64_t group;
+    const char *name; /* may be empty */
+    uint32_t size;
+    VEC(struct rank_run) members;
 };
 
 struct track {
@@ -89,6 +99,15 @@ struct track {
     uint32_t gpu;         /* an index plus one; 0 if it has none */
     uint32_t launcher;    /* of ROLE_COPIES: a track plus one; 0 if it is not known */
     uint32_t counter_set; /* of TRACK_GPU_COUNTERS: an index plus one */
+};
+
+/* A span in which a thread kept one mask of CPUs. */
+struct affinity {
+    uint32_t track, node_cpus;
+    uint64_t start, end;
+    uint64_t run_ns, queued_ns; /* on a CPU, and ready but waiting for one */
+    const char *mask;           /* a bit for each CPU; equal masks have one address */
+    size_t mask_size;
 };
 
 /* One GPU, whichever processes use it. A text that is not known is empty. */
@@ -179,6 +198,10 @@ struct run {
     VEC(struct run_counter_set) counter_sets;
     VEC(struct shape) shapes;
     VEC(struct work_origin) origins;
+    VEC(struct communicator) communicators;
+    VEC(struct affinity) affinities;
+    VEC(char *) masks;
+    struct map communicator_links, mask_links;
     struct map label_ids, function_ids, path_ids, site_ids;
     struct counter_history *counter_history; /* see counter_history_of */
     struct probe_cost probe_cost;

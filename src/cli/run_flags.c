@@ -12,10 +12,12 @@
 #define BUILT_IN_PRESETS \
     "--balanced --profile-only --detailed --trace-gpu --workload-trace --trace-hw-counters " \
     "--trace-hpc --trace-openmp --profile-mpi --sys-trace --runtime-trace"
+#define THREAD_WAITS "TRACE_LOCK_WAITS+TRACE_THREAD_BARRIERS+TRACE_THREAD_JOIN"
 #define RUNTIMES \
     "mpi=USE_MPIP mpip=USE_MPIP openmp=USE_OMPT omp=USE_OMPT ompt=USE_OMPT kokkos=USE_KOKKOSP " \
-    "kokkosp=USE_KOKKOSP rccl=USE_RCCLP rcclp=USE_RCCLP shmem=USE_OPENSHMEM ucx=USE_UCX "
-#define ALL_RUNTIMES "USE_MPIP+USE_OMPT+USE_KOKKOSP+USE_RCCLP"
+    "kokkosp=USE_KOKKOSP rccl=USE_RCCLP rcclp=USE_RCCLP shmem=USE_OPENSHMEM ucx=USE_UCX " \
+    "pthread=" THREAD_WAITS " "
+#define ALL_RUNTIMES "USE_MPIP+USE_OMPT+USE_KOKKOSP+USE_RCCLP+USE_OPENSHMEM+" THREAD_WAITS
 #define SOURCES \
     RUNTIMES \
     "amd-smi=USE_AMD_SMI rocm=USE_ROCM mutex-locks=TRACE_THREAD_LOCKS " \
@@ -119,7 +121,7 @@ static const struct shortcut {
      {"--hsa-interrupt", "0|1", .help = "set HSA_ENABLE_INTERRUPT for the program"},
      .action = ENVIRONMENT},
     {"parallel",
-     {"--parallel", "RUNTIMES", "trace mpi, openmp, kokkos, rccl, shmem or ucx",
+     {"--parallel", "RUNTIMES", "trace mpi, openmp, kokkos, rccl, shmem, ucx or pthread",
       .is_optional = true},
      .bare = "all",
      .words = RUNTIMES "all=" ALL_RUNTIMES,

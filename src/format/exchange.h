@@ -4,6 +4,8 @@
 #include "base/common.h"
 
 #define EXCHANGE_NO_PEER UINT32_MAX
+/* A rank or a count of ranks beyond this is taken for damage. */
+#define EXCHANGE_MAX_RANKS (1U << 24)
 
 /* The fields that a kind does not name are 0, and the peer is EXCHANGE_NO_PEER. */
 enum exchange_kind {
@@ -23,13 +25,20 @@ enum exchange_kind {
     /* `bytes`. */
     EXCHANGE_FILE_READ = 6,
     EXCHANGE_FILE_WRITE = 7,
-    /* Threads of a process wait for each other. `group` and `order` name it; `peer` is their
-       number. */
+    /*
+     * Threads of a process wait for each other. `group` and `order` name it; `peer` is their
+     * number. A `tag` of 1 says that they ran tasks meanwhile, so arrivals say nothing of balance.
+     */
     EXCHANGE_MEETING = 8,
     /* A wait for the lock `group`, which another thread held. */
     EXCHANGE_LOCK = 9,
     EXCHANGE_KIND_COUNT
 };
+
+static inline bool exchange_kind_is_known(uint64_t kind)
+{
+    return kind >= EXCHANGE_SEND && kind < EXCHANGE_KIND_COUNT;
+}
 
 /* Who cannot leave a collective before whom has entered it. */
 enum collective_flow {
@@ -54,6 +63,14 @@ struct rank_run {
     uint32_t first, count;
     int32_t step;
 };
+
+static inline bool rank_run_is_sound(struct rank_run ranks)
+{
+    int64_t last = ranks.first + ((int64_t)ranks.count - 1) * ranks.step;
+
+    return ranks.count && ranks.count <= EXCHANGE_MAX_RANKS && ranks.first < EXCHANGE_MAX_RANKS &&
+           last >= 0 && last < EXCHANGE_MAX_RANKS;
+}
 
 /* Calls that each did nothing, such as polls, and that stand together in place of their regions. */
 struct repeated_calls {

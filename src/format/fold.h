@@ -12,7 +12,7 @@
 struct fold {
     VEC(struct fold_node) nodes; /* by id */
     VEC(struct fold_lane) lanes; /* by track */
-    struct map ids[RECORD_FOLDED_AMOUNTS - RECORD_FOLDED_CALLS + 1];
+    struct map ids[RECORD_FOLDED_AMOUNTS - RECORD_FOLDED_CALLS + 1], exchange_ids;
     id_vec changed; /* since fold_forget_changes; a region that is open is always changing */
 };
 

@@ -30,7 +30,7 @@ void reader_close(struct reader *reader);
 bool reader_next_record(struct cursor *payload, struct record *record);
 
 /* The most fields that an event kind of this version has. */
-#define READER_EVENT_FIELDS 7
+#define READER_EVENT_FIELDS 8
 
 /* Pass the same event, zeroed at the start of each block: ticks are stored as steps. */
 static inline bool reader_next_event(struct cursor *payload, struct event *event)

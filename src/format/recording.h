@@ -10,7 +10,7 @@
 
 #define RECORDING_VERSION 1
 #define RECORDING_SUFFIX ".sonde"
-#define RECORDING_MAX_FIELDS 18
+#define RECORDING_MAX_FIELDS 20
 /* How the file names of Sonde's own modules start. */
 #define OUR_LIBRARIES "libsonde-"
 /* The frame, with no module, of a sample that was taken in a probe. */
@@ -52,6 +52,11 @@ enum record_kind {
     RECORD_COUNTER_SET,
     RECORD_COLUMN,
     RECORD_SET_UNAVAILABLE,
+    RECORD_COMMUNICATOR,
+    RECORD_RANK,
+    RECORD_AFFINITY,
+    RECORD_LABEL_PLACE,
+    RECORD_FOLDED_EXCHANGES, /* in the blocks of the other folded kinds */
 };
 
 /* The text is the host's name. */
@@ -165,6 +170,25 @@ enum {
 /* What the set's hardware counted is not to be believed. The two strings are also in a note. */
 enum { UNAVAILABLE_TRACK, UNAVAILABLE_WHY, UNAVAILABLE_FIX };
 
+/* The name is a string. The text has three varints for each struct rank_run; the step is signed. */
+enum { COMMUNICATOR_GROUP, COMMUNICATOR_NAME };
+/* What the process itself said, which stands above its launch's rank. */
+enum { RANK_PROCESS, RANK_NUMBER, RANK_COUNT };
+/*
+ * A span in which a thread kept one mask: its time on a CPU, and ready but waiting for one. The text
+ * has a bit for each CPU that it may run on, lowest first.
+ */
+enum {
+    AFFINITY_TRACK,
+    AFFINITY_FIRST_TICK,
+    AFFINITY_LAST_TICK,
+    AFFINITY_RUN_NS,
+    AFFINITY_QUEUED_NS,
+    AFFINITY_NODE_CPUS
+};
+/* The label is for the calls from this stack alone, and a reader adds its place to the name. */
+enum { PLACE_LABEL, PLACE_STACK };
+
 /* Statistics take four fields: three signed ones, and a double. See struct tally. */
 enum { TALLY_SUM, TALLY_MIN, TALLY_MAX, TALLY_SPREAD, TALLY_FIELDS };
 /* Each folded record starts so. A later one with the same id replaces the earlier. */
@@ -180,10 +204,12 @@ enum {
     FOLDED_SELF = FOLDED_TOTAL + TALLY_FIELDS,
 };
 /* What follows the statistics that each kind has. Durations are in ticks. */
-enum { CALLS_CUT = FOLDED_SELF + TALLY_FIELDS, CALLS_LEFT_OPEN, CALLS_BYTES };
+enum { CALLS_CUT = FOLDED_SELF + TALLY_FIELDS, CALLS_LEFT_OPEN, CALLS_BYTES, CALLS_STACK };
 enum { SLICES_BYTES = FOLDED_SELF, SLICES_SHAPE, SLICES_ORIGIN };
 enum { SAMPLES_STACK = FOLDED_SELF, SAMPLES_FLAGS };
 enum { VALUES_LAST = FOLDED_TOTAL, VALUES_LEAST, VALUES_MOST };
+/* The peer is stored plus one. */
+enum { EXCHANGES_KIND = FOLDED_TOTAL, EXCHANGES_PEER, EXCHANGES_BYTES, EXCHANGES_RECEIVED_BYTES };
 enum { AMOUNTS_HIGHEST_LEVEL = FOLDED_SELF + TALLY_FIELDS };
 
 enum track_kind {
@@ -219,6 +245,8 @@ enum event_kind {
     EVENT_ARGUMENT,
     EVENT_COUNTS,
     EVENT_SPAN,
+    EVENT_EXCHANGE,
+    EVENT_REPEAT,
 };
 
 enum { SWITCH_TRACK };
@@ -250,6 +278,28 @@ enum { ARGUMENT_LABEL, ARGUMENT_TYPE, ARGUMENT_VALUE };
 enum { COUNTS_FIRST_SLOT, COUNTS_VALUES };
 /* A struct counted_span that starts at the event's tick. The kernel is a label. */
 enum { SPAN_DURATION, SPAN_LOST_SAMPLES, SPAN_FLOW, SPAN_KERNEL };
+/* A struct exchange of the innermost open region. See format/exchange_codec.h. */
+enum {
+    EXCHANGED_SLOT,
+    EXCHANGED_ORDER,
+    EXCHANGED_BYTES,
+    EXCHANGED_RECEIVED_BYTES,
+    EXCHANGED_KIND,
+    EXCHANGED_PEER,
+    EXCHANGED_TAG,
+    EXCHANGED_GROUP,
+    EXCHANGED_FIELDS
+};
+/* A struct repeated_calls. The first of them began SPAN ticks before the event. */
+enum {
+    REPEAT_LABEL,
+    REPEAT_STACK,
+    REPEAT_COUNT,
+    REPEAT_SPAN,
+    REPEAT_TICKS,
+    REPEAT_LEAST_TICKS,
+    REPEAT_MOST_TICKS
+};
 
 enum region_end {
     REGION_CLOSED,

@@ -19,9 +19,10 @@
 #include "format/vocabulary.h"
 #include "format/wire_counters.h"
 #include "format/wire_kernel_counters.h"
+#include "format/wire_parallel.h"
 #include "format/wire_probes.h"
 
-#define WIRE_VERSION 4
+#define WIRE_VERSION 5
 /* "SEGMENT,KEY,LAUNCH", in decimal: how a new process finds its recorder. */
 #define WIRE_HANDLE_VARIABLE "SONDE_RECORDER"
 #define WIRE_HANDLE_SIZE 64
@@ -66,6 +67,12 @@ enum wire_kind {
     WIRE_MODULE,     /* outcome, first site: the name field is a module that was to get probes */
     WIRE_DEVICE, /* ordinal, size, PCI address: the text is its name and vendor, each with a NUL */
     WIRE_COUNTS, /* 0, size: the text is as much of a struct wire_counts as is used */
+    WIRE_BEGIN_AT,     /* the frame that called */
+    WIRE_EXCHANGE,     /* struct exchange */
+    WIRE_END_WITH,     /* the same, and then an END */
+    WIRE_REPEAT,       /* the frame that called, and struct repeated_calls */
+    WIRE_COMMUNICATOR, /* group, size, how many runs: the text is those runs, and then its name */
+    WIRE_RANK,         /* the rank, and how many there are */
     /* In the order of `enum probe_handler`. */
     WIRE_CALL = 32,
     WIRE_RETURN,
@@ -261,10 +268,12 @@ struct wire_settings {
     char selected_regions[2048]; /* each ended by a NUL, and then one more */
     struct wire_counters counters;
     struct wire_gpu gpu;
+    struct wire_parallel parallel;
     char preload[2 * PATH_MAX]; /* separated by colons, the runtime first */
     char cuda_injection[PATH_MAX], cupti_library[PATH_MAX];
     char rocm_tool[PATH_MAX];
     char rocm_sdk[PATH_MAX];
+    char library_folder[PATH_MAX]; /* where the plug-ins are */
 };
 
 enum wire_loss { WIRE_LOST_EVENTS, WIRE_LOST_THREADS, WIRE_LOST_PROCESSES, WIRE_LOSSES };

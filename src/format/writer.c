@@ -140,6 +140,7 @@ void writer_flush(struct writer *writer)
     writer->events.count = 0;
     writer->event_count = writer->track = 0;
     writer->tick = 0;
+    memset(&writer->slots, 0, sizeof(writer->slots));
 }
 
 void writer_switch_track(struct writer *writer, uint32_t track)

@@ -8,6 +8,7 @@
 
 #include "base/bytes.h"
 #include "format/block.h"
+#include "format/exchange_codec.h"
 #include "format/recording.h"
 
 #define WRITER_BLOCK_SIZE (256 * KIB)
@@ -22,6 +23,7 @@ struct writer {
     bool is_hurried; /* the program is gaining on us, so the next block is compressed less */
     int failure;     /* the errno of the last write that failed */
     struct folding *folding; /* if set, it gets the events in place of the file */
+    struct exchange_slots slots;
 };
 
 /* Creates the file, which must not exist, and starts it with `node`. */
@@ -81,6 +83,17 @@ writer_add_event(struct writer *writer, uint32_t track, enum event_kind kind, ui
     writer_ready_track(writer, track);
     writer_put_event(writer, kind, tick, fields, count);
     writer->event_count++;
+}
+
+/* Of the innermost open region. It is not counted as an event. */
+static inline void writer_add_exchange(struct writer *writer, uint32_t track, uint64_t tick,
+                                       const struct exchange *exchange)
+{
+    uint64_t fields[EXCHANGED_FIELDS];
+
+    writer_ready_track(writer, track);
+    exchange_encode(&writer->slots, track, exchange, fields);
+    writer_put_event(writer, EVENT_EXCHANGE, tick, fields, EXCHANGED_FIELDS);
 }
 
 #define WRITER_EVENT(writer, track, kind, tick, ...) \

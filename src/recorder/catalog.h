@@ -15,6 +15,14 @@ struct catalog_module {
     bool is_ours, was_asked_for;
 };
 
+#define CALL_SITE_BITS 10
+
+/* What a name called from a frame was last found to be. */
+struct call_site {
+    uint64_t frame;
+    uint32_t name, label, stack;
+};
+
 struct catalog {
     struct writer *writer;
     const struct wire_control *control;
@@ -28,6 +36,8 @@ struct catalog {
     id_vec categories, names; /* by label */
     id_vec callers;           /* by stack */
     uint32_t label_count, location_count, stack_count, special[SPECIAL_FRAMES];
+    struct map placed_labels, communicators;
+    struct call_site call_sites[1 << CALL_SITE_BITS];
 };
 
 uint32_t catalog_string(struct catalog *catalog, const char *text);
@@ -48,6 +58,16 @@ static inline uint32_t catalog_wire_label(struct catalog *catalog, uint32_t name
         return catalog->by_wire_name.items[name];
     return catalog_add_wire_label(catalog, name);
 }
+
+static inline struct call_site *catalog_call_site(struct catalog *catalog, uint32_t name,
+                                                  uint64_t frame)
+{
+    return &catalog->call_sites[(frame + ((uint64_t)name << 20)) * 0x9e3779b97f4a7c15 >>
+                                (64 - CALL_SITE_BITS)];
+}
+
+/* The label for the calls from one stack, if its category is named by place; else `label`. */
+uint32_t catalog_placed_label(struct catalog *catalog, uint32_t label, uint32_t stack);
 
 /* Frames are leaf first. `pid` is a process that has their modules loaded, or 0. */
 uint32_t catalog_stack(struct catalog *catalog, const uint64_t *frames, size_t count,

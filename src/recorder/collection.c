@@ -28,6 +28,12 @@ static const char *const category_names[CATEGORY_COUNT] = {
     [CATEGORY_GPU_ALLOCATION] = "gpu_allocation rocm rocm_memory_allocate",
     [CATEGORY_GPU_SCRATCH] = "gpu_scratch rocm rocm_scratch_memory",
     [CATEGORY_GPU_METRIC] = "",
+    [CATEGORY_MPI] = "mpi",
+    [CATEGORY_OPENMP] = "ompt",
+    [CATEGORY_KOKKOS] = "kokkos",
+    [CATEGORY_PTHREAD] = "pthread",
+    [CATEGORY_SHMEM] = "shmem",
+    [CATEGORY_UCX] = "ucx",
 };
 
 bool collection_lists_any(const struct settings *settings, enum setting_id id, const char *names)

@@ -13,6 +13,7 @@
 #include "binary/patch/choice.h"
 #include "recorder/counter_plan.h"
 #include "recorder/gpu_filter.h"
+#include "recorder/parallel_choice.h"
 #include "recorder/readings.h"
 #include "recorder/rocm_sdk.h"
 #include "recorder/timebase.h"
@@ -125,7 +126,7 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
 {
     bool samples = setting_is_on(settings, SETTING_USE_SAMPLING);
     const char *cupti = setting_text(settings, SETTING_CUPTI_LIBRARY);
-    char folder[PATH_MAX];
+    char *folder = wire->library_folder;
 
     *wire = (struct wire_settings){
         .sample_period_ns =
@@ -153,6 +154,8 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
     int status = resolve_selected_regions(settings, wire);
     if (!status)
         status = gpu_filter_check(settings);
+    if (!status)
+        status = parallel_choice_resolve(settings, &wire->parallel);
     if (!status)
         status = counter_plan(settings, &wire->counters);
     /* An overflow takes the timers' place, unless one of them was asked for too. */

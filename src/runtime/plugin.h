@@ -4,6 +4,9 @@
 #include "format/exchange.h"
 #include "format/wire.h"
 
+/* In place of a site: the runtime takes the whole call stack now, which takes microseconds. */
+#define SITE_WHOLE_STACK UINT64_MAX
+
 struct sonde_runtime {
     const struct wire_settings *settings;
     uint64_t (*tick)(void);
@@ -26,6 +29,8 @@ struct sonde_runtime {
     /* The same, for a call that moves `bytes`, such as a collective. */
     void (*begin_transfer)(uint32_t name, uint64_t flow, uint64_t bytes);
     void (*end)(void);
+    void (*mark)(uint32_t name);
+    void (*value)(uint32_t name, double value);
     /* For this thread's next begin, end, push or mark. Send them before asking for its name. */
     void (*arguments)(const struct wire_argument *arguments, size_t count);
     /* The user's own regions, which end by name, and progress points. No pause hides them. */
