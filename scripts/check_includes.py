@@ -33,7 +33,7 @@ SIGNAL_SAFE = {
     "format/vocabulary.h",
     "format/wire.h",
 }
-FOR_PLUGINS = {"runtime/next.h", "runtime/plugin.h", "runtime/sys.h"}
+FOR_PLUGINS = {"runtime/next.h", "runtime/plugin.h", "runtime/sys.h", "runtime/unseen.h"}
 
 
 def fault(source: str, header: str) -> str:
