@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/team.h"
 #include "base/hash.h"
 
 void gpu_profile_start(struct gpu_profile *profile, struct run *run)
@@ -40,34 +41,61 @@ static void add_shape(struct gpu_profile *profile, struct work_total *total, uin
         add_sum(&total->shapes.items[index - 1].sum, sum);
 }
 
+/* NULL if the label is not of a GPU's work. */
+static work_totals *list_of(struct gpu_profile *profile, const struct label *label)
+{
+    return label->category == CATEGORY_GPU_KERNEL    ? &profile->kernels
+           : label->category == CATEGORY_GPU_COPY    ? &profile->copies
+           : category_is_gpu_memory(label->category) ? &profile->allocations
+                                                     : NULL;
+}
+
+static struct work_total *total_of(struct gpu_profile *profile, uint32_t label_id, uint32_t shape)
+{
+    const struct label *label = &profile->run->labels.items[label_id];
+    enum gpu_operation operation = profile->run->shapes.items[shape].operation;
+    work_totals *totals = list_of(profile, label);
+    uint64_t key = map_pair(label_id, operation);
+
+    if (!map_get(&profile->work_links, key))
+        map_put(&profile->work_links, key,
+                1 + (uint32_t)vec_push(totals, (struct work_total){label, .operation = operation}));
+    return &totals->items[map_get(&profile->work_links, key) - 1];
+}
+
+static void add_shaped_work(void *into, const void *from)
+{
+    struct shaped_work *total = into;
+    const struct shaped_work *more = from;
+
+    total->calls += more->calls;
+    total->bytes += more->bytes;
+    total->min_ns = MIN(total->min_ns, more->min_ns);
+    total->max_ns = MAX(total->max_ns, more->max_ns);
+    moments_merge(&total->times, more->times);
+}
+
 /* Gives the GPU that the work kept busy, if any. */
 static struct gpu_total *add_work(struct gpu_profile *profile, const struct slice *work,
                                   const struct tally *times)
 {
-    const struct label *label = &profile->run->labels.items[work->label];
-    const struct shape *shape = &profile->run->shapes.items[work->shape];
-    bool is_kernel = label->category == CATEGORY_GPU_KERNEL;
-    work_totals *totals = is_kernel                                 ? &profile->kernels
-                          : label->category == CATEGORY_GPU_COPY    ? &profile->copies
-                          : category_is_gpu_memory(label->category) ? &profile->allocations
-                                                                    : NULL;
+    const work_totals *totals = list_of(profile, &profile->run->labels.items[work->label]);
+    bool is_kernel = totals == &profile->kernels;
     struct work_sum sum = {times->count, (uint64_t)times->sum};
-    uint64_t key = map_pair(work->label, shape->operation);
+    struct shaped_work more = {work->label, work->shape, times->count,           work->bytes,
+                               times->min,  times->max,  moments_of_tally(times)};
+    uint64_t key = map_pair(work->label, work->shape);
+    uint32_t link = map_get(&profile->shaped_links, key);
 
     if (!totals)
         return NULL;
-    if (!map_get(&profile->work_links, key))
-        map_put(&profile->work_links, key,
-                1 + (uint32_t)vec_push(totals,
-                                       (struct work_total){label, .operation = shape->operation}));
-
-    struct work_total *total = &totals->items[map_get(&profile->work_links, key) - 1];
-    tally_merge(&total->times, times);
-    total->bytes += work->bytes;
-    if (is_kernel && shape_has_grid(shape))
-        add_shape(profile, total, work->label, shape, sum);
-    if (is_kernel && !profile->run->is_folded)
-        counter_profile_add_kernel(&profile->counters, profile->run, &total->counts, work);
+    if (link)
+        add_shaped_work(&profile->work.items[link - 1], &more);
+    else
+        map_put(&profile->shaped_links, key, 1 + (uint32_t)vec_push(&profile->work, more));
+    if (is_kernel && !profile->run->is_folded && profile->counters.history)
+        counter_profile_add_kernel(&profile->counters, profile->run,
+                                   &total_of(profile, work->label, work->shape)->counts, work);
     if (totals == &profile->allocations)
         return NULL;
 
@@ -123,13 +151,84 @@ void gpu_profile_add_values(struct gpu_profile *profile, const struct folded_ins
                                                   values->last, values->least, values->most, 0});
 }
 
+static void total_work(struct gpu_profile *profile)
+{
+    team_combine(&profile->work, offsetof(struct shaped_work, calls), add_shaped_work);
+    vec_each (work, &profile->work) {
+        const struct shape *shape = &profile->run->shapes.items[work->shape];
+        struct work_total *total = total_of(profile, work->label, work->shape);
+
+        tally_merge(&total->times, &(struct tally){work->calls, (int64_t)work->times.sum,
+                                                   work->min_ns, work->max_ns, 0});
+        moments_merge(&total->moments, work->times);
+        total->times.spread = moments_spread(&total->moments, total->times.count);
+        total->bytes += work->bytes;
+        if (total->label->category == CATEGORY_GPU_KERNEL && shape_has_grid(shape))
+            add_shape(profile, total, work->label, shape,
+                      (struct work_sum){work->calls, work->times.sum});
+    }
+}
+
+/* All that a GPU did is in the parts of one member, and the others have zeros. */
+static void gather_gpu_work(struct gpu_profile *profile)
+{
+    struct gpu_work {
+        struct work_sum kernels, copies;
+        uint64_t busy_ns, is_lower_bound;
+    } *all = must_calloc(profile->gpus.count, sizeof(*all)), *at = all;
+
+    vec_each (gpu, &profile->gpus)
+        *at++ = (struct gpu_work){gpu->kernels, gpu->copies, cover_length(&gpu->cover),
+                                  gpu->cover.is_lower_bound};
+    team_sum((uint64_t *)all, profile->gpus.count * (sizeof(*all) / sizeof(uint64_t)));
+    at = all;
+    vec_each (gpu, &profile->gpus) {
+        gpu->kernels = at->kernels;
+        gpu->copies = at->copies;
+        gpu->busy_ns = at->busy_ns;
+        gpu->cover.is_lower_bound = at++->is_lower_bound;
+    }
+    free(all);
+}
+
+static void gather_metrics(struct gpu_profile *profile)
+{
+    const struct label *labels = profile->run->labels.items;
+    struct placed_metric {
+        ptrdiff_t gpu, label;
+        struct metric_total total;
+    };
+    VEC(struct placed_metric) all = {0};
+
+    vec_each (gpu, &profile->gpus) {
+        vec_each (metric, &gpu->metrics)
+            vec_push(&all, (struct placed_metric){gpu - profile->gpus.items, metric->label - labels,
+                                                  *metric});
+        gpu->metrics.count = 0;
+    }
+    team_gather(&all);
+    vec_each (metric, &all) {
+        metric->total.label = &labels[metric->label];
+        vec_push(&vec_at(&profile->gpus, (size_t)metric->gpu)->metrics, metric->total);
+    }
+    vec_free(&all);
+}
+
+static void add_origin(void *into, const void *from)
+{
+    struct launcher_total *total = into;
+    const struct launcher_total *more = from;
+
+    add_sum(&total->kernels, more->kernels);
+    add_sum(&total->copies, more->copies);
+}
+
 static void finish_busy_time(struct gpu_total *total, const struct run *run,
                              const struct selection *selection)
 {
     const struct gpu *gpu = total->gpu;
 
     total->knows_busy = total->kernels.calls || total->copies.calls;
-    total->busy_ns = cover_length(&total->cover);
     if (!run->is_folded)
         return;
 
@@ -166,8 +265,7 @@ static struct launcher_total *charge(launcher_totals *totals, struct map *links,
         map_put(links, id, 1 + (uint32_t)vec_push(totals, (struct launcher_total){0}));
 
     struct launcher_total *total = &totals->items[map_get(links, id) - 1];
-    add_sum(&total->kernels, work->kernels);
-    add_sum(&total->copies, work->copies);
+    add_origin(total, work);
     return total;
 }
 
@@ -178,6 +276,9 @@ static void total_launchers(struct gpu_profile *profile)
     uint32_t *last_origin = must_calloc(run->labels.count, sizeof(uint32_t));
     struct map regions = {0}, stacks = {0};
 
+    (void)vec_at(&profile->origins, run->origins.count - 1);
+    team_reduce(profile->origins.items, profile->origins.count, VEC_ITEM_SIZE(&profile->origins),
+                add_origin);
     for (uint32_t id = 0; id < profile->origins.count; id++) {
         const struct launcher_total *work = &profile->origins.items[id];
         const struct work_origin *origin = &run->origins.items[id];
@@ -246,6 +347,9 @@ static int compare_gpus(const void *left, const void *right)
 void gpu_profile_finish(struct gpu_profile *profile, const struct selection *selection,
                         uint64_t end_time)
 {
+    total_work(profile);
+    gather_gpu_work(profile);
+    gather_metrics(profile);
     vec_each (gpu, &profile->gpus) {
         finish_busy_time(gpu, profile->run, selection);
         finish_metrics(gpu, !profile->run->is_folded, MIN(end_time, selection->to));
@@ -260,9 +364,6 @@ void gpu_profile_finish(struct gpu_profile *profile, const struct selection *sel
     vec_sort(&profile->allocations, compare_work);
     vec_sort(&profile->regions, compare_launchers);
     vec_sort(&profile->stacks, compare_launchers);
-    vec_free(&profile->origins);
-    map_free(&profile->work_links);
-    map_free(&profile->shape_links);
 }
 
 void gpu_profile_free(struct gpu_profile *profile)
@@ -282,4 +383,9 @@ void gpu_profile_free(struct gpu_profile *profile)
     vec_free(&profile->allocations);
     vec_free(&profile->regions);
     vec_free(&profile->stacks);
+    vec_free(&profile->work);
+    map_free(&profile->shaped_links);
+    vec_free(&profile->origins);
+    map_free(&profile->work_links);
+    map_free(&profile->shape_links);
 }

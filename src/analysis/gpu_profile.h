@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/counter_profile.h"
+#include "analysis/moments.h"
 #include "base/cover.h"
 
 struct work_sum {
@@ -18,6 +19,7 @@ struct work_total {
     const struct label *label;
     enum gpu_operation operation;
     struct tally times;
+    struct moments moments; /* what the spread is worked out from */
     uint64_t bytes;
     VEC(struct shape_total) shapes; /* of a kernel; the most time first */
     kernel_counts_vec counts;
@@ -49,6 +51,14 @@ struct gpu_total {
     VEC(struct metric_total) metrics;
 };
 
+/* The slices of one label and one shape, which are its key. */
+struct shaped_work {
+    uint32_t label, shape;
+    uint64_t calls, bytes;
+    int64_t min_ns, max_ns;
+    struct moments times;
+};
+
 typedef VEC(struct work_total) work_totals;
 typedef VEC(struct launcher_total) launcher_totals;
 
@@ -60,14 +70,16 @@ struct gpu_profile {
     struct counter_profile counters;
     /* Only while it is filled. */
     launcher_totals origins;
-    struct map work_links, shape_links;
+    VEC(struct shaped_work) work;
+    struct map shaped_links, work_links, shape_links;
 };
 
 void gpu_profile_start(struct gpu_profile *profile, struct run *run);
 void gpu_profile_add_slice(struct gpu_profile *profile, const struct slice *slice);
 void gpu_profile_add_folded(struct gpu_profile *profile, const struct folded_calls *slices);
 void gpu_profile_add_values(struct gpu_profile *profile, const struct folded_instants *values);
-/* Sorts the lists. The last value of each metric lasts until `end_time`. */
+/* Sorts the lists, after adding those of the team. The last value of each metric lasts until
+ * `end_time`. */
 void gpu_profile_finish(struct gpu_profile *profile, const struct selection *selection,
                         uint64_t end_time);
 void gpu_profile_free(struct gpu_profile *profile);

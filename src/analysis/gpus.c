@@ -1,23 +1,26 @@
 #include "analysis/gpus.h"
 
+#include "base/hash.h"
+
 static uint32_t add_gpu(struct run *run, const char *host, const struct device_record *device)
 {
-    struct gpu *found = NULL;
+    uint64_t key = hash_bytes(host, strlen(host), hash_word(device->pci));
+    uint32_t link = device->pci ? map_get(&run->gpu_links, key) : 0;
 
-    vec_each (gpu, &run->gpus)
-        if (device->pci && gpu->pci == device->pci && !strcmp(gpu->host, host))
-            found = gpu;
-    if (!found) {
-        vec_push(&run->gpus, (struct gpu){host, "", "", device->pci, .index = device->ordinal});
-        found = vec_last(&run->gpus);
+    if (!link) {
+        link = 1 + (uint32_t)vec_push(&run->gpus, (struct gpu){host, "", "", device->pci,
+                                                               .index = device->ordinal});
+        map_put(&run->gpu_links, key, link);
     }
+
+    struct gpu *found = &run->gpus.items[link - 1];
     /* The node's own number is the same for every process. */
     if (!device->process || (!found->is_polled && device->ordinal < found->index))
         found->index = device->ordinal;
     found->is_polled |= !device->process;
     found->name = *found->name ? found->name : device->name;
     found->vendor = *found->vendor ? found->vendor : device->vendor;
-    return 1 + (uint32_t)(found - run->gpus.items);
+    return link;
 }
 
 static void take_busy_time(struct gpu *gpu, uint32_t part, const uint64_t *fields)

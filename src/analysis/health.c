@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/team.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -74,10 +75,37 @@ static void put_losses_first(struct run *run)
     }
 }
 
+/* What a replay found out about a part, only the member with that part knows. */
+static void gather_damage(struct run *run)
+{
+    struct damage {
+        uint64_t events_missing, blocks_corrupt, blocks_missing;
+    };
+    VEC(struct damage) all = {0};
+
+    for (uint32_t index = 0; index < run->parts.count; index++) {
+        const struct part *part = &run->parts.items[index];
+
+        if (team_has_part(index))
+            vec_push(&all, (struct damage){part->events_missing, part->reader.blocks_corrupt,
+                                           part->reader.blocks_missing});
+    }
+    team_gather(&all);
+    vec_each (damage, &all) {
+        struct part *part = &run->parts.items[damage - all.items];
+
+        part->events_missing = damage->events_missing;
+        part->reader.blocks_corrupt = damage->blocks_corrupt;
+        part->reader.blocks_missing = damage->blocks_missing;
+    }
+    vec_free(&all);
+}
+
 void health_assess(struct health *health, struct run *run, uint64_t cpu_ns, uint64_t sampled_ns)
 {
     uint64_t dropped = 0, cost_ns = 0;
 
+    gather_damage(run);
     vec_each (part, &run->parts) {
         assess_file(run, part);
         dropped += part->totals.fields[TOTALS_DROPPED];

@@ -32,8 +32,7 @@ struct function_total {
 struct region_total {
     const struct label *label;
     uint64_t calls, total_ns, self_ns, min_ns, max_ns, bytes, cut, left_open;
-    /* Sums of the distance from the first call's time, which keeps the variance exact. */
-    double first_ns, sum, sum_of_squares;
+    struct moments times; /* of all calls, recursive ones too */
     amount_totals amounts;
     double probe_ns, probe_self_ns; /* how much of the total and of the self time is probes */
 };

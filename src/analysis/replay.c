@@ -1,6 +1,7 @@
 #include "analysis/replay.h"
 
 #include "analysis/replay_folded.h"
+#include "analysis/team.h"
 #include "base/progress.h"
 #include "format/spans.h"
 
@@ -450,9 +451,12 @@ void replay_with_paths(struct run *run, const struct selection *selection,
     uint32_t last_folded_id = 0;
 
     vec_each (part, &run->parts)
-        bytes_in_all += (uint64_t)part->reader.size;
+        if (team_has_part((uint32_t)(part - run->parts.items)))
+            bytes_in_all += (uint64_t)part->reader.size;
     progress_begin(activity);
     vec_each (part, &run->parts) {
+        if (!team_has_part((uint32_t)(part - run->parts.items)))
+            continue;
         player.part = part;
         if (part->is_folded)
             replay_folded(run, part, selection, visitor, context, &last_folded_id);

@@ -5,7 +5,9 @@
 #include "analysis/load.h"
 #include "analysis/locate.h"
 #include "analysis/ranks.h"
+#include "analysis/team.h"
 #include "base/error.h"
+#include "base/hash.h"
 
 #define LOST_NAME "[name lost]"
 
@@ -84,11 +86,11 @@ void run_add_note(struct run *run, bool is_loss, const char *what, const char *w
 {
     struct note note = {run_keep_text(run, what), run_keep_text(run, why), run_keep_text(run, fix),
                         is_loss};
+    uint64_t key = hash_word((uintptr_t)note.what) + (uintptr_t)note.why;
 
-    vec_each (known, &run->notes)
-        if (known->what == note.what && known->why == note.why)
-            return;
-    vec_push(&run->notes, note);
+    if (!map_get(&run->known_notes, key))
+        vec_push(&run->notes, note);
+    map_put(&run->known_notes, key, 1);
 }
 
 uint32_t run_process_of(struct run *run, struct part *part, uint64_t id)
@@ -226,23 +228,25 @@ static void gather_probe_facts(struct run *run)
 }
 
 /* Of two copies of one recording, the longer stands. */
-static void add_part(struct run *run, struct part part)
+static void add_part(struct run *run, struct map *links, struct part part)
 {
-    vec_each (known, &run->parts) {
-        if (known->start_ns == part.start_ns) {
-            bool is_longer = part.reader.size > known->reader.size;
+    uint32_t link = map_get(links, part.start_ns);
 
-            reader_close(is_longer ? &known->reader : &part.reader);
-            *known = is_longer ? part : *known;
-            return;
-        }
+    if (!link) {
+        map_put(links, part.start_ns, 1 + (uint32_t)vec_push(&run->parts, part));
+        return;
     }
-    vec_push(&run->parts, part);
+
+    struct part *known = vec_at(&run->parts, link - 1);
+    bool is_longer = part.reader.size > known->reader.size;
+    reader_close(is_longer ? &known->reader : &part.reader);
+    *known = is_longer ? part : *known;
 }
 
 /* One node's file that is past reading must not hide the others'. */
 static int open_parts(struct run *run, const text_vec *recordings)
 {
+    struct map links = {0};
     int status = 0;
 
     vec_each (path, recordings) {
@@ -250,7 +254,7 @@ static int open_parts(struct run *run, const text_vec *recordings)
 
         status = reader_open(&part.reader, *path);
         if (status == -ENOTSUP)
-            return status;
+            break;
         if (status) {
             run_add_note(run, true, "one node's recording", error_message(), "copy it again");
             continue;
@@ -258,9 +262,11 @@ static int open_parts(struct run *run, const text_vec *recordings)
         /* Ids are dense, so a larger one than this is nonsense and must not size a table. */
         part.most_ids = MIN(MIB + 8 * (uint64_t)part.reader.size, INT32_MAX);
         part.start_ns = locate_start_of(*path);
-        add_part(run, part);
+        reader_rest(&part.reader);
+        add_part(run, &links, part);
     }
-    return run->parts.count ? 0 : status;
+    map_free(&links);
+    return run->parts.count && status != -ENOTSUP ? 0 : status;
 }
 
 int run_open(struct run *run, const char *place)
@@ -289,6 +295,7 @@ int run_open(struct run *run, const char *place)
     vec_push(&run->origins, (struct work_origin){0});
     vec_each (part, &run->parts)
         load_part(run, part);
+    team_share_parts(run);
     counter_sets_finish(run);
     align_clocks(run);
     start_at_first_launch(run);
@@ -337,5 +344,7 @@ void run_close(struct run *run)
     map_free(&run->function_ids);
     map_free(&run->path_ids);
     map_free(&run->site_ids);
+    map_free(&run->gpu_links);
+    map_free(&run->known_notes);
     strset_free(&run->strings);
 }

@@ -12,6 +12,8 @@ struct merging {
 
 static struct team_link team = {.size = 1};
 static id_vec members_by_part; /* empty while the leader has them all */
+static size_t defined_tracks;
+static const char *team_excuse;
 
 void team_join(const struct team_link *link)
 {
@@ -38,19 +40,90 @@ bool team_is_leader(void)
     return !team.member;
 }
 
-void team_share_parts(const struct run *run)
+void team_give_up(const char *why)
 {
+    team_disband();
+    team_excuse = why;
+}
+
+const char *team_why_alone(void)
+{
+    return team_excuse;
+}
+
+/* Members on other nodes may see other files, or the same while they still grow. */
+static bool all_see_the_same(const struct run *run)
+{
+    uint64_t hash = 0;
+
+    if (run)
+        vec_each (part, &run->parts)
+            hash = hash_word(hash_word(hash + part->start_ns) + (uint64_t)part->reader.size);
+
+    uint64_t bounds[] = {hash, ~hash};
+    team_max(bounds, ARRAY_SIZE(bounds));
+    return bounds[0] == ~bounds[1];
+}
+
+/* For each part, the last that uses one of its GPUs. A GPU's busy time is a union, not a sum. */
+static uint32_t *find_last_sharers(const struct run *run)
+{
+    uint32_t *by_gpu = must_calloc(run->gpus.count + 1, sizeof(uint32_t));
+    uint32_t *by_part = must_calloc(run->parts.count, sizeof(uint32_t));
+
+    vec_each (track, &run->tracks)
+        if (track->gpu)
+            by_gpu[track->gpu] = MAX(by_gpu[track->gpu], run->processes.items[track->process].part);
+    vec_each (track, &run->tracks) {
+        uint32_t part = run->processes.items[track->process].part;
+
+        by_part[part] = MAX(by_part[part], by_gpu[track->gpu]);
+    }
+    free(by_gpu);
+    return by_part;
+}
+
+static void share_by_size(const struct run *run)
+{
+    uint32_t *last_sharers = find_last_sharers(run), member = 0, tied_until = 0;
     double before = 0, all = 1;
 
-    members_by_part.count = 0;
     vec_each (part, &run->parts)
         all += (double)part->reader.size;
-    vec_each (part, &run->parts) {
-        double size = (double)part->reader.size;
+    defined_tracks = run->tracks.count;
+    for (uint32_t part = 0; part < run->parts.count; part++) {
+        double size = (double)run->parts.items[part].reader.size;
 
-        vec_push(&members_by_part, (uint32_t)((before + size / 2) / all * team.size));
+        if (part > tied_until)
+            member = (uint32_t)((before + size / 2) / all * team.size);
+        vec_push(&members_by_part, member);
+        tied_until = MAX(tied_until, last_sharers[part]);
         before += size;
     }
+    free(last_sharers);
+}
+
+void team_share_parts(const struct run *run)
+{
+    if (team.size == 1 || members_by_part.count)
+        return;
+    if (!all_see_the_same(run))
+        team_give_up("the processes do not see the same files; put the finished run on a shared "
+                     "file system");
+    else if (!run)
+        team_disband();
+    else if (run->counter_sets.count)
+        team_give_up("a run with GPU hardware counters is not shared out");
+    else
+        share_by_size(run);
+}
+
+bool team_keep_ids_alike(const struct run *run)
+{
+    if (team.size == 1 || !team_any(run->tracks.count != defined_tracks))
+        return true;
+    team_give_up("definitions were lost from the recording");
+    return false;
 }
 
 uint32_t team_member_with(uint32_t part)

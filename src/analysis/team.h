@@ -20,13 +20,25 @@ struct team_link {
 };
 
 void team_join(const struct team_link *link);
+/* Joins the others if an MPI launcher started this very process as one of several. */
+void team_join_by_mpi(void);
 /* The leader goes on alone, with every part; the others end here. */
 void team_disband(void);
+/* The same, for a reason that the user should hear. */
+void team_give_up(const char *why);
+/* NULL, unless the team gave up. */
+const char *team_why_alone(void);
 uint32_t team_size(void);
 bool team_is_leader(void);
 
-/* Shares out the parts by their sizes. */
+/* Shares out the parts by their sizes, or gives up. run_open calls it; `run` is NULL if it could
+ * not be opened. */
 void team_share_parts(const struct run *run);
+/*
+ * A replay adds the tracks whose definitions were lost, and then the members' ids differ. If so,
+ * the team gives up and this is false: the leader has to replay again.
+ */
+bool team_keep_ids_alike(const struct run *run);
 uint32_t team_member_with(uint32_t part);
 /* A replay passes over the other parts. */
 bool team_has_part(uint32_t part);

@@ -1,4 +1,5 @@
 /* sonde report: the answer, for people or for scripts. */
+#include "analysis/team.h"
 #include "cli/commands.h"
 #include "cli/view.h"
 
@@ -9,8 +10,10 @@ int command_report(char **words)
         [VIEW_OUTPUT] = {"-o --output", "FILE", .help = "write here, not to standard output"},
     };
     static const struct view view = {"sonde report",
-                                     "Shows where a run's time went, and what is missing from it.",
+                                     "Shows where a run's time went, and what is missing from it.\n"
+                                     "Under mpirun, the processes share the files of a large run.",
                                      "text json", options, ARRAY_SIZE(options)};
 
+    team_join_by_mpi();
     return view_main(&view, words);
 }

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analysis/team.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
@@ -127,6 +128,9 @@ static int write_run(struct run *run, const struct request *request)
 
     if (needs_profile)
         profile_build(&profile, run, &request->selection);
+    team_disband();
+    if (team_why_alone())
+        fprintf(stderr, "sonde: one process made this report, because %s\n", team_why_alone());
 
     int status = outputs_write(run, &profile, &request->selection, request->format, request->path);
     if (!needs_profile)
@@ -154,8 +158,10 @@ static int serve(const struct request *request)
         status = run_open(&run, request->place ? request->place
                                                : setting_text(&settings, SETTING_OUTPUT_PATH));
     settings_free(&settings);
-    if (status)
+    if (status) {
+        team_share_parts(NULL);
         return status;
+    }
     status = check_selection(&run, &request->selection);
     if (!status)
         status = write_run(&run, request);
@@ -169,6 +175,7 @@ int view_main(const struct view *view, char **words)
     int status = parse_request(view, words, &request);
 
     if (!status && request.wants_help) {
+        team_disband();
         printf("usage: %s [RUN] [options]\n\n%s\n"
                "RUN is a run's folder, or a folder of runs, which means its newest. "
                "The default is sonde-output.\n\n",
@@ -178,6 +185,7 @@ int view_main(const struct view *view, char **words)
     } else if (!status) {
         status = serve(&request);
     }
+    team_disband();
     free(request.format);
     vec_free(&request.selection.ranks);
     return status ? complain() : 0;

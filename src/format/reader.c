@@ -7,6 +7,9 @@
 #include "base/error.h"
 #include "base/files.h"
 
+/* Low descriptors stay open, so that a recorder can replace a file that is being read. */
+#define KEPT_DESCRIPTORS 64
+
 static bool read_header(const struct reader *reader, off_t offset, struct block_header *header)
 {
     return file_read_at(reader->fd, header, sizeof(*header), offset) == sizeof(*header) &&
@@ -65,10 +68,34 @@ static bool load_payload(struct reader *reader, const struct block_header *heade
                                got) == header->size;
 }
 
+void reader_rest(struct reader *reader)
+{
+    if (reader->fd >= KEPT_DESCRIPTORS) {
+        close(reader->fd);
+        reader->fd = -1;
+    }
+    ZSTD_freeDCtx(reader->decompressor);
+    reader->decompressor = NULL;
+    vec_free(&reader->stored);
+    vec_free(&reader->payload);
+}
+
+/* A file that has gone meanwhile reads as one that was cut. */
+static void wake(struct reader *reader)
+{
+    if (reader->fd < 0)
+        reader->fd = file_open_regular(reader->path);
+    if (!reader->decompressor)
+        reader->decompressor = ZSTD_createDCtx();
+    if (!reader->decompressor)
+        out_of_memory();
+}
+
 bool reader_next_block(struct reader *reader, enum block_kind kind, struct cursor *payload)
 {
     struct block_header header;
 
+    wake(reader);
     while (find_header(reader, &header)) {
         reader->search_from = reader->offset + (off_t)sizeof(header);
         reader->offset = reader->search_from + header.stored_size;
@@ -88,6 +115,7 @@ bool reader_next_block(struct reader *reader, enum block_kind kind, struct curso
         reader->blocks_corrupt++;
         reader->events_missing += header.events;
     }
+    reader_rest(reader);
     return false;
 }
 
@@ -142,9 +170,7 @@ int reader_open(struct reader *reader, const char *path)
     if (reader->fd < 0)
         return error_set(-reader->fd, "cannot read %s: %s", path, strerror(-reader->fd));
     reader->size = fstat(reader->fd, &file) ? 0 : file.st_size;
-    reader->decompressor = ZSTD_createDCtx();
-    if (!reader->decompressor)
-        out_of_memory();
+    reader->path = must_strdup(path);
 
     int status = check_version(reader, path);
     if (status)
@@ -154,8 +180,8 @@ int reader_open(struct reader *reader, const char *path)
 
 void reader_close(struct reader *reader)
 {
-    close(reader->fd);
-    ZSTD_freeDCtx(reader->decompressor);
-    vec_free(&reader->stored);
-    vec_free(&reader->payload);
+    reader_rest(reader);
+    if (reader->fd >= 0)
+        close(reader->fd);
+    free(reader->path);
 }

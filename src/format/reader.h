@@ -9,7 +9,8 @@
 #include "format/recording.h"
 
 struct reader {
-    int fd;
+    char *path;
+    int fd; /* may be -1 while it rests */
     off_t size, offset, search_from;
     struct ZSTD_DCtx_s *decompressor;
     byte_vec stored, payload;
@@ -25,6 +26,8 @@ int reader_open(struct reader *reader, const char *path);
 void reader_rewind(struct reader *reader);
 /* The next intact block of one kind; its payload lasts until the next call. */
 bool reader_next_block(struct reader *reader, enum block_kind kind, struct cursor *payload);
+/* Gives up its buffers, and a high descriptor, until the next read. So does the file's end. */
+void reader_rest(struct reader *reader);
 void reader_close(struct reader *reader);
 
 bool reader_next_record(struct cursor *payload, struct record *record);

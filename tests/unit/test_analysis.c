@@ -401,7 +401,7 @@ static char *json_of(struct fixture *fixture)
     FILE *out = open_memstream(&text, &size);
 
     vec_each (region, &fixture->profile.regions)
-        region->first_ns = region->sum = region->sum_of_squares = 0;
+        region->times = (struct moments){0};
     fixture->run.is_folded = false;
     export_json(&fixture->profile, out);
     fclose(out);
