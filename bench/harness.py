@@ -56,6 +56,11 @@ def elapsed(command: Command) -> Callable[[], float]:
     return lambda: run(command, keep_output=False).seconds
 
 
+def peak_kb(command: Command) -> float:
+    run(["/usr/bin/time", "-f", "%M", "-o", "peak", *command], keep_output=False)
+    return float(Path("peak").read_text())
+
+
 def compile_program(name: str, *flags: str, ending: str = "") -> Path:
     path = Path(name + ending)
     if not path.exists():

@@ -20,6 +20,7 @@ from harness import (
     has,
     medians,
     newest_size,
+    peak_kb,
     printed,
     recorded,
     report_of,
@@ -27,6 +28,7 @@ from harness import (
     show,
 )
 from presets import presets
+from ranks import ranks
 
 PROFILER = "/usr/lib/x86_64-linux-gnu/libprofiler.so.0"
 
@@ -152,11 +154,6 @@ def startup() -> None:
     )
 
 
-def peak_kb(command: Command) -> float:
-    run(["/usr/bin/time", "-f", "%M", "-o", "peak", *command], keep_output=False)
-    return float(Path("peak").read_text())
-
-
 def reading() -> None:
     program = compile_program("regions")
     for folder, count in [("ten", 10 * MILLION), ("hundred", 100 * MILLION)]:
@@ -240,7 +237,7 @@ def memory() -> None:
 
 def main() -> None:
     every = [regions, samples, startup, reading, rocpd, memory, presets]
-    every += [calls, patched, planning, budget, gpu, gpu_counters]
+    every += [calls, patched, planning, budget, gpu, gpu_counters, ranks]
     benchmarks = {one.__name__.replace("_", "-"): one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")

@@ -50,6 +50,18 @@ static bool find_header(struct reader *reader, struct block_header *header)
     return false;
 }
 
+/* It keeps nothing between blocks, and making one costs more than reading a small file. */
+static ZSTD_DCtx *decompressor(void)
+{
+    static _Thread_local ZSTD_DCtx *shared;
+
+    if (!shared)
+        shared = ZSTD_createDCtx();
+    if (!shared)
+        out_of_memory();
+    return shared;
+}
+
 static bool load_payload(struct reader *reader, const struct block_header *header,
                          struct cursor *payload)
 {
@@ -64,8 +76,8 @@ static bool load_payload(struct reader *reader, const struct block_header *heade
     }
     *payload = cursor_over(bytes_room(&reader->payload, header->size + 1), header->size);
     return header->codec == CODEC_ZSTD &&
-           ZSTD_decompressDCtx(reader->decompressor, reader->payload.items, header->size, stored,
-                               got) == header->size;
+           ZSTD_decompressDCtx(decompressor(), reader->payload.items, header->size, stored, got) ==
+               header->size;
 }
 
 void reader_rest(struct reader *reader)
@@ -74,28 +86,17 @@ void reader_rest(struct reader *reader)
         close(reader->fd);
         reader->fd = -1;
     }
-    ZSTD_freeDCtx(reader->decompressor);
-    reader->decompressor = NULL;
     vec_free(&reader->stored);
     vec_free(&reader->payload);
-}
-
-/* A file that has gone meanwhile reads as one that was cut. */
-static void wake(struct reader *reader)
-{
-    if (reader->fd < 0)
-        reader->fd = file_open_regular(reader->path);
-    if (!reader->decompressor)
-        reader->decompressor = ZSTD_createDCtx();
-    if (!reader->decompressor)
-        out_of_memory();
 }
 
 bool reader_next_block(struct reader *reader, enum block_kind kind, struct cursor *payload)
 {
     struct block_header header;
 
-    wake(reader);
+    /* A file that has gone meanwhile reads as one that was cut. */
+    if (reader->fd < 0)
+        reader->fd = file_open_regular(reader->path);
     while (find_header(reader, &header)) {
         reader->search_from = reader->offset + (off_t)sizeof(header);
         reader->offset = reader->search_from + header.stored_size;

@@ -12,7 +12,6 @@ struct reader {
     char *path;
     int fd; /* may be -1 while it rests */
     off_t size, offset, search_from;
-    struct ZSTD_DCtx_s *decompressor;
     byte_vec stored, payload;
     uint32_t next_sequence;
     uint64_t next_event;
