@@ -199,6 +199,22 @@ static void on_end(void *context, const struct region *region)
         life->nested_ns += region->end - region->start;
 }
 
+static void on_repeat(void *context, const struct repeat *repeat)
+{
+    struct builder *builder = context;
+    const struct lane *lane = lane_of(builder, repeat->track);
+    uint32_t parent = lane->open.count ? *vec_last(&lane->open) : ROOT;
+    uint32_t id = node_for_call(builder, lane, parent, repeat->label, repeat->start);
+    struct life *life = seen_alive(builder, repeat->track, repeat->end);
+
+    if (lane->is_main && !lane->open.count)
+        life->nested_ns += (uint64_t)repeat->durations.sum;
+    if (id)
+        add_calls(&builder->shape, &regions_of(builder, lane)->nodes.items[id],
+                  &(struct folded_amount){.total = repeat->durations, .self = repeat->durations},
+                  repeat->is_recursive);
+}
+
 static void on_slice(void *context, const struct slice *slice)
 {
     const struct lane *lane = lane_of(context, slice->track);
@@ -457,6 +473,7 @@ call_profile call_profile_build(struct run *run, const struct selection *selecti
                                            .mark = on_instant,
                                            .value = on_instant,
                                            .overflow = on_overflow,
+                                           .repeat = on_repeat,
                                            .folded_calls = on_folded_calls,
                                            .folded_samples = on_folded_samples,
                                            .folded_instants = on_folded_instants};

@@ -1,10 +1,13 @@
 #include "analysis/load.h"
 
+#include <inttypes.h>
+
 #include "analysis/counter_sets.h"
 #include "analysis/gpus.h"
 #include "analysis/ranks.h"
 #include "analysis/sites.h"
 #include "base/hash.h"
+#include "base/text.h"
 #include "binary/symbols.h"
 
 struct module {
@@ -37,6 +40,7 @@ struct loader {
     VEC(struct location) locations;
     VEC(struct call) calls;
     struct site_index sites;
+    VEC(struct record) places;
     device_records devices;
     busy_records busy;
     uint64_t final_dropped; /* plus one */
@@ -63,23 +67,28 @@ static void split_command(text_vec *words, const struct record *record)
     }
 }
 
+/* The label with that name and category. If it is new, it has the rest from `like`. */
+static uint32_t label_named(struct run *run, uint32_t name, struct label like)
+{
+    uint32_t label = map_get(&run->label_ids, map_pair(like.category, name));
+
+    if (!label) {
+        like.name = strset_text(&run->strings, name);
+        label = (uint32_t)vec_push(&run->labels, like);
+        map_put(&run->label_ids, map_pair(like.category, name), label);
+    }
+    return label;
+}
+
 static void load_label(struct loader *loader, const uint64_t *fields)
 {
-    struct run *run = loader->run;
     uint32_t name = string_of(loader, fields[LABEL_NAME]);
-    enum category category = (enum category)MIN(fields[LABEL_CATEGORY], CATEGORY_COUNT);
-    uint32_t label = map_get(&run->label_ids, map_pair(category, name));
+    struct label like = {.unit = text_of(loader, fields[LABEL_UNIT]),
+                         .category = (enum category)MIN(fields[LABEL_CATEGORY], CATEGORY_COUNT),
+                         .description = text_of(loader, fields[LABEL_DESCRIPTION])};
 
-    if (!name && fields[LABEL_NAME])
-        return;
-    if (!label) {
-        label = (uint32_t)vec_push(
-            &run->labels,
-            (struct label){strset_text(&run->strings, name), text_of(loader, fields[LABEL_UNIT]),
-                           category, text_of(loader, fields[LABEL_DESCRIPTION]), NULL});
-        map_put(&run->label_ids, map_pair(category, name), label);
-    }
-    *vec_at(&loader->part->labels, fields[LABEL_ID]) = label;
+    if (name || !fields[LABEL_NAME])
+        *vec_at(&loader->part->labels, fields[LABEL_ID]) = label_named(loader->run, name, like);
 }
 
 static void load_site(struct loader *loader, const uint64_t *fields)
@@ -274,6 +283,9 @@ static void load_fact(struct loader *loader, const struct record *record)
     case RECORD_AFFINITY:
         ranks_load(run, part, &loader->strings, record);
         break;
+    case RECORD_LABEL_PLACE:
+        vec_push(&loader->places, *record);
+        break;
     case RECORD_SHAPE:
         load_shape(loader, fields);
         break;
@@ -431,6 +443,30 @@ static struct stack resolve_call(struct loader *loader, struct call call)
     return stack;
 }
 
+/* Makes a label `NAME FILE:LINE`, or with no line `NAME FUNCTION@ADDRESS`. */
+static void name_by_place(struct loader *loader, const uint64_t *fields)
+{
+    struct run *run = loader->run;
+    uint32_t plain = part_lookup(&loader->part->labels, fields[PLACE_LABEL]);
+    uint32_t index = part_lookup(&loader->part->stacks, fields[PLACE_STACK]);
+
+    if (!plain || !index || run->labels.items[plain].site)
+        return;
+
+    struct label label = run->labels.items[plain];
+    const struct stack *stack = &run->stacks.items[index];
+    const char *function = run->functions.items[run->paths.items[stack->path].function].name;
+    uint32_t location = loader->calls.items[fields[PLACE_STACK]].location;
+    uint64_t address =
+        location < loader->locations.count ? loader->locations.items[location].address : 0;
+    char *name = stack->line
+                     ? must_format("%s %s:%u", label.name, basename(stack->file), stack->line)
+                     : must_format("%s %s@%#" PRIx64, label.name, function, address);
+    loader->part->labels.items[fields[PLACE_LABEL]] =
+        label_named(run, add_string(run, name), label);
+    free(name);
+}
+
 static void free_loader(struct loader *loader)
 {
     vec_each (module, &loader->modules)
@@ -445,6 +481,7 @@ static void free_loader(struct loader *loader)
     vec_free(&loader->calls);
     vec_free(&loader->devices);
     vec_free(&loader->busy);
+    vec_free(&loader->places);
     site_index_free(&loader->sites);
 }
 
@@ -472,6 +509,8 @@ void load_part(struct run *run, struct part *part)
         struct stack stack = resolve_call(&loader, loader.calls.items[id]);
         *vec_at(&part->stacks, id) = (uint32_t)vec_push(&run->stacks, stack);
     }
+    vec_each (place, &loader.places)
+        name_by_place(&loader, place->fields);
     for (size_t i = first_origin; i < run->origins.count; i++)
         run->origins.items[i].stack = part_lookup(&part->stacks, run->origins.items[i].stack);
     gpus_resolve(run, part, &loader.devices, &loader.busy);

@@ -3,10 +3,12 @@
 #include "analysis/replay_folded.h"
 #include "analysis/team.h"
 #include "base/progress.h"
+#include "format/exchange_codec.h"
 #include "format/spans.h"
 
 #define MAX_OPEN_REGIONS (1U << 21)
 #define MAX_EXTRAS 4096
+#define HELD_EXCHANGES 4096 /* for a track */
 /* A GPU's work is reported in batches, by launching thread. This many slices span several batches.
  */
 #define HELD_SLICES ((size_t)1 << 17)
@@ -14,9 +16,12 @@
 struct lane {
     VEC(struct region) open;
     size_t announced;
-    uint64_t last_time;
+    uint64_t last_time; /* samples aside: a begin may go back past them */
+    uint64_t sample_time;
     bool has_extras;
-    struct extras extras; /* for the track's next event */
+    struct extras extras;           /* for the track's next event */
+    VEC(struct exchange) exchanges; /* of the open regions, the innermost's last */
+    id_vec exchange_depths;         /* how many regions were open at each */
 };
 
 struct player {
@@ -114,6 +119,41 @@ static void hold_extra(struct player *player, const struct event *event)
         vec_push(&extras->arguments, argument_of(player, fields));
 }
 
+/* Takes those of the innermost region off the lane. They last until its next exchange. */
+static void take_exchanges(struct lane *lane, struct extras *extras)
+{
+    size_t first = lane->exchanges.count;
+
+    while (first && lane->exchange_depths.items[first - 1] == lane->open.count)
+        first--;
+    extras->exchanges.items = lane->exchanges.items + first;
+    extras->exchanges.count = lane->exchanges.count - first;
+    lane->exchanges.count = lane->exchange_depths.count = first;
+}
+
+static void hold_exchange(struct player *player, const struct exchange *exchange)
+{
+    struct lane *lane = player->lane;
+    struct extras early = {0};
+
+    if (!lane->open.count)
+        return;
+
+    struct region *region = vec_last(&lane->open);
+    region->bytes += exchange->bytes + exchange->received_bytes;
+    vec_push(&lane->exchanges, *exchange);
+    vec_push(&lane->exchange_depths, (uint32_t)lane->open.count);
+    if (likely(lane->exchanges.count < HELD_EXCHANGES))
+        return;
+    take_exchanges(lane, &early);
+    if (lane->last_time >= player->selection->from)
+        announce(player, lane);
+    region->extras = &early;
+    if (lane->announced == lane->open.count && player->visitor->early_exchanges)
+        player->visitor->early_exchanges(player->context, region);
+    region->extras = NULL;
+}
+
 static inline __attribute__((always_inline)) void
 begin_region(struct player *player, uint32_t label, uint64_t flow, uint64_t bytes, uint32_t stack)
 {
@@ -140,7 +180,7 @@ static inline __attribute__((always_inline)) void end_region(struct player *play
                                                              enum region_end how)
 {
     struct lane *lane = player->lane;
-    struct extras *extras = take_extras(lane);
+    struct extras *extras = take_extras(lane), with_exchanges;
 
     if (unlikely(!lane->open.count)) {
         player->events_unusable++;
@@ -148,6 +188,12 @@ static inline __attribute__((always_inline)) void end_region(struct player *play
     }
     if (unlikely(lane->announced < lane->open.count) && lane->last_time >= player->selection->from)
         announce(player, lane);
+
+    if (lane->exchanges.count && *vec_last(&lane->exchange_depths) == lane->open.count) {
+        with_exchanges = extras ? *extras : (struct extras){0};
+        extras = &with_exchanges;
+        take_exchanges(lane, extras);
+    }
 
     struct region *region = &lane->open.items[--lane->open.count];
     player->open_by_label[region->label]--;
@@ -206,7 +252,8 @@ static size_t cut_all(struct player *player, uint64_t time)
         if (!player->lanes.items[track].open.count)
             continue;
         enter_track(player, track);
-        player->lane->last_time = MAX(player->lane->last_time, time);
+        player->lane->last_time =
+            MAX(player->lane->last_time, MAX(player->lane->sample_time, time));
         for (; player->lane->open.count; count++)
             end_region(player, REGION_CUT);
     }
@@ -338,6 +385,51 @@ static void play_point(struct player *player, const struct event *event, uint64_
         visitor->value(player->context, &instant);
 }
 
+static void mark_repeat(struct player *player, const struct repeat *repeat)
+{
+    struct argument arguments[] = {
+        {"calls", ARGUMENT_UNSIGNED, .bits = repeat->durations.count},
+        {"ns_in_calls", ARGUMENT_SIGNED, .whole = repeat->durations.sum},
+        {"ns_since_first", ARGUMENT_UNSIGNED, .bits = repeat->end - repeat->start}};
+    struct extras extras = {.arguments = {arguments, ARRAY_SIZE(arguments), 0}};
+
+    player->visitor->mark(player->context,
+                          &(struct instant){repeat->track, repeat->label, repeat->end, 0, &extras});
+}
+
+static void play_repeat(struct player *player, const struct event *event)
+{
+    const struct part *part = player->part;
+    const uint64_t *fields = event->fields;
+    struct lane *lane = player->lane;
+    uint64_t start = part_time(part, event->tick - fields[REPEAT_SPAN]);
+    struct repeat repeat = {player->track,
+                            part_lookup(&part->labels, fields[REPEAT_LABEL]),
+                            part_lookup(&part->stacks, fields[REPEAT_STACK]),
+                            .start = MIN(MAX(start, player->selection->from), lane->last_time),
+                            .end = lane->last_time,
+                            .durations = replay_durations(part, repeat_durations(fields))};
+
+    if (!repeat.durations.count || !is_in_window(player, repeat.end))
+        return;
+    announce(player, lane);
+    repeat.is_recursive = player->open_by_label[repeat.label] > 0;
+    if (player->paths)
+        repeat.path =
+            region_paths_enter(player->paths, open_path(lane), repeat.label, repeat.is_recursive);
+    if (lane->open.count) {
+        struct region *around = vec_last(&lane->open);
+
+        /* The first of the calls may have come before it. */
+        around->nested_ns =
+            MIN(around->nested_ns + (uint64_t)repeat.durations.sum, repeat.end - around->start);
+    }
+    if (player->visitor->repeat)
+        player->visitor->repeat(player->context, &repeat);
+    else if (player->visitor->mark)
+        mark_repeat(player, &repeat);
+}
+
 /* Nearly all events are plain begins and ends. This takes a run of them, with less to decode. */
 static void play_plain_regions(struct player *player, struct cursor *events, uint64_t *last_tick)
 {
@@ -368,6 +460,7 @@ static void play_block(struct player *player, struct cursor payload)
 {
     struct part *part = player->part;
     struct event event = {0};
+    struct exchange_slots slots = {0};
 
     leave_track(player);
     while (reader_next_event(&payload, &event)) {
@@ -377,11 +470,17 @@ static void play_block(struct player *player, struct cursor payload)
             enter_track(player, run_track_of(player->run, part, event.fields[SWITCH_TRACK]));
             continue;
         }
+
+        /* The tracks of a block share the slots. */
+        const struct exchange *exchange =
+            event.kind == EVENT_EXCHANGE ? exchange_decode(&slots, event.fields) : NULL;
         if (unlikely(!lane))
             continue;
 
         uint64_t time = part_time(part, event.tick);
-        if (likely(event.kind != EVENT_SLICE))
+        if (event_is_of_sample(event.kind))
+            lane->sample_time = MAX(lane->sample_time, time);
+        else if (likely(event.kind != EVENT_SLICE))
             lane->last_time = MAX(lane->last_time, time);
         if (event.kind == EVENT_END)
             end_region(player, (enum region_end)MIN(event.fields[END_HOW], REGION_CUT));
@@ -389,6 +488,10 @@ static void play_block(struct player *player, struct cursor payload)
             begin_region(player, part_lookup(&part->labels, event.fields[BEGIN_LABEL]),
                          flow_of(player, event.fields[BEGIN_FLOW]), event.fields[BEGIN_BYTES],
                          part_lookup(&part->stacks, event.fields[BEGIN_STACK]));
+        else if (exchange)
+            hold_exchange(player, exchange);
+        else if (event.kind == EVENT_REPEAT)
+            play_repeat(player, &event);
         else if (event.kind == EVENT_SLICE)
             play_slice(player, &event, time);
         else if (event.kind == EVENT_SAMPLE)
@@ -399,7 +502,7 @@ static void play_block(struct player *player, struct cursor payload)
             play_overflow(player, event.fields, time);
         else if (event.kind == EVENT_COUNTS || event.kind == EVENT_SPAN)
             play_counts(player, &event);
-        else
+        else if (event.kind == EVENT_MARK || event.kind == EVENT_VALUE)
             play_point(player, &event, time);
         play_plain_regions(player, &payload, &event.tick);
     }
@@ -469,6 +572,8 @@ void replay_with_paths(struct run *run, const struct selection *selection,
         vec_free(&lane->open);
         vec_free(&lane->extras.amounts);
         vec_free(&lane->extras.arguments);
+        vec_free(&lane->exchanges);
+        vec_free(&lane->exchange_depths);
     }
     vec_each (codec, &player.codecs)
         span_codec_free(codec);

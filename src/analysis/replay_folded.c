@@ -20,6 +20,7 @@ struct player {
     struct map indexes; /* by id */
     uint32_t *open_by_label;
     folded_amount_vec amounts;
+    folded_exchange_vec exchanges;
     uint32_t last_id;
 };
 
@@ -56,7 +57,7 @@ static bool can_hold(const struct node *parent, const struct node *child)
         return true;
     return parent->kind == RECORD_FOLDED_CALLS &&
            (child->kind == RECORD_FOLDED_CALLS || child->kind == RECORD_FOLDED_SAMPLES ||
-            child->kind == RECORD_FOLDED_AMOUNTS);
+            child->kind == RECORD_FOLDED_AMOUNTS || child->kind == RECORD_FOLDED_EXCHANGES);
 }
 
 /* Calls whose parent was lost become outermost. */
@@ -89,14 +90,18 @@ static int64_t ns_of_ticks(int64_t ticks, double ns_per_tick)
     return llround(fmin((double)MAX(ticks, 0) * ns_per_tick, 0x1p62));
 }
 
-static struct tally durations_at(const struct player *player, const struct node *node,
-                                 size_t first_field)
+struct tally replay_durations(const struct part *part, struct tally ticks)
 {
-    struct tally ticks = tally_at(node, first_field);
-    double scale = player->part->ns_per_tick;
+    double scale = part->ns_per_tick;
 
     return (struct tally){ticks.count, ns_of_ticks(ticks.sum, scale), ns_of_ticks(ticks.min, scale),
                           ns_of_ticks(ticks.max, scale), ticks.spread * scale * scale};
+}
+
+static struct tally durations_at(const struct player *player, const struct node *node,
+                                 size_t first_field)
+{
+    return replay_durations(player->part, tally_at(node, first_field));
 }
 
 static uint32_t label_of(const struct player *player, const struct node *node)
@@ -125,6 +130,24 @@ static folded_amount_vec amounts_of(struct player *player, const struct node *ow
     return player->amounts;
 }
 
+/* They last until the next call. */
+static folded_exchange_vec exchanges_of(struct player *player, const struct node *owner)
+{
+    player->exchanges.count = 0;
+    for (uint32_t at = owner->first_child; at; at = player->nodes.items[at].next_sibling) {
+        const uint64_t *fields = player->nodes.items[at].fields;
+
+        if (player->nodes.items[at].kind == RECORD_FOLDED_EXCHANGES &&
+            exchange_kind_is_known(fields[EXCHANGES_KIND]))
+            vec_push(&player->exchanges,
+                     (struct folded_exchange){(uint32_t)fields[EXCHANGES_KIND],
+                                              (uint32_t)(fields[EXCHANGES_PEER] - 1),
+                                              fields[FOLDED_COUNT], fields[EXCHANGES_BYTES],
+                                              fields[EXCHANGES_RECEIVED_BYTES]});
+    }
+    return player->exchanges;
+}
+
 static void play_calls(struct player *player, struct node *node, uint32_t track)
 {
     bool is_slice = node->kind == RECORD_FOLDED_SLICES;
@@ -147,6 +170,8 @@ static void play_calls(struct player *player, struct node *node, uint32_t track)
         calls.origin = part_lookup(&player->part->origins, node->fields[SLICES_ORIGIN]);
     } else {
         calls.bytes = node->fields[CALLS_BYTES];
+        calls.stack = part_lookup(&player->part->stacks, node->fields[CALLS_STACK]);
+        calls.exchanges = exchanges_of(player, node);
         calls.cut = node->fields[CALLS_CUT];
         calls.left_open = node->fields[CALLS_LEFT_OPEN];
         calls.is_recursive = player->open_by_label[calls.label]++ > 0;
@@ -239,9 +264,12 @@ static uint64_t count_events(const struct player *player)
 {
     uint64_t count = 0;
 
-    vec_each (node, &player->nodes)
-        if (node->kind >= RECORD_FOLDED_CALLS && node->kind <= RECORD_FOLDED_VALUES)
-            count += node->fields[FOLDED_COUNT] * (node->kind == RECORD_FOLDED_CALLS ? 2 : 1);
+    vec_each (node, &player->nodes) {
+        if (node->kind == RECORD_FOLDED_CALLS)
+            count += 2 * (node->fields[FOLDED_COUNT] - node->fields[CALLS_REPEATED]);
+        else if (node->kind > RECORD_FOLDED_CALLS && node->kind <= RECORD_FOLDED_VALUES)
+            count += node->fields[FOLDED_COUNT];
+    }
     return count;
 }
 
@@ -264,6 +292,7 @@ void replay_folded(struct run *run, struct part *part, const struct selection *s
     *last_id = player.last_id;
     vec_free(&player.nodes);
     vec_free(&player.amounts);
+    vec_free(&player.exchanges);
     map_free(&player.indexes);
     free(player.open_by_label);
 }

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "base/tally.h"
 #include "format/exchange.h"
 #include "format/recording.h"
 
@@ -23,9 +24,10 @@ static inline uint32_t exchange_slot_of(uint32_t track, const struct exchange *e
     return (uint32_t)(key * 0x9e3779b97f4a7c15 >> (64 - EXCHANGE_SLOT_BITS));
 }
 
-static inline __attribute__((always_inline)) void
-exchange_encode(struct exchange_slots *slots, uint32_t track, const struct exchange *exchange,
-                uint64_t fields[EXCHANGED_FIELDS])
+static inline __attribute__((always_inline)) void exchange_encode(struct exchange_slots *slots,
+                                                                  uint32_t track,
+                                                                  const struct exchange *exchange,
+                                                                  uint64_t fields[EXCHANGED_FIELDS])
 {
     uint32_t slot = exchange_slot_of(track, exchange);
     struct exchange *last = &slots->last[slot];
@@ -39,6 +41,21 @@ exchange_encode(struct exchange_slots *slots, uint32_t track, const struct excha
     fields[EXCHANGED_TAG] = (uint64_t)exchange->tag ^ (uint64_t)last->tag;
     fields[EXCHANGED_GROUP] = exchange->group ^ last->group;
     *last = *exchange;
+}
+
+/* Those of an EVENT_REPEAT, in ticks. The spread is the least that its other figures allow. */
+static inline struct tally repeat_durations(const uint64_t *fields)
+{
+    const uint64_t limit = 1ULL << 62;
+    uint64_t count = fields[REPEAT_COUNT], sum = MIN(fields[REPEAT_TICKS], limit);
+    uint64_t most = MIN(fields[REPEAT_MOST_TICKS], sum),
+             least = MIN(fields[REPEAT_LEAST_TICKS], most);
+    struct tally durations = {count, (int64_t)sum, (int64_t)least, (int64_t)most, 0};
+    double above = (double)most - tally_mean(&durations),
+           below = tally_mean(&durations) - (double)least;
+
+    durations.spread = count > 1 ? above * above + below * below : 0;
+    return durations;
 }
 
 /* Call it for every such event of a block, in order. NULL if its kind is not known. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/hash.h"
+#include "format/exchange_codec.h"
 #include "format/reader.h"
 
 /* As a tally, but with no division for each value. Squares from near the mean stay precise. */
@@ -22,7 +23,12 @@ struct fold_node {
     union {
         struct {
             uint64_t start, nested; /* of the open call */
-            uint64_t cut, left_open, call_bytes;
+            uint64_t cut, left_open, call_bytes, repeated;
+            uint32_t call_stack;
+        };
+        struct {
+            uint64_t sent_bytes, received_bytes;
+            uint32_t exchange_kind, peer;
         };
         struct {
             uint64_t bytes;
@@ -46,7 +52,8 @@ struct held_amount {
 
 struct fold_lane {
     uint32_t root, innermost;
-    uint64_t last_tick;
+    uint64_t last_tick; /* samples aside: a begin may go back past them */
+    uint64_t sample_tick;
     VEC(struct held_amount) amounts; /* for the track's next event */
 };
 
@@ -61,6 +68,18 @@ static inline void sums_add(struct sums *sums, uint64_t count, int64_t value)
     sums->min = MIN(sums->min, value);
     sums->max = MAX(sums->max, value);
     sums->squares += distance * distance;
+}
+
+static void sums_merge(struct sums *sums, uint64_t count, const struct tally *more)
+{
+    if (!count)
+        *sums = (struct sums){0, more->min, more->max, tally_mean(more), 0};
+
+    double distance = tally_mean(more) - sums->centre;
+    sums->sum = amount_sum(sums->sum, more->sum);
+    sums->min = MIN(sums->min, more->min);
+    sums->max = MAX(sums->max, more->max);
+    sums->squares += more->spread + distance * distance * (double)more->count;
 }
 
 static void sums_centre_on_mean(struct sums *sums, uint64_t count)
@@ -94,7 +113,8 @@ static uint32_t add_node(struct fold *fold, struct fold_node node)
 static uint32_t find_node(struct fold *fold, enum record_kind kind, uint32_t parent, uint32_t label,
                           uint64_t detail, uint64_t tick)
 {
-    struct map *ids = &fold->ids[kind - RECORD_FOLDED_CALLS];
+    struct map *ids = kind == RECORD_FOLDED_EXCHANGES ? &fold->exchange_ids
+                                                      : &fold->ids[kind - RECORD_FOLDED_CALLS];
     uint64_t key = map_pair(parent, label) + (detail ? hash_word(detail) : 0);
     uint32_t id = map_get(ids, key);
 
@@ -137,15 +157,26 @@ static void take_amounts(struct fold *fold, struct fold_lane *lane, uint32_t own
     lane->amounts.count = 0;
 }
 
-static inline __attribute__((always_inline)) void begin_call(struct fold *fold,
-                                                             struct fold_lane *lane, uint32_t label)
+static uint32_t find_calls(struct fold *fold, const struct fold_lane *lane, uint32_t label,
+                           uint32_t stack)
+{
+    uint32_t id =
+        find_node(fold, RECORD_FOLDED_CALLS, lane->innermost, label, stack, lane->last_tick);
+
+    fold->nodes.items[id].call_stack = stack;
+    return id;
+}
+
+static inline __attribute__((always_inline)) void
+begin_call(struct fold *fold, struct fold_lane *lane, uint32_t label, uint32_t stack)
 {
     uint32_t last = fold->nodes.items[lane->innermost].last_child;
     uint32_t id = fold->nodes.items[last].follower;
 
     /* Loops repeat their calls in order, which saves most look-ups. */
-    if (unlikely(!id || fold->nodes.items[id].label != label)) {
-        id = find_node(fold, RECORD_FOLDED_CALLS, lane->innermost, label, 0, lane->last_tick);
+    if (unlikely(!id || fold->nodes.items[id].label != label ||
+                 fold->nodes.items[id].call_stack != stack)) {
+        id = find_calls(fold, lane, label, stack);
         fold->nodes.items[last].follower = last ? id : 0;
     }
     fold->nodes.items[lane->innermost].last_child = id;
@@ -184,6 +215,43 @@ static inline __attribute__((always_inline)) void end_call(struct fold *fold,
     lane->innermost = node->parent;
     if (unlikely(lane->amounts.count))
         take_amounts(fold, lane, id);
+}
+
+static void add_repeat(struct fold *fold, const struct fold_lane *lane, const uint64_t *fields)
+{
+    struct tally durations = repeat_durations(fields);
+
+    if (!durations.count)
+        return;
+
+    struct fold_node *node =
+        change_node(fold, find_calls(fold, lane, (uint32_t)fields[REPEAT_LABEL],
+                                     (uint32_t)fields[REPEAT_STACK]));
+    struct fold_node *around = &fold->nodes.items[lane->innermost];
+    sums_merge(&node->total, node->count, &durations);
+    sums_merge(&node->self, node->count, &durations);
+    node->count += durations.count;
+    node->repeated += durations.count;
+    node->first_tick = MIN(node->first_tick, lane->last_tick - fields[REPEAT_SPAN]);
+    node->last_tick = lane->last_tick;
+    around->nested = MIN(around->nested + (uint64_t)durations.sum, lane->last_tick - around->start);
+}
+
+static void add_exchange(struct fold *fold, const struct fold_lane *lane,
+                         const struct exchange *exchange)
+{
+    if (!exchange || lane->innermost == lane->root)
+        return;
+
+    struct fold_node *node =
+        change_node(fold, find_node(fold, RECORD_FOLDED_EXCHANGES, lane->innermost, 0,
+                                    map_pair(exchange->kind, exchange->peer), 0));
+    node->count++;
+    node->exchange_kind = exchange->kind;
+    node->peer = exchange->peer;
+    node->sent_bytes += exchange->bytes;
+    node->received_bytes += exchange->received_bytes;
+    fold->nodes.items[lane->innermost].call_bytes += exchange->bytes + exchange->received_bytes;
 }
 
 static uint32_t add_sample(struct fold *fold, const struct fold_lane *lane,
@@ -242,15 +310,20 @@ static void add_event(struct fold *fold, struct fold_lane *lane, const struct ev
 {
     const uint64_t *fields = event->fields;
 
-    if (event->kind != EVENT_SLICE)
+    if (event_is_of_sample(event->kind))
+        lane->sample_tick = MAX(lane->sample_tick, event->tick);
+    else if (event->kind != EVENT_SLICE)
         lane->last_tick = MAX(lane->last_tick, event->tick);
     switch (event->kind) {
     case EVENT_BEGIN:
-        begin_call(fold, lane, (uint32_t)fields[BEGIN_LABEL]);
+        begin_call(fold, lane, (uint32_t)fields[BEGIN_LABEL], (uint32_t)fields[BEGIN_STACK]);
         fold->nodes.items[lane->innermost].call_bytes += fields[BEGIN_BYTES];
         break;
     case EVENT_END:
         end_call(fold, lane, fields[END_HOW]);
+        break;
+    case EVENT_REPEAT:
+        add_repeat(fold, lane, fields);
         break;
     case EVENT_MARK:
         count_one(node_by_label(fold, lane, RECORD_FOLDED_MARKS, event), event->tick, event->tick);
@@ -303,7 +376,7 @@ static void take_plain_regions(struct fold *fold, struct fold_lane *lane, struct
         if (is_end)
             end_call(fold, lane, REGION_CLOSED);
         else
-            begin_call(fold, lane, (uint32_t)cursor_varint(&rest));
+            begin_call(fold, lane, (uint32_t)cursor_varint(&rest), 0);
     }
     *events = rest;
     *last_tick = tick;
@@ -313,10 +386,13 @@ void fold_events(struct fold *fold, struct cursor events)
 {
     struct fold_lane *lane = lane_of(fold, 0);
     struct event event = {0};
+    struct exchange_slots slots = {0};
 
     while (reader_next_event(&events, &event)) {
         if (event.kind == EVENT_TRACK)
             lane = lane_of(fold, (uint32_t)event.fields[SWITCH_TRACK]);
+        else if (event.kind == EVENT_EXCHANGE)
+            add_exchange(fold, lane, exchange_decode(&slots, event.fields));
         else
             add_event(fold, lane, &event);
         take_plain_regions(fold, lane, &events, &event.tick);
@@ -328,6 +404,7 @@ static void cut_call(const struct fold *fold, struct fold_node *node, uint64_t t
     const struct fold_node *child = &fold->nodes.items[node->last_child];
 
     tick = MAX(tick, fold->lanes.items[node->track].last_tick);
+    tick = MAX(tick, fold->lanes.items[node->track].sample_tick);
     if (child->is_open)
         node->nested += tick - child->start;
     close_call(node, tick, REGION_CUT);
@@ -335,7 +412,8 @@ static void cut_call(const struct fold *fold, struct fold_node *node, uint64_t t
 
 static void put_details(uint64_t *fields, const struct fold_node *node)
 {
-    if (node->kind != RECORD_FOLDED_MARKS && node->kind != RECORD_FOLDED_VALUES)
+    if (node->kind != RECORD_FOLDED_MARKS && node->kind != RECORD_FOLDED_VALUES &&
+        node->kind != RECORD_FOLDED_EXCHANGES)
         put_sums(&fields[FOLDED_TOTAL], node->total, node->count);
     switch (node->kind) {
     case RECORD_FOLDED_CALLS:
@@ -343,6 +421,14 @@ static void put_details(uint64_t *fields, const struct fold_node *node)
         fields[CALLS_CUT] = node->cut;
         fields[CALLS_LEFT_OPEN] = node->left_open;
         fields[CALLS_BYTES] = node->call_bytes;
+        fields[CALLS_STACK] = node->call_stack;
+        fields[CALLS_REPEATED] = node->repeated;
+        break;
+    case RECORD_FOLDED_EXCHANGES:
+        fields[EXCHANGES_KIND] = node->exchange_kind;
+        fields[EXCHANGES_PEER] = (uint32_t)(node->peer + 1);
+        fields[EXCHANGES_BYTES] = node->sent_bytes;
+        fields[EXCHANGES_RECEIVED_BYTES] = node->received_bytes;
         break;
     case RECORD_FOLDED_SLICES:
         fields[SLICES_BYTES] = node->bytes;
@@ -410,6 +496,7 @@ void fold_free(struct fold *fold)
         vec_free(&lane->amounts);
     for (size_t i = 0; i < ARRAY_SIZE(fold->ids); i++)
         map_free(&fold->ids[i]);
+    map_free(&fold->exchange_ids);
     vec_free(&fold->nodes);
     vec_free(&fold->lanes);
     vec_free(&fold->changed);

@@ -175,8 +175,8 @@ enum { COMMUNICATOR_GROUP, COMMUNICATOR_NAME };
 /* What the process itself said, which stands above its launch's rank. */
 enum { RANK_PROCESS, RANK_NUMBER, RANK_COUNT };
 /*
- * A span in which a thread kept one mask: its time on a CPU, and ready but waiting for one. The text
- * has a bit for each CPU that it may run on, lowest first.
+ * A span in which a thread kept one mask: its time on a CPU, and ready but waiting for one. The
+ * text has a bit for each CPU that it may run on, lowest first.
  */
 enum {
     AFFINITY_TRACK,
@@ -204,7 +204,13 @@ enum {
     FOLDED_SELF = FOLDED_TOTAL + TALLY_FIELDS,
 };
 /* What follows the statistics that each kind has. Durations are in ticks. */
-enum { CALLS_CUT = FOLDED_SELF + TALLY_FIELDS, CALLS_LEFT_OPEN, CALLS_BYTES, CALLS_STACK };
+enum {
+    CALLS_CUT = FOLDED_SELF + TALLY_FIELDS,
+    CALLS_LEFT_OPEN,
+    CALLS_BYTES,
+    CALLS_STACK,
+    CALLS_REPEATED
+};
 enum { SLICES_BYTES = FOLDED_SELF, SLICES_SHAPE, SLICES_ORIGIN };
 enum { SAMPLES_STACK = FOLDED_SELF, SAMPLES_FLAGS };
 enum { VALUES_LAST = FOLDED_TOTAL, VALUES_LEAST, VALUES_MOST };
@@ -248,6 +254,12 @@ enum event_kind {
     EVENT_EXCHANGE,
     EVENT_REPEAT,
 };
+
+/* These never hold back a later begin. An amount is at the tick of the event that it is for. */
+static inline bool event_is_of_sample(enum event_kind kind)
+{
+    return kind == EVENT_SAMPLE || kind == EVENT_OVERFLOW || kind == EVENT_AMOUNT;
+}
 
 enum { SWITCH_TRACK };
 enum { BEGIN_LABEL, BEGIN_FLOW, BEGIN_BYTES, BEGIN_STACK };

@@ -15,6 +15,7 @@
 #include <stdatomic.h>
 
 #include "base/common.h"
+#include "format/exchange.h"
 #include "format/gpu.h"
 #include "format/vocabulary.h"
 #include "format/wire_counters.h"
@@ -67,11 +68,11 @@ enum wire_kind {
     WIRE_MODULE,     /* outcome, first site: the name field is a module that was to get probes */
     WIRE_DEVICE, /* ordinal, size, PCI address: the text is its name and vendor, each with a NUL */
     WIRE_COUNTS, /* 0, size: the text is as much of a struct wire_counts as is used */
-    WIRE_BEGIN_AT,     /* the frame that called */
-    WIRE_EXCHANGE,     /* struct exchange */
-    WIRE_END_WITH,     /* the same, and then an END */
-    WIRE_REPEAT,       /* the frame that called, and struct repeated_calls */
-    WIRE_COMMUNICATOR, /* group, size, how many runs: the text is those runs, and then its name */
+    WIRE_BEGIN_AT, /* struct wire_caller, or its frame alone; samples may be later than its tick */
+    WIRE_EXCHANGE, /* struct exchange; its tick means nothing */
+    WIRE_END_WITH, /* the same, and then an END */
+    WIRE_REPEAT,   /* struct wire_repeat */
+    WIRE_COMMUNICATOR, /* group, size, name: the text is its struct rank_runs */
     WIRE_RANK,         /* the rank, and how many there are */
     /* In the order of `enum probe_handler`. */
     WIRE_CALL = 32,
@@ -87,6 +88,17 @@ enum wire_kind {
     WIRE_COROUTINE_STACK, /* the stack of the switch that follows */
     WIRE_SIGNAL_STACK,
 };
+
+/* These two are about regions other than those of probes. */
+static inline bool wire_kind_opens(enum wire_kind kind)
+{
+    return kind == WIRE_BEGIN || kind == WIRE_BEGIN_FLOW || kind == WIRE_BEGIN_AT;
+}
+
+static inline bool wire_kind_closes(enum wire_kind kind)
+{
+    return kind == WIRE_END || kind == WIRE_END_WITH;
+}
 
 static inline bool wire_kind_ends(enum wire_kind kind)
 {
@@ -128,6 +140,23 @@ struct wire_slice {
     struct wire_dispatch dispatch;
 };
 
+struct wire_caller {
+    uint64_t frame;
+    uint64_t has_stack; /* 1 + sample flags if the frames before it stand in place of that one */
+};
+
+struct wire_repeat {
+    struct wire_caller caller;
+    struct repeated_calls calls;
+};
+
+/* Of the whole event. */
+#define WIRE_BEGIN_AT_WORDS 3
+#define WIRE_EXCHANGE_WORDS (2 + sizeof(struct exchange) / sizeof(uint64_t))
+
+#define WIRE_MAX_TEXT_WORDS (64 * KIB)
+#define WIRE_MAX_RANK_RUNS (WIRE_MAX_TEXT_WORDS * sizeof(uint64_t) / sizeof(struct rank_run))
+
 /* Events were dropped: how many open regions ended unseen, and how many began after that. */
 struct wire_gap {
     uint64_t ended, begun;
@@ -136,6 +165,11 @@ struct wire_gap {
 static inline uint64_t wire_head(enum wire_kind kind, uint64_t tick)
 {
     return tick << 8 | kind;
+}
+
+static inline uint64_t wire_second(uint32_t name, uint64_t payload_words)
+{
+    return payload_words << 32 | name;
 }
 
 /* A frame is a module's name above an address in its file. 0 is code in no module. */

@@ -69,6 +69,21 @@ uint32_t catalog_label(struct catalog *catalog, const char *text, size_t size, u
     return add_label(catalog, name, category, unit, NULL);
 }
 
+uint32_t catalog_placed_label(struct catalog *catalog, uint32_t label, uint32_t stack)
+{
+    if (!stack || catalog->categories.items[label] != CATEGORY_OPENMP)
+        return label;
+
+    uint32_t placed = map_get(&catalog->placed_labels, map_pair(label, stack));
+    if (placed)
+        return placed;
+    placed = define_label(catalog, catalog->names.items[label], CATEGORY_OPENMP, NULL, NULL);
+    map_put(&catalog->placed_labels, map_pair(label, stack), placed);
+    WRITER_RECORD(catalog->writer,
+                  RECORD_LABEL_PLACE, [PLACE_LABEL] = placed, [PLACE_STACK] = stack);
+    return placed;
+}
+
 uint32_t catalog_counter_label(struct catalog *catalog, const struct wire_counter *counter)
 {
     return add_label(catalog, catalog_string(catalog, counter->name), CATEGORY_COUNTER,

@@ -1,12 +1,12 @@
 #include "recorder/drain.h"
 
+#include "recorder/exchanges.h"
 #include "recorder/gpu_work.h"
 #include "recorder/plain_events.h"
 #include "recorder/regions.h"
 #include "recorder/waits.h"
 
 #define CHUNKS_IN_A_TURN 64
-#define MAX_PIECE_WORDS (64 * KIB)
 /* How many functions may return between a region's begin and the next call, and end before it. */
 #define MAX_RETURNS_AHEAD 16
 
@@ -21,6 +21,9 @@ struct wire_event {
         struct wire_sample sample;
         struct wire_slice slice;
         struct wire_gap gap;
+        struct wire_caller caller;
+        struct wire_repeat repeat;
+        struct exchange exchange;
     };
 };
 
@@ -73,7 +76,7 @@ static void consume(struct session *session, struct thread *thread, enum wire_st
 static bool add_pieces(struct stream_reader *reader, size_t offset, const volatile uint64_t *words,
                        size_t count)
 {
-    if (offset > reader->pieces.count || offset + count > MAX_PIECE_WORDS)
+    if (offset > reader->pieces.count || offset + count > WIRE_MAX_TEXT_WORDS)
         return false;
     vec_reserve(&reader->pieces, offset + count);
     for (size_t i = 0; i < count; i++)
@@ -277,6 +280,40 @@ static void begin_call(struct session *session, struct thread *thread,
     begin_region(session, thread, label, call, rest);
 }
 
+/* For a WIRE_BEGIN_AT or a WIRE_REPEAT, which both start with their caller. */
+static struct call_site call_site_of(struct session *session, const struct thread *thread,
+                                     const struct wire_event *event)
+{
+    uint32_t label = event->name == WIRE_NAME_HIDDEN ? 0 : label_of(session, thread, event->name);
+
+    return exchanges_call_site(session, thread, event->name, label, event->caller);
+}
+
+static void begin_at(struct session *session, struct thread *thread, const struct wire_event *event,
+                     struct span rest)
+{
+    struct call_site site = call_site_of(session, thread, event);
+    uint64_t last_tick = thread->last_tick;
+
+    /* A call that is told of at its end began before the samples that were taken in it. */
+    thread->last_tick = event->tick;
+    begin_region(session, thread, site.label, (struct call_details){.stack = site.stack}, rest);
+    thread->last_tick = last_tick;
+}
+
+static bool take_exchange(struct session *session, struct thread *thread,
+                          const struct wire_event *event)
+{
+    bool ends = event->kind == WIRE_END_WITH;
+
+    if (!exchange_kind_is_known(event->exchange.kind))
+        return false;
+    regions_add_exchange(session, thread, &event->exchange, ends);
+    if (ends)
+        session->dropped += regions_end(session, thread, REGION_CLOSED) == REGION_DROPPED;
+    return true;
+}
+
 static void take_slice(struct session *session, struct thread *thread,
                        const struct wire_event *event)
 {
@@ -323,6 +360,11 @@ static bool take_text(struct session *session, struct thread *thread,
         return gpu_work_take_counts(session, thread->process, (const void *)reader->pieces.items,
                                     size);
 
+    if (event->kind == WIRE_COMMUNICATOR)
+        return exchanges_take_communicator(session, detail,
+                                           label_of(session, thread, (uint32_t)event->words[2]),
+                                           reader->pieces.items, size);
+
     /* The spare NULs end the parts of a note, however few it has. */
     char *text = must_calloc(size + 3, 1);
     if (size)
@@ -356,6 +398,17 @@ static bool write_rare_event(struct session *session, struct thread *thread,
     case WIRE_BEGIN_FLOW:
         begin_call(session, thread, event, rest);
         return true;
+    case WIRE_BEGIN_AT:
+        begin_at(session, thread, event, rest);
+        return true;
+    case WIRE_EXCHANGE:
+    case WIRE_END_WITH:
+        return take_exchange(session, thread, event);
+    case WIRE_REPEAT:
+        return exchanges_take_repeat(session, thread, call_site_of(session, thread, event),
+                                     &event->repeat.calls);
+    case WIRE_RANK:
+        return exchanges_take_rank(session, thread->process, event->words[0], event->words[1]);
     case WIRE_MARK:
     case WIRE_VALUE:
         regions_write_instant(session, thread, event->kind == WIRE_MARK ? EVENT_MARK : EVENT_VALUE,
@@ -382,6 +435,7 @@ static bool write_rare_event(struct session *session, struct thread *thread,
         waits_end_call(session, thread, event->tick, event->words[0]);
         return true;
     case WIRE_ARGUMENT:
+    case WIRE_COMMUNICATOR:
     case WIRE_COUNTS:
     case WIRE_DEVICE:
     case WIRE_NAME:
@@ -411,7 +465,8 @@ static bool write_probe(struct session *session, struct thread *thread, enum wir
 
 static bool write_event(struct session *session, struct thread *thread, struct span *span)
 {
-    uint64_t head = *span->at++, tick = span_tick(head, span->now);
+    uint64_t head = *span->at++;
+    uint64_t tick = (head & 0xff) == WIRE_EXCHANGE ? thread->last_tick : span_tick(head, span->now);
     struct wire_event event = {head & 0xff, tick, 0, {{0}}};
 
     if (event.kind >= WIRE_CALL)

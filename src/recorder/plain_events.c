@@ -15,11 +15,16 @@ struct pass {
 
 #define INLINE static inline __attribute__((always_inline))
 
+INLINE void put_fields(struct pass *pass, enum event_kind kind, uint64_t tick,
+                       const uint64_t *fields, unsigned count)
+{
+    pass->out = writer_encode_event(pass->out, kind, tick - pass->written_tick, fields, count);
+    pass->written_tick = tick;
+}
+
 INLINE void put(struct pass *pass, enum event_kind kind, uint64_t tick, uint64_t label)
 {
-    pass->out =
-        writer_encode_event(pass->out, kind, tick - pass->written_tick, &label, kind != EVENT_END);
-    pass->written_tick = tick;
+    put_fields(pass, kind, tick, &label, kind != EVENT_END);
     pass->written++;
 }
 
@@ -70,30 +75,99 @@ INLINE bool take_probe(struct pass *pass, struct session *session, const struct 
     return true;
 }
 
+/* Not if the function that it is in may be about to return. `next` is the event after it. */
+INLINE bool open_own(struct pass *pass, uint32_t label, uint64_t tick,
+                     const volatile uint64_t *next, const volatile uint64_t *end)
+{
+    uint64_t outer = innermost_place(pass);
+
+    if (unlikely(!label ||
+                 ((outer & WIRE_SITE_MASK) && (next == end || (*next & 0xff) == WIRE_RETURN))))
+        return false;
+    *pass->free++ = (struct open_region){outer & ~(uint64_t)WIRE_SITE_MASK, tick, label,
+                                         REGION_SHOWN, .is_plain = true};
+    return true;
+}
+
 INLINE bool take_begin(struct pass *pass, const id_vec *labels, uint64_t tick,
                        const volatile uint64_t *at, const volatile uint64_t *end)
 {
-    uint32_t name = (uint32_t)at[1];
-    uint64_t outer = innermost_place(pass);
+    uint32_t name = (uint32_t)at[1], label = name < labels->count ? labels->items[name] : 0;
 
-    /* The function that it is in may be about to return. */
-    if (unlikely(name >= labels->count || !labels->items[name] ||
-                 ((outer & WIRE_SITE_MASK) && (end - at < 3 || (at[2] & 0xff) == WIRE_RETURN))))
+    if (unlikely(!open_own(pass, label, tick, at + 2, end)))
         return false;
-    put(pass, EVENT_BEGIN, tick, labels->items[name]);
-    *pass->free++ = (struct open_region){outer & ~(uint64_t)WIRE_SITE_MASK, tick,
-                                         labels->items[name], REGION_SHOWN, .is_plain = true};
+    put(pass, EVENT_BEGIN, tick, label);
     return true;
+}
+
+INLINE bool innermost_is_own(const struct pass *pass)
+{
+    return pass->free > pass->open && pass->free[-1].is_plain &&
+           !(pass->free[-1].place & WIRE_SITE_MASK);
 }
 
 INLINE bool take_end(struct pass *pass, uint64_t tick)
 {
-    if (unlikely(pass->free == pass->open || !pass->free[-1].is_plain ||
-                 (pass->free[-1].place & WIRE_SITE_MASK)))
+    if (unlikely(!innermost_is_own(pass)))
         return false;
     put(pass, EVENT_END, tick, 0);
     pass->free--;
     return true;
+}
+
+INLINE bool take_begin_at(struct pass *pass, struct catalog *catalog, uint64_t tick,
+                          const volatile uint64_t *at, const volatile uint64_t *end)
+{
+    if (unlikely(end - at < WIRE_BEGIN_AT_WORDS))
+        return false;
+
+    uint64_t second = at[1], frame = at[2];
+    const struct call_site *site = catalog_call_site(catalog, (uint32_t)second, frame);
+    const uint64_t fields[] = {[BEGIN_LABEL] = site->label, [BEGIN_STACK] = site->stack};
+    if (unlikely(second != wire_second(site->name, 1) || frame != site->frame ||
+                 !open_own(pass, site->label, tick, at + WIRE_BEGIN_AT_WORDS, end)))
+        return false;
+    put_fields(pass, EVENT_BEGIN, tick, fields, ARRAY_SIZE(fields));
+    pass->written++;
+    return true;
+}
+
+INLINE bool take_exchange(struct pass *pass, struct writer *writer, uint64_t tick,
+                          const volatile uint64_t *at, const volatile uint64_t *end)
+{
+    if (unlikely(end - at < (ptrdiff_t)WIRE_EXCHANGE_WORDS ||
+                 at[1] != wire_second(0, WIRE_EXCHANGE_WORDS - 2) || !innermost_is_own(pass)))
+        return false;
+
+    const volatile struct exchange *shared = (const volatile void *)(at + 2);
+    const struct exchange exchange = {shared->kind,          shared->peer,  shared->tag,
+                                      shared->group,         shared->order, shared->bytes,
+                                      shared->received_bytes};
+    uint64_t fields[EXCHANGED_FIELDS];
+    if (unlikely(!exchange_kind_is_known(exchange.kind)))
+        return false;
+    exchange_encode(&writer->slots, writer->track, &exchange, fields);
+    /* Most are like the last in their slot, and then the fields can stay in registers. */
+    if (likely(!(fields[EXCHANGED_ORDER] | fields[EXCHANGED_BYTES] |
+                 fields[EXCHANGED_RECEIVED_BYTES] | fields[EXCHANGED_KIND] |
+                 fields[EXCHANGED_PEER] | fields[EXCHANGED_TAG] | fields[EXCHANGED_GROUP])))
+        put_fields(pass, EVENT_EXCHANGE, tick, fields, 1);
+    else
+        put_fields(pass, EVENT_EXCHANGE, tick, fields, EXCHANGED_FIELDS);
+    return true;
+}
+
+/* Gives how many words it took: 0 if the event is not a plain one of these three. */
+INLINE size_t take_call(struct pass *pass, struct session *session, enum wire_kind kind,
+                        uint64_t tick, const volatile uint64_t *at, const volatile uint64_t *end)
+{
+    if (kind == WIRE_BEGIN_AT)
+        return take_begin_at(pass, &session->catalog, tick, at, end) ? WIRE_BEGIN_AT_WORDS : 0;
+    if (unlikely(!take_exchange(pass, &session->writer, tick, at, end)))
+        return 0;
+    if (kind == WIRE_END_WITH)
+        take_end(pass, tick);
+    return WIRE_EXCHANGE_WORDS;
 }
 
 INLINE void write_run(struct session *session, struct thread *thread, struct span *span,
@@ -115,11 +189,14 @@ INLINE void write_run(struct session *session, struct thread *thread, struct spa
     for (; end - at >= 2; count++) {
         uint64_t head = at[0], tick = span_tick(head, now);
         enum wire_kind kind = head & 0xff;
+        size_t words = kind == WIRE_END ? 1 : 2;
         bool is_taken;
 
         /* These lines were last written on another core. */
         __builtin_prefetch((const void *)(at + 64));
-        tick = MAX(tick, last_tick);
+        if (unlikely(tick < last_tick) && kind == WIRE_BEGIN_AT)
+            break;
+        tick = kind == WIRE_EXCHANGE ? last_tick : MAX(tick, last_tick);
         if (unlikely(tick >= next_sample_tick))
             break;
         if (kind == WIRE_CALL)
@@ -130,12 +207,14 @@ INLINE void write_run(struct session *session, struct thread *thread, struct spa
             is_taken = take_begin(&pass, &session->catalog.by_wire_name, tick, at, end);
         else if (kind == WIRE_END)
             is_taken = take_end(&pass, tick);
+        else if (kind >= WIRE_BEGIN_AT && kind <= WIRE_END_WITH)
+            is_taken = (words = take_call(&pass, session, kind, tick, at, end)) != 0;
         else
             is_taken = kind > WIRE_RETURN && kind <= WIRE_COUNT &&
                        take_probe(&pass, session, &stacks, kind, tick, at[1], is_watched);
         if (unlikely(!is_taken))
             break;
-        at += kind == WIRE_END ? 1 : 2;
+        at += words;
         last_tick = tick;
     }
     bytes_commit(&writer->events, pass.out);

@@ -150,17 +150,38 @@ static size_t count_to_own(const struct thread *thread)
     return count;
 }
 
+/* The program's region must not change with what is traced, so a function gives way. */
+static void end_functions_inside(struct session *session, struct thread *thread, size_t count,
+                                 enum region_end how)
+{
+    if (count < thread->open_regions.count && how == REGION_CLOSED)
+        note_crossing(session, innermost(thread));
+    while (thread->open_regions.count > count)
+        pop(session, thread, how);
+}
+
+void regions_add_exchange(struct session *session, struct thread *thread,
+                          const struct exchange *exchange, bool is_last)
+{
+    size_t count = count_to_own(thread);
+
+    if (!count || thread->open_regions.items[count - 1].state != REGION_SHOWN)
+        return;
+    if (is_last)
+        end_functions_inside(session, thread, count, REGION_CLOSED);
+    writer_add_exchange(&session->writer, thread->track, thread->last_tick, exchange);
+}
+
 /* An END with none open, as in the child of a fork, does nothing. */
 enum region_state regions_end(struct session *session, struct thread *thread, enum region_end how)
 {
     size_t count = count_to_own(thread);
     enum region_state state = count ? thread->open_regions.items[count - 1].state : REGION_HIDDEN;
 
-    /* The program's region must not change with what is traced, so a function gives way. */
-    if (count && count < thread->open_regions.count && how == REGION_CLOSED)
-        note_crossing(session, innermost(thread));
-    while (count && thread->open_regions.count >= count)
+    if (count) {
+        end_functions_inside(session, thread, count, how);
         pop(session, thread, how);
+    }
     pop_ended(session, thread, how);
     forget_extras(thread);
     return state;

@@ -37,6 +37,9 @@ void regions_begin(struct session *session, struct thread *thread, uint32_t labe
                    struct call_details call);
 /* Ends the innermost of the program's own, and gives what it was. There may be none. */
 enum region_state regions_end(struct session *session, struct thread *thread, enum region_end how);
+/* Of the innermost of the program's own, if that is shown. `is_last` comes just before its end. */
+void regions_add_exchange(struct session *session, struct thread *thread,
+                          const struct exchange *exchange, bool is_last);
 void regions_bridge_gap(struct session *session, struct thread *thread, struct wire_gap gap);
 void regions_end_all(struct session *session, struct thread *thread, enum region_end how);
 

@@ -80,13 +80,14 @@ static void drop(struct thread_state *state, enum wire_kind kind, bool was_wante
 {
     /* Shuts the fast paths until the gap has been told. */
     state->events.limit = state->events.cursor;
-    if (kind == WIRE_BEGIN || kind == WIRE_BEGIN_FLOW)
+    if (wire_kind_opens(kind))
         state->slot->gap.begun++;
-    else if (kind == WIRE_END && state->slot->gap.begun)
+    else if (wire_kind_closes(kind) && state->slot->gap.begun)
         state->slot->gap.begun--;
-    else if (kind == WIRE_END)
+    else if (wire_kind_closes(kind))
         state->slot->gap.ended++;
-    link_count_loss(WIRE_LOST_EVENTS, was_wanted);
+    /* The recorder can supply an end, but not its exchange. */
+    link_count_loss(WIRE_LOST_EVENTS, kind == WIRE_END_WITH ? 2 * was_wanted : was_wanted);
 }
 
 static void put_pair(struct thread_state *state, uint64_t head, uint64_t place)
@@ -143,12 +144,19 @@ static uint64_t lead_in(struct thread_state *state, size_t words, bool is_read, 
     return tick;
 }
 
-static bool put_with_reading(struct thread_state *state, enum wire_kind kind, uint64_t end_tick,
+/* What it says of the process holds wherever the thread is. */
+static bool is_fact(enum wire_kind kind)
+{
+    return kind == WIRE_READING || kind == WIRE_MODULE || kind == WIRE_RANK;
+}
+
+/* `known_tick` is that of an end, or of a begin in the past, for which it is too late to read. */
+static bool put_with_reading(struct thread_state *state, enum wire_kind kind, uint64_t known_tick,
                              uint32_t name, const void *payload, size_t size)
 {
-    bool is_read = recorder.settings.region_measures && kind != WIRE_READING &&
-                   kind != WIRE_MODULE && (name != WIRE_NAME_HIDDEN || kind == WIRE_END);
-    uint64_t tick = lead_in(state, 2 + size / sizeof(uint64_t), is_read, end_tick);
+    bool is_read = recorder.settings.region_measures && !is_fact(kind) && kind != WIRE_REPEAT &&
+                   (wire_kind_closes(kind) || (name != WIRE_NAME_HIDDEN && !known_tick));
+    uint64_t tick = lead_in(state, 2 + size / sizeof(uint64_t), is_read, known_tick);
 
     if (!tick)
         return false;
@@ -208,38 +216,44 @@ void events_flush(void)
 }
 
 static void put(enum wire_kind kind, uint32_t name, const void *payload, size_t size,
-                bool heeds_pause)
+                bool heeds_pause, uint64_t start_tick)
 {
     /* Time spent on readings and on waiting for a chunk belongs to neither end of a region. */
-    uint64_t end_tick = kind == WIRE_END ? link_tick() : 0;
+    bool begins = wire_kind_opens(kind), ends = wire_kind_closes(kind);
+    uint64_t known_tick = ends ? link_tick() : start_tick;
     struct thread_state *state = enter(kind != WIRE_READING);
-    bool begins = kind == WIRE_BEGIN || kind == WIRE_BEGIN_FLOW;
 
     if (!state)
         return;
     if (begins && selection_is_on())
         selection_begin(state, name);
 
-    bool is_hidden = kind != WIRE_READING && kind != WIRE_MODULE &&
-                     (heeds_pause ? !thread_is_recorded() : selection_is_outside());
+    bool is_hidden =
+        !is_fact(kind) && (heeds_pause ? !thread_is_recorded() : selection_is_outside());
     /* Nothing later depends on a hidden mark or value. */
-    if ((!is_hidden || begins || kind == WIRE_END) &&
-        !put_with_reading(state, kind, end_tick, is_hidden ? WIRE_NAME_HIDDEN : name, payload,
+    if ((!is_hidden || begins || ends) &&
+        !put_with_reading(state, kind, known_tick, is_hidden ? WIRE_NAME_HIDDEN : name, payload,
                           size))
         drop(state, kind, !is_hidden && kind != WIRE_READING);
-    if (kind == WIRE_END && selection_is_on())
+    if (ends && selection_is_on())
         selection_end(state);
     leave(state);
 }
 
 void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t size)
 {
-    put(kind, name, payload, size, true);
+    put(kind, name, payload, size, true, 0);
+}
+
+void events_put_since(uint64_t start_tick, enum wire_kind kind, uint32_t name, const void *payload,
+                      size_t size)
+{
+    put(kind, name, payload, size, true, start_tick);
 }
 
 void events_put_unpaused(enum wire_kind kind, uint32_t name, const void *payload, size_t size)
 {
-    put(kind, name, payload, size, false);
+    put(kind, name, payload, size, false, 0);
 }
 
 void events_put_slice(uint32_t name, uint64_t start_tick, const struct wire_slice *slice)
@@ -319,6 +333,15 @@ void events_command(const char *arguments, size_t size)
     put_text(WIRE_COMMAND, 0, arguments, size);
 }
 
+void events_communicator(uint64_t group, uint32_t name, const struct rank_run *members,
+                         size_t run_count)
+{
+    if (!put_text_and_bits(WIRE_COMMUNICATOR, group, (const char *)members,
+                           run_count * sizeof(*members), name) &&
+        process_is_followed())
+        link_count_loss(WIRE_LOST_EVENTS, 1);
+}
+
 void events_put_counts(const struct wire_counts *counts)
 {
     put_text(WIRE_COUNTS, 0, (const char *)counts, wire_counts_size(counts->count));
@@ -331,6 +354,18 @@ void events_device(const struct gpu_identity *identity)
 
     size += copy_part(text + size, identity->vendor ? identity->vendor : "", sizeof(text) / 2);
     put_text_and_bits(WIRE_DEVICE, identity->ordinal, text, size, identity->pci);
+}
+
+uint64_t events_frame_of(uintptr_t address)
+{
+    struct thread_state *state = enter(0);
+
+    if (!state)
+        return 0;
+
+    uint64_t frame = unwind_frame_of(&local.thread->in_call, address);
+    leave(state);
+    return frame;
 }
 
 uint64_t events_put_stack(void)

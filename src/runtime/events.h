@@ -8,6 +8,9 @@
 void events_put(enum wire_kind kind, uint32_t name, const void *payload, size_t size);
 /* For what no pause hides. A begin or a mark is still hidden outside the selected regions. */
 void events_put_unpaused(enum wire_kind kind, uint32_t name, const void *payload, size_t size);
+/* As events_put, for a begin that was at `start_tick` if that is not 0. */
+void events_put_since(uint64_t start_tick, enum wire_kind kind, uint32_t name, const void *payload,
+                      size_t size);
 /* For WIRE_CALL and the kinds after it, on a thread that is followed. No signal makes it lose one.
  */
 void events_put_probe(enum wire_kind kind, uint64_t place);
@@ -23,6 +26,10 @@ uint32_t events_name(const char *text, enum category category);
 void events_device(const struct gpu_identity *identity);
 /* Sends the calling thread's stack. Gives 1 + its sample flags, or 0 if none was sent. */
 uint64_t events_put_stack(void);
+/* 0 if it is unknown. */
+uint64_t events_frame_of(uintptr_t address);
+void events_communicator(uint64_t group, uint32_t name, const struct rank_run *members,
+                         size_t run_count);
 void events_command(const char *arguments, size_t size);
 /* Tells the user that something is unavailable. `is_loss` marks the run as incomplete. */
 void events_note(bool is_loss, const char *what, const char *why, const char *fix);

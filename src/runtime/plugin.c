@@ -2,6 +2,7 @@
 
 #include "runtime/calls.h"
 #include "runtime/events.h"
+#include "runtime/exchanges.h"
 #include "runtime/markers.h"
 #include "runtime/named_regions.h"
 #include "runtime/process.h"
@@ -44,6 +45,16 @@ static void end(void)
     events_end();
 }
 
+static void mark(uint32_t name)
+{
+    events_put(WIRE_MARK, name, NULL, 0);
+}
+
+static void value(uint32_t name, double number)
+{
+    events_put(WIRE_VALUE, name, &number, sizeof(number));
+}
+
 static void progress(const char *text, const struct wire_argument *arguments, size_t count)
 {
     if (selection_is_outside())
@@ -83,6 +94,8 @@ EXPORT const struct sonde_runtime *sonde_runtime(uint32_t version)
         .begin = calls_begin,
         .begin_transfer = calls_begin_transfer,
         .end = end,
+        .mark = mark,
+        .value = value,
         .arguments = events_put_arguments,
         .begin_named = named_regions_begin,
         .end_named = named_regions_end,
@@ -96,6 +109,14 @@ EXPORT const struct sonde_runtime *sonde_runtime(uint32_t version)
         .slice = events_put_slice,
         .kernel_plan = kernel_plan,
         .counts = events_put_counts,
+        .site = exchanges_site,
+        .begin_at = exchanges_begin_at,
+        .exchange = exchanges_add,
+        .end_with = exchanges_end_with,
+        .whole_call = exchanges_whole_call,
+        .repeat = exchanges_repeat,
+        .communicator = exchanges_communicator,
+        .joins_job = exchanges_join_job,
         .wait_begin = events_wait_begin,
         .wait_end = events_wait_end,
         .lost = lost,

@@ -145,7 +145,7 @@ HOT bool stream_put(struct stream *stream, enum wire_kind kind, uint64_t tick, u
     if (!stream_has_room(stream, 2 + words) && !stream_advance(stream))
         return false;
     stream->cursor[0] = wire_head(kind, tick);
-    stream->cursor[1] = words << 32 | name;
+    stream->cursor[1] = wire_second(name, words);
     memcpy(stream->cursor + 2, payload, size);
     stream_commit(stream, 2 + words);
     return true;
