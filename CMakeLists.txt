@@ -21,6 +21,7 @@ include_directories(src include)
 
 include(cmake/dependencies.cmake)
 include(cmake/inside.cmake)
+include(cmake/libraries.cmake)
 include(cmake/outside.cmake)
 include(cmake/install.cmake)
 include(cmake/presets.cmake)

@@ -45,7 +45,7 @@ def fault(source: str, header: str) -> str:
         return f"{target}/ is above {layer}/"
     if layer == "runtime" and target != layer and header not in SIGNAL_SAFE:
         return "it is not safe inside a program"
-    is_own = Path(header).parent == Path(source).parent
+    is_own = Path(header).parent in (Path(source).parent, Path("plugins/forward"))
     if layer == "plugins" and not is_own and header not in SIGNAL_SAFE | FOR_PLUGINS:
         return "it is not part of the plug-in interface"
     return ""

@@ -106,7 +106,8 @@ static uint32_t track_of(struct session *session, struct process *process, enum 
 {
     /* Work that names a queue and no stream came from below the runtime. */
     bool is_by_queue = session->wire.gpu.groups_by_queue || (!slice->stream && slice->queue);
-    enum track_role role = category == CATEGORY_GPU_MARKER    ? ROLE_RANGES
+    bool is_range = category == CATEGORY_GPU_MARKER || category == CATEGORY_KOKKOS;
+    enum track_role role = is_range                           ? ROLE_RANGES
                            : category_is_gpu_memory(category) ? ROLE_MEMORY
                            : !is_by_queue                     ? ROLE_STREAM
                            : category == CATEGORY_GPU_COPY    ? ROLE_COPIES

@@ -16,6 +16,7 @@
 #include "recorder/parallel_choice.h"
 #include "recorder/readings.h"
 #include "recorder/rocm_sdk.h"
+#include "recorder/shmem_lists.h"
 #include "recorder/timebase.h"
 
 /* LD_PRELOAD cannot quote, so a path with these in it is reached through a link. */
@@ -90,6 +91,16 @@ bool install_has_nvidia_driver(void)
     return found;
 }
 
+static int add_kokkos_tool(struct wire_settings *wire, const char *folder)
+{
+    struct wire_parallel *parallel = &wire->parallel;
+    int status =
+        add_library(parallel->kokkos_tool, sizeof(parallel->kokkos_tool), folder, "kokkos");
+
+    return status ? status
+                  : add_library(wire->preload, sizeof(wire->preload), folder, "kokkos-gate");
+}
+
 static int add_rocm_tool(struct wire_settings *wire, const char *folder)
 {
     const char *sdk = rocm_sdk_find()->path;
@@ -155,6 +166,8 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
     if (!status)
         status = gpu_filter_check(settings);
     if (!status)
+        status = shmem_lists_check(settings);
+    if (!status)
         status = parallel_choice_resolve(settings, &wire->parallel);
     if (!status)
         status = counter_plan(settings, &wire->counters);
@@ -173,5 +186,11 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         status = add_library(wire->cuda_injection, sizeof(wire->cuda_injection), folder, "cuda");
     if (!status && setting_is_on(settings, SETTING_USE_ROCM))
         status = add_rocm_tool(wire, folder);
+    if (!status && wire_parallel_wants(&wire->parallel, PARALLEL_KOKKOS))
+        status = add_kokkos_tool(wire, folder);
+    if (!status && wire_parallel_wants(&wire->parallel, PARALLEL_SHMEM))
+        status = add_library(wire->preload, sizeof(wire->preload), folder, "shmem");
+    if (!status && wire_parallel_wants(&wire->parallel, PARALLEL_UCX))
+        status = add_library(wire->preload, sizeof(wire->preload), folder, "ucx");
     return status;
 }

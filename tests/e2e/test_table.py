@@ -88,6 +88,11 @@ PROOFS = {
     "instrument:coverage_is_counted": "COVERAGE USE_CODE_COVERAGE",
     "instrument:a_budget_can_be_built_in": "BUDGET",
     "jobs:the_recorder_outlives_the_launcher_that_started_it": "JOB_ID",
+    "libraries:kokkos_settings": """USE_KOKKOSP KOKKOSP_PREFIX KOKKOSP_NAME_LENGTH_MAX
+        KOKKOSP_DEEP_COPY KOKKOSP_KERNEL_LOGGER""",
+    "libraries:shmem_lists_take_kinds_names_and_patterns": """USE_OPENSHMEM SHMEM_PERMIT_LIST
+        SHMEM_REJECT_LIST""",
+    "libraries:ucx_calls_have_their_bytes_and_polls_do_not_flood": "USE_UCX",
     "metrics:chosen_cpus_get_a_frequency_and_a_load": "SAMPLING_CPUS",
     "metrics:only_the_chosen_metrics_are_polled": "CPU_METRICS",
     "metrics:traffic_on_an_interface_is_counted": "NETWORK_INTERFACE",
