@@ -246,7 +246,11 @@ static size_t cut_all(struct player *player, uint64_t time)
 {
     size_t count = 0;
 
-    for (uint32_t track = 0; track < player->lanes.count; track++) {
+    vec_each (link, &player->part->tracks) {
+        uint32_t track = *link - 1;
+
+        if (!*link || track >= player->lanes.count)
+            continue;
         /* The event that they belong to is lost. */
         player->lanes.items[track].has_extras = false;
         if (!player->lanes.items[track].open.count)
