@@ -27,6 +27,7 @@ from harness import (
     run,
     show,
 )
+from openmp import openmp
 from presets import presets
 from ranks import ranks
 
@@ -238,6 +239,8 @@ def memory() -> None:
 def main() -> None:
     every = [regions, samples, startup, reading, rocpd, memory, presets]
     every += [calls, patched, planning, budget, gpu, gpu_counters, ranks]
+    every += [calls, patched, planning, budget, gpu, gpu_counters]
+    every += [openmp]
     benchmarks = {one.__name__.replace("_", "-"): one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")

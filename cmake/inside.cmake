@@ -27,6 +27,10 @@ sonde_inside_library(sonde_api sonde lib src/plugins/api/libsonde.c)
 sonde_inside_library(sonde_likwid sonde-likwid lib
   src/plugins/likwid/gpu_wait.c src/plugins/likwid/markers.c)
 
+file(GLOB openmp_sources CONFIGURE_DEPENDS src/plugins/openmp/*.c)
+sonde_inside_library(sonde_openmp sonde-openmp lib/sonde ${openmp_sources})
+target_link_options(sonde_openmp PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/src/plugins/openmp/versions.map")
+
 # A probe's slow path saves only what SSE can change, whatever CPU the build is for.
 target_compile_options(sonde_runtime PRIVATE -mno-avx)
 # Keeps the compiler from turning these loops into calls to themselves.

@@ -182,6 +182,8 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         status = add_library(wire->preload, sizeof(wire->preload), folder, "runtime");
     if (!status && wire->sample_waits)
         status = add_library(wire->preload, sizeof(wire->preload), folder, "waits");
+    if (!status && wire_parallel_wants(&wire->parallel, PARALLEL_OPENMP))
+        status = add_library(wire->preload, sizeof(wire->preload), folder, "openmp");
     if (!status && setting_is_on(settings, SETTING_USE_ROCM) && install_has_nvidia_driver())
         status = add_library(wire->cuda_injection, sizeof(wire->cuda_injection), folder, "cuda");
     if (!status && setting_is_on(settings, SETTING_USE_ROCM))
