@@ -208,8 +208,10 @@ static void gather_metrics(struct gpu_profile *profile)
     }
     team_gather(&all);
     vec_each (metric, &all) {
+        struct gpu_total *gpu = vec_at(&profile->gpus, (size_t)metric->gpu);
+
         metric->total.label = &labels[metric->label];
-        vec_push(&vec_at(&profile->gpus, (size_t)metric->gpu)->metrics, metric->total);
+        vec_push(&gpu->metrics, metric->total);
     }
     vec_free(&all);
 }
