@@ -8,6 +8,8 @@
 
 #define RECENT_CALLERS 32
 
+FIRST_GLIBC_VERSION(dlclose);
+
 static FORWARD_TLS bool is_inside;
 /* Where dlopen has given libraries scopes of their own, the target depends on the caller. */
 static FORWARD_TLS struct recent_caller {
