@@ -239,7 +239,6 @@ def memory() -> None:
 def main() -> None:
     every = [regions, samples, startup, reading, rocpd, memory, presets]
     every += [calls, patched, planning, budget, gpu, gpu_counters, ranks]
-    every += [calls, patched, planning, budget, gpu, gpu_counters]
     every += [openmp]
     benchmarks = {one.__name__.replace("_", "-"): one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):

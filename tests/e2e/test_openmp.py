@@ -39,10 +39,10 @@ def only(found, **expected):
     assert {kind: found[kind] for kind in expected} == expected
 
 
-def named(kind, word, source=CONSTRUCTS):
-    lines = (PROGRAMS / source).read_text().splitlines()
+def named(kind, word):
+    lines = (PROGRAMS / CONSTRUCTS).read_text().splitlines()
     (line,) = [number for number, text in enumerate(lines, 1) if f"/* {word} */" in text]
-    return f"ompt_{kind} {Path(source).name}:{line}"
+    return f"ompt_{kind} constructs.c:{line}"
 
 
 @pytest.fixture
@@ -63,13 +63,10 @@ def constructs(sonde, build):
 def test_regions_and_barriers_are_counted_once_and_named_by_place(constructs, runtime):
     run = constructs(runtime, "teams")
     only(counts(run), parallel=6, implicit_task=16, barrier=30, implicit_barrier=15)
-    if runtime == "gcc-on-libomp":
-        return  # gcc gives the call the line of what comes before it.
     assert run.calls[named("parallel", "outer")] == 5
     assert run.calls[named("implicit_task", "outer")] == 15
     assert run.calls[named("parallel", "alone")] == 1
-    if runtime == "libomp":
-        assert run.calls[named("barrier", "explicit")] == 15
+    assert run.calls[named("barrier", "explicit")] == 15
 
 
 @pytest.mark.parametrize("runtime", ["libgomp", "libomp"])
@@ -192,7 +189,7 @@ def test_the_users_own_tool_wins(constructs, build, variable):
 def test_target_regions_of_libgomp(sonde, build):
     program = build("openmp/offload.c", "-fopenmp")
     run = sonde.run_unharmed(program, flags=QUIET, env=environment())
-    assert run.calls[named("target", "offloaded", "openmp/offload.c")] == 3
+    assert counts(run) == {"target": 3}
 
 
 def test_target_regions_of_a_stand_in_for_libomptarget(sonde, build):

@@ -80,6 +80,7 @@ static void end_parallel(const struct launch *launch)
             REAL(library, name)(run_member, &launch, threads, LIST arguments); \
             end_parallel(&launch); \
         } else { \
+            body_passed_on = body; \
             REAL(library, name)(body, data, threads, LIST arguments); \
         } \
     }

@@ -8,10 +8,11 @@ static void on_parallel_begin(union tool_data *task UNUSED, const void *frame UN
                               union tool_data *parallel, unsigned requested UNUSED, int flags,
                               const void *address)
 {
-    uint64_t site = scope_site(address);
+    uint64_t site = scope_site(body_passed_on ? (const char *)body_passed_on + 1 : address);
     enum region region = flags & PARALLEL_IS_LEAGUE ? REGION_TEAMS : REGION_PARALLEL;
     struct scope *scope = scope_open(IN_PARALLEL, region, site);
 
+    body_passed_on = NULL;
     parallel->pointer = scope;
     if (!scope)
         return;

@@ -10,6 +10,7 @@
 #define LAST_BARRIER UINT32_MAX
 
 const struct sonde_runtime *runtime;
+PER_THREAD const void *body_passed_on;
 
 static PER_THREAD struct {
     uint64_t group, teams_started, task_waits;

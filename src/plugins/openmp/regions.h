@@ -64,6 +64,12 @@ static inline void region_begin(enum region region, uint64_t site)
  */
 uint64_t region_site(const void *address, uint64_t caller_of_bodies, const struct member *member);
 
+/*
+ * gcc gives a region's call the line of whatever precedes it. So when its code runs on LLVM's
+ * runtime, the body is left here for the callback that follows.
+ */
+extern PER_THREAD const void *body_passed_on;
+
 /* `outer` is the part that the calling thread has in another team, or NULL. */
 void team_start(struct team *team, uint64_t site, const struct member *outer);
 void member_creates_task(const struct member *member);

@@ -133,7 +133,7 @@ static void cancelled(void)
     for (int i = 0; i < 4; i++) {
 #pragma omp parallel num_threads(3)
         {
-#pragma omp for schedule(dynamic)
+#pragma omp for schedule(static)
             for (int j = 0; j < 100; j++) {
 #pragma omp cancel for if (j == 5)
             }

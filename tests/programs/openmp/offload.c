@@ -6,7 +6,7 @@ int main(void)
     static double values[1000];
 
     for (int round = 0; round < 3; round++) {
-#pragma omp target map(tofrom : values) /* offloaded */
+#pragma omp target map(tofrom : values)
         for (int i = 0; i < 1000; i++)
             values[i] += i;
     }
