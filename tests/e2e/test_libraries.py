@@ -106,7 +106,7 @@ def test_kokkos_4_gets_its_own_variable_and_no_fences(sonde, build):
     assert run.calls == {"axpy [for][dev2]": 1}
 
 
-def test_shmem_calls_have_their_peers_and_bytes(run_shmem):
+def test_shmem_calls_have_their_counts_and_bytes(run_shmem):
     run = run_shmem()
     once_each = "init malloc free finalize barrier set_lock clear_lock long_wait_until"
 
@@ -130,6 +130,7 @@ def test_shmem_calls_have_their_peers_and_bytes(run_shmem):
         "shmem_alltoalls64": (2, 128),
     }
     assert totals(run, "ucx") == {}
+    assert {process["rank"] for process in run.report["processes"]} == {None, 0, 1}
 
 
 def test_shmem_lists_take_kinds_names_and_patterns(sonde, run_shmem):
