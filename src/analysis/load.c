@@ -120,6 +120,11 @@ static struct launch *launch_of(struct loader *loader, uint64_t id)
     return &run->launches.items[*link - 1];
 }
 
+static void expect_ranks(struct run *run, uint64_t count)
+{
+    run->rank_count = MAX(run->rank_count, (uint32_t)MIN(count, INT32_MAX));
+}
+
 static void load_launch(struct loader *loader, const struct record *record)
 {
     const uint64_t *fields = record->fields;
@@ -128,6 +133,7 @@ static void load_launch(struct loader *loader, const struct record *record)
     if (record->kind == RECORD_LAUNCH) {
         launch->start = fields[LAUNCH_TICK];
         launch->rank = (int)(uint32_t)(fields[LAUNCH_RANK] - 1);
+        expect_ranks(loader->run, fields[LAUNCH_RANK_COUNT]);
         split_command(&launch->command, record);
         return;
     }
@@ -158,8 +164,14 @@ static void load_process(struct loader *loader, const struct record *record)
     process->was_launched |=
         !map_get(&loader->launches_with_process, record->fields[PROCESS_LAUNCH]);
     map_put(&loader->launches_with_process, record->fields[PROCESS_LAUNCH], 1);
+    int rank = launch ? loader->run->launches.items[launch - 1].rank : -1;
+
+    if (rank < 0)
+        expect_ranks(loader->run, record->fields[PROCESS_RANK_COUNT]);
+    if (record->fields[PROCESS_RANK])
+        rank = (int)((record->fields[PROCESS_RANK] - 1) & INT32_MAX);
     if (!process->rank_count)
-        process->rank = launch ? loader->run->launches.items[launch - 1].rank : -1;
+        process->rank = rank;
     split_command(&process->command, record);
 }
 

@@ -42,6 +42,8 @@ struct player {
 
 bool selection_has_process(const struct selection *selection, const struct run_process *process)
 {
+    if (process->is_launcher)
+        return false;
     vec_each (range, &selection->ranks)
         if (process->rank >= range->first && process->rank <= range->last)
             return true;

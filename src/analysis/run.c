@@ -5,6 +5,7 @@
 #include "analysis/load.h"
 #include "analysis/locate.h"
 #include "analysis/ranks.h"
+#include "analysis/roster.h"
 #include "analysis/team.h"
 #include "base/error.h"
 #include "base/hash.h"
@@ -143,26 +144,6 @@ char *run_path_text(const struct run *run, uint32_t path, size_t most)
     return (char *)text.items;
 }
 
-/* Nodes are put on one timeline by their real-time clocks. */
-static void align_clocks(struct run *run)
-{
-    run->start_realtime_ns = UINT64_MAX;
-    vec_each (part, &run->parts) {
-        const uint64_t *first = part->first_anchor.fields;
-        uint64_t rate = part->last_anchor.fields[ANCHOR_TICKS_PER_S];
-
-        part->ns_per_tick = rate ? 1e9 / (double)rate : 0;
-        if (rate && first[ANCHOR_REALTIME_NS] < run->start_realtime_ns) {
-            run->start_realtime_ns = first[ANCHOR_REALTIME_NS];
-            run->start_monotonic_ns = first[ANCHOR_MONOTONIC_NS];
-        }
-    }
-    vec_each (part, &run->parts)
-        if (part->ns_per_tick > 0)
-            part->anchor_ns =
-                (int64_t)(part->first_anchor.fields[ANCHOR_REALTIME_NS] - run->start_realtime_ns);
-}
-
 /* Turns launches' ticks into times, and makes the first launch time 0. */
 static void start_at_first_launch(struct run *run)
 {
@@ -297,7 +278,8 @@ int run_open(struct run *run, const char *place)
         load_part(run, part);
     team_share_parts(run);
     counter_sets_finish(run);
-    align_clocks(run);
+    roster_check(run);
+    clocks_align(run);
     start_at_first_launch(run);
     time_processes(run);
     ranks_place_in_time(run);

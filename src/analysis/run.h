@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "analysis/clocks.h"
 #include "base/strset.h"
 #include "format/exchange.h"
 #include "format/gpu_counters.h"
@@ -75,6 +76,7 @@ struct run_process {
     text_vec command;
     uint32_t threads, part;
     bool was_launched; /* the first of its launch */
+    bool is_launcher;  /* it only starts the ranks, as mpirun does, and no selection has it */
     bool has_start, has_end;
     uint64_t start, end;
     uint64_t usage[USAGE_COUNT];
@@ -206,6 +208,8 @@ struct run {
     struct counter_history *counter_history; /* see counter_history_of */
     struct probe_cost probe_cost;
     uint64_t sample_period_ns, start_realtime_ns, start_monotonic_ns;
+    struct clock_fit clocks;
+    uint32_t rank_count; /* as the job's launcher gave it; 0 if it did not */
     bool has_waits;
     bool is_folded; /* it has totals by call path, and no timeline */
 };

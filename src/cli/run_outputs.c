@@ -13,6 +13,7 @@
 #include "export/export.h"
 #include "export/metadata.h"
 #include "export/timeline.h"
+#include "recorder/client.h"
 #include "recorder/job.h"
 #include "settings/path_keys.h"
 
@@ -43,9 +44,21 @@ static const char *from_here(const char *path)
     return size > 1 && !strncmp(path, here, size) && path[size] == '/' ? path + size + 1 : path;
 }
 
+/* As under sonde run -- mpirun, where it had no launcher of its own to work out its keys. */
+static bool is_inner_rank(const struct writing *writing, const struct run_process *process)
+{
+    return process->rank >= 0 && writing->run.launches.count == 1 &&
+           writing->run.launches.items[0].rank < 0;
+}
+
+static bool names_the_rank(const char *pattern)
+{
+    return strstr(pattern, "%r") || strstr(pattern, "%nid%");
+}
+
 static struct path_facts facts_of(const struct writing *writing, const struct run_process *process)
 {
-    const struct launch *launch = writing->profile.outcome;
+    const struct launch *launch = is_inner_rank(writing, process) ? NULL : writing->profile.outcome;
 
     return (struct path_facts){launch ? &launch->command : &process->command, process->pid,
                                process->rank, (time_t)(writing->run.start_realtime_ns / NS_PER_S)};
@@ -59,6 +72,18 @@ static const char *extension_of(const char *name)
     return difference ? difference : strrchr(base, '.') ? strrchr(base, '.') : "";
 }
 
+static char *folder_for(const struct writing *writing, const struct run_process *process)
+{
+    char *pattern = client_root_pattern(writing->settings);
+    const struct path_facts facts = facts_of(writing, process);
+    char *folder = is_inner_rank(writing, process) && names_the_rank(pattern)
+                       ? path_keys_expand(pattern, writing->settings, &facts)
+                       : must_strdup(writing->folder);
+
+    free(pattern);
+    return folder;
+}
+
 /* FOLDER/PREFIX-NAME-ID.EXTENSION. A name with a folder in it keeps that. The folders are created.
  */
 static char *path_for(const struct writing *writing, const struct run_process *process,
@@ -69,6 +94,7 @@ static char *path_for(const struct writing *writing, const struct run_process *p
     char *prefix =
         path_keys_expand(setting_text(settings, SETTING_OUTPUT_PREFIX), settings, &facts);
     char *name = path_keys_expand(file, settings, &facts), id[16] = "";
+    char *root = folder_for(writing, process);
     const char *extension = extension_of(name);
     int stem = (int)(strlen(name) - strlen(extension));
 
@@ -78,12 +104,13 @@ static char *path_for(const struct writing *writing, const struct run_process *p
     char *path =
         strchr(name, '/')
             ? must_format("%.*s%s%s", stem, name, id, extension)
-            : must_format("%s/%s%s%.*s%s%s", writing->folder, prefix,
+            : must_format("%s/%s%s%.*s%s%s", root, prefix,
                           *prefix && isalnum((unsigned char)prefix[strlen(prefix) - 1]) ? "-" : "",
                           stem, name, id, extension);
     char *folder = must_memdup(path, (size_t)(basename(path) - path));
     folder_create(folder);
     free(folder);
+    free(root);
     free(prefix);
     free(name);
     return path;
@@ -147,15 +174,18 @@ static void write_one(struct writing *writing, const struct run_process *process
     finish_file(writing, process, format, path, status);
 }
 
-/* With USE_PID, each rank gets a file, and the whole job one more under `merged`, if that is given.
- */
+/* If names tell ranks apart, each gets a file, and the job one more under `merged`, if given. */
 static void write_by_rank(struct writing *writing, const char *format, const char *file,
                           const char *merged, struct selection window)
 {
     const struct run_process *first = first_process(writing);
-    bool has_id = setting_is_on(writing->settings, SETTING_USE_PID);
+    const struct settings *settings = writing->settings;
+    bool has_id = setting_is_on(settings, SETTING_USE_PID);
+    bool is_by_rank = has_id || names_the_rank(file) ||
+                      names_the_rank(setting_text(settings, SETTING_OUTPUT_PREFIX)) ||
+                      names_the_rank(setting_text(settings, SETTING_OUTPUT_PATH));
 
-    if (!has_id || writing->ranks.count < 2) {
+    if (!is_by_rank || writing->ranks.count < 2) {
         write_one(writing, NULL, format, &window, path_for(writing, first, file, has_id));
         return;
     }
@@ -168,7 +198,7 @@ static void write_by_rank(struct writing *writing, const char *format, const cha
         window.ranks.count = 1;
         if (rank->wants_files)
             write_one(writing, &rank->process, format, &window,
-                      path_for(writing, &rank->process, file, true));
+                      path_for(writing, &rank->process, file, has_id || rank->process.rank < 0));
     }
 }
 
@@ -200,7 +230,8 @@ static void write_trace(struct writing *writing)
 static bool has_id(const struct writing *writing, const struct run_process *process)
 {
     return setting_is_on(writing->settings, SETTING_USE_PID) ||
-           process->pid != first_process(writing)->pid || writing->run.launches.count > 1;
+           process->pid != first_process(writing)->pid || writing->run.launches.count > 1 ||
+           (is_inner_rank(writing, process) && writing->ranks.count > 1);
 }
 
 static char *path_of_profile(const void *context, const struct run_process *process,

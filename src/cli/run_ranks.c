@@ -89,6 +89,15 @@ static struct rank *rank_at(rank_vec *ranks, struct map *ids, int number)
     return vec_at(ranks, map_get(ids, (uint32_t)number) - 1);
 }
 
+/* Whether the one launch is of mpirun, or of something that ran it. */
+static bool starts_the_ranks(const struct run *run)
+{
+    vec_each (process, &run->processes)
+        if (run->launches.count == 1 && process->rank > run->launches.items[0].rank)
+            return true;
+    return false;
+}
+
 rank_vec ranks_of(const struct run *run, const struct settings *settings)
 {
     bool needs_notes = *setting_text(settings, SETTING_RANK_FILTER_ID);
@@ -96,10 +105,15 @@ rank_vec ranks_of(const struct run *run, const struct settings *settings)
     struct map ids = {0};
 
     /* Backwards, so that the first of each stands. */
-    for (size_t i = run->launches.count; i--;)
-        rank_at(&ranks, &ids, run->launches.items[i].rank)->launch = &run->launches.items[i];
     for (size_t i = run->processes.count; i--;)
-        rank_at(&ranks, &ids, run->processes.items[i].rank)->process = run->processes.items[i];
+        if (!run->processes.items[i].is_launcher)
+            rank_at(&ranks, &ids, run->processes.items[i].rank)->process = run->processes.items[i];
+    if (starts_the_ranks(run))
+        vec_each (rank, &ranks)
+            rank->launch = run->launches.items;
+    else
+        for (size_t i = run->launches.count; i--;)
+            rank_at(&ranks, &ids, run->launches.items[i].rank)->launch = &run->launches.items[i];
     if (!ranks.count)
         rank_at(&ranks, &ids, -1);
     map_free(&ids);
@@ -125,7 +139,7 @@ const struct rank *ranks_find(const rank_vec *ranks, int number)
 
 json_t *ranks_metadata(const struct run *run, const struct settings *settings, int number)
 {
-    if (number == own_rank(settings))
+    if (number == own_rank(settings) || starts_the_ranks(run))
         return metadata_of_launcher(settings);
 
     json_t *note = read_note(run, number);

@@ -70,7 +70,7 @@ enum { LOCATION_ID, LOCATION_MODULE, LOCATION_ADDRESS };
 enum { SYMBOL_LOCATION, SYMBOL_DEPTH, SYMBOL_NAME, SYMBOL_FILE, SYMBOL_LINE, SYMBOL_IDENTITY };
 enum { STACK_ID, STACK_CALLER, STACK_LOCATION };
 /* The text is the command. The rank is stored plus one. */
-enum { LAUNCH_ID, LAUNCH_TICK, LAUNCH_RANK };
+enum { LAUNCH_ID, LAUNCH_TICK, LAUNCH_RANK, LAUNCH_RANK_COUNT };
 /* The exit code and the CPU times are stored plus one. */
 enum {
     LAUNCH_END_ID,
@@ -80,8 +80,16 @@ enum {
     LAUNCH_END_USER_NS,
     LAUNCH_END_SYSTEM_NS
 };
-/* The text is the command. An exec repeats the record. */
-enum { PROCESS_ID, PROCESS_PID, PROCESS_PARENT_PID, PROCESS_LAUNCH, PROCESS_TICK };
+/* The text is the command. An exec repeats the record. The rank, plus one, is its environment's. */
+enum {
+    PROCESS_ID,
+    PROCESS_PID,
+    PROCESS_PARENT_PID,
+    PROCESS_LAUNCH,
+    PROCESS_TICK,
+    PROCESS_RANK,
+    PROCESS_RANK_COUNT
+};
 /* Every `enum usage` follows from PROCESS_END_USAGE. */
 enum { PROCESS_END_ID, PROCESS_END_TICK, PROCESS_END_USAGE };
 /* The number is a thread's or a stream's id. A new name repeats the record. */

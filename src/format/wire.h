@@ -248,6 +248,8 @@ struct wire_process {
     _Atomic uint32_t state;
     int32_t pid, parent_pid;
     uint32_t launch;
+    int32_t rank; /* these two are from the environment, as in struct job_place */
+    uint32_t rank_count;
     _Atomic uint32_t unflushed; /* plug-ins that hold events in a vendor's buffers */
     uint64_t pid_namespace, start_tick, start_cpu_ns, end_tick;
     _Atomic uint64_t paused_tick, resumed_tick;           /* the latest of each */

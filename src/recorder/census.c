@@ -149,6 +149,8 @@ static struct process *new_process(struct session *session, const struct wire_pr
                                 .pid = slot->pid,
                                 .parent_pid = slot->parent_pid,
                                 .launch = slot->launch,
+                                .rank = slot->rank,
+                                .rank_count = slot->rank_count,
                                 .pid_namespace = slot->pid_namespace,
                                 .start_tick = bounded_tick(session, slot->start_tick)};
     process->alive_tick = process->metrics.cpu_tick = process->start_tick;
@@ -180,6 +182,11 @@ static void take_in_process(struct session *session, uint32_t index)
         retire_program(session, process);
         pool_release_process(&session->pool, process->index);
         process->execs++;
+        /* A launcher sets the variables between fork and exec, and a rank may clear them. */
+        if (slot->rank >= 0) {
+            process->rank = slot->rank;
+            process->rank_count = slot->rank_count;
+        }
     } else {
         process = new_process(session, slot);
     }

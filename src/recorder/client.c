@@ -67,8 +67,9 @@ static int reach_recorder(const struct job *job, const struct settings *settings
 static void fill_join(struct join *join, const struct job *job, char *const command[],
                       const struct obstacle *obstacle)
 {
-    *join = (struct join){MESSAGE_JOIN, WIRE_VERSION, job->rank,
-                          .launchers_on_node = job->launchers_on_node};
+    *join =
+        (struct join){MESSAGE_JOIN, WIRE_VERSION, job->rank,
+                      .launchers_on_node = job->launchers_on_node, .rank_count = job->rank_count};
     for (char *const *word = command; *word && join->command_size < sizeof(join->command); word++) {
         size_t size = strnlen(*word, sizeof(join->command) - join->command_size - 1);
 
@@ -87,23 +88,32 @@ static void fill_join(struct join *join, const struct job *job, char *const comm
     snprintf(join->missed_fix, sizeof(join->missed_fix), "%s", obstacle->fix);
 }
 
-/* The program has no pid yet, so %pid% is ours. */
-static char *output_root(const struct settings *settings, const struct job *job,
-                         const struct join *join)
+char *client_root_pattern(const struct settings *settings)
 {
     bool has_time = settings->is_rocprof && setting_is_on(settings, SETTING_TIME_OUTPUT);
-    char *pattern = must_format("%s%s", setting_text(settings, SETTING_OUTPUT_PATH),
-                                has_time ? "/%launch_time%" : "");
+
+    return must_format("%s%s", setting_text(settings, SETTING_OUTPUT_PATH),
+                       has_time ? "/%launch_time%" : "");
+}
+
+/* The program has no pid yet, so %pid% is ours. */
+static void find_place(struct run_place *place, const struct settings *settings,
+                       const struct join *join)
+{
+    char *pattern = client_root_pattern(settings), *time_key = strstr(pattern, "%launch_time%");
     text_vec command = {0};
+    const struct path_facts facts = {&command, getpid(), join->rank, time(NULL)};
 
     for (size_t at = 0; at < join->command_size; at += strlen(join->command + at) + 1)
         vec_push(&command, (char *)join->command + at);
-
-    char *root = path_keys_expand(pattern, settings,
-                                  &(struct path_facts){&command, getpid(), job->rank, time(NULL)});
+    place->root = path_keys_expand(pattern, settings, &facts);
+    while (time_key && time_key > pattern && time_key[-1] != '/')
+        time_key--;
+    if (time_key)
+        *time_key = '\0';
+    place->base = path_keys_expand(pattern, settings, &facts);
     vec_free(&command);
     free(pattern);
-    return root;
 }
 
 static ssize_t receive(int fd, void *message, size_t size, int timeout_ms)
@@ -138,7 +148,7 @@ int client_join(struct client *client, const struct settings *settings, char *co
                 const struct obstacle *obstacle)
 {
     static struct wire_settings wire;
-    struct job job;
+    static struct job job;
     int status = install_resolve_settings(settings, &wire);
 
     if (status)
@@ -148,10 +158,9 @@ int client_join(struct client *client, const struct settings *settings, char *co
     fill_join(&client->join, &job, command, obstacle);
     client->join.settings_hash = hash_bytes(&wire, sizeof(wire), 0);
 
-    static char *root;
-    root = output_root(settings, &job, &client->join);
-
-    const struct run_place place = {root, command[0]};
+    static struct run_place place;
+    place = (struct run_place){.program = command[0], .job = &job};
+    find_place(&place, settings, &client->join);
     error_describe("the job's recorder lets nobody in; give this run its own --job-id");
     for (int attempt = 1;; attempt++) {
         client->fd = reach_recorder(&job, settings, &wire, &place);
@@ -165,7 +174,9 @@ int client_join(struct client *client, const struct settings *settings, char *co
 /* With the recorder gone, how and when the program ended goes into a recording of our own. */
 static void save_ending(const struct client *client, const struct done *done)
 {
-    char *path = must_format("%s/launcher-%d" RECORDING_SUFFIX, client->welcome.text, getpid());
+    /* Pids repeat between nodes. */
+    char *path = must_format("%s/launcher-%d-%d" RECORDING_SUFFIX, client->welcome.text,
+                             MAX(client->join.rank, 0), getpid());
     const struct record node = {RECORD_NODE,
                                 .fields[NODE_START_REALTIME_NS] = clock_ns(CLOCK_REALTIME)};
     struct timebase timebase = client->timebase;

@@ -14,6 +14,8 @@ struct client {
     int write_error; /* the recorder's, once it has been left */
 };
 
+/* The folder that holds the run's own, with its keys. Allocated. */
+char *client_root_pattern(const struct settings *settings);
 /* Joins the job's recorder on this node, starting it if need be. `obstacle` may be NULL. */
 int client_join(struct client *client, const struct settings *settings, char *const command[],
                 const struct obstacle *obstacle);

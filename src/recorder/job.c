@@ -1,38 +1,23 @@
 #include "recorder/job.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "runtime/launchers.h"
 #include "settings/path_keys.h"
 #include "settings/values.h"
 
-/* The innermost kind of launcher comes first: mpirun and torchrun often run inside a Slurm step. */
-static const struct launcher_kind {
-    const char *rank, *count_on_node;
-    const char *identity[3];
-} kinds[] = {
-    {"LOCAL_RANK", "LOCAL_WORLD_SIZE", {"TORCHELASTIC_RUN_ID", "MASTER_ADDR", "MASTER_PORT"}},
-    {"OMPI_COMM_WORLD_RANK",
-     "OMPI_COMM_WORLD_LOCAL_SIZE",
-     {"PMIX_NAMESPACE", "OMPI_MCA_ess_base_jobid", "PMIX_SERVER_TMPDIR"}},
-    {"PMIX_RANK", "PALS_LOCAL_SIZE", {"PMIX_NAMESPACE"}},
-    {"PMI_RANK", "MPI_LOCALNRANKS", {"PMI_KVSNAME", "PMI_JOBID"}},
-    {"SLURM_PROCID", "SLURM_STEP_TASKS_PER_NODE", {"SLURM_STEP_ID"}},
-};
-
 static int number_in(const char *variable)
 {
-    const char *text = getenv(variable);
-    char *end;
-    long number = text ? strtol(text, &end, 10) : -1;
-
-    return text && end != text && number >= 0 && number < INT32_MAX ? (int)number : -1;
+    return launcher_number(environ, variable);
 }
 
 static uint64_t mix_in(uint64_t hash, const char *text)
@@ -50,12 +35,27 @@ static int pmi_server_pid(void)
     return peer.pid;
 }
 
-/* A plain number, or Slurm's list by node, such as 4(x2),3. 0 if it is not known. */
-static unsigned count_on_this_node(const char *variable)
+/* That process is told where mpiexec listens, which is the same on every node. NULL if unknown. */
+static const char *hydra_control_port(void)
 {
-    char *at = getenv(variable);
+    static char words[4096];
+
+    memset(words, 0, sizeof(words));
+    file_read_text(words, sizeof(words) - 1, "/proc/%d/cmdline", pmi_server_pid());
+    for (const char *word = words; *word; word += strlen(word) + 1)
+        if (!strcmp(word, "--control-port"))
+            return word + strlen(word) + 1;
+    return NULL;
+}
+
+/* A plain number, or Slurm's list by node, such as 4(x2),3. 0 if it is not known. */
+static unsigned count_on_this_node(const struct launcher_kind *kind)
+{
+    char *at = NULL;
     long node = number_in("SLURM_NODEID");
 
+    for (size_t i = 0; !at && i < ARRAY_SIZE(kind->count_on_node) && kind->count_on_node[i]; i++)
+        at = getenv(kind->count_on_node[i]);
     while (at) {
         long count = strtol(at, &at, 10),
              nodes = !strncmp(at, "(x", 2) ? strtol(at + 2, &at, 10) : 1;
@@ -69,16 +69,6 @@ static unsigned count_on_this_node(const char *variable)
     return 0;
 }
 
-static const struct launcher_kind *find_kind(void)
-{
-    for (const struct launcher_kind *kind = kinds; kind < kinds + ARRAY_SIZE(kinds); kind++)
-        if (number_in(kind->rank) >= 0 &&
-            (getenv(kind->identity[0]) || strstr(kind->rank, "PMI_") ||
-             strstr(kind->rank, "OMPI_")))
-            return kind;
-    return NULL;
-}
-
 static int number_for_filters(const struct settings *settings)
 {
     return number_in(setting_text(settings, SETTING_RANK_FILTER_ID));
@@ -87,7 +77,7 @@ static int number_for_filters(const struct settings *settings)
 /* The filters' variable may repeat, as a rank on the node does, so a known launcher comes first. */
 static int rank_of(const struct launcher_kind *kind, const struct settings *settings)
 {
-    return kind ? number_in(kind == &kinds[0] ? "RANK" : kind->rank) : number_for_filters(settings);
+    return kind ? number_in(kind->rank) : number_for_filters(settings);
 }
 
 int job_check_filters(const struct settings *settings)
@@ -110,7 +100,7 @@ bool job_is_filtered_out(const struct settings *settings, enum setting_id filter
     ranges wanted = {0};
 
     if (rank < 0)
-        rank = rank_of(find_kind(), settings);
+        rank = rank_of(launcher_kind_of(environ), settings);
     value_parse_ranges(setting_text(settings, filter), &wanted);
 
     bool is_out = rank >= 0 && !value_is_in_ranges(&wanted, rank);
@@ -136,9 +126,36 @@ static uint64_t mix_in_folder(uint64_t hash, const struct settings *settings)
     return hash;
 }
 
+/* The Slurm step counts only for want of a name: mpirun starts just its remote ranks in one. */
+static uint64_t mix_in_identity(uint64_t hash, const struct launcher_kind *kind)
+{
+    bool has_name = false;
+
+    for (size_t i = 0; i < ARRAY_SIZE(kind->identity) && kind->identity[i]; i++) {
+        hash = mix_in(hash, getenv(kind->identity[i]));
+        has_name |= getenv(kind->identity[i]) != NULL;
+    }
+    if (!has_name) {
+        const char *port = hydra_control_port();
+
+        hash = mix_in(hash, port ? port : getenv("SLURM_STEP_ID"));
+    }
+    return mix_in(hash, getenv("SLURM_JOB_ID"));
+}
+
+/* Nodes may all have one name. */
+static uint64_t mix_in_machine(uint64_t hash)
+{
+    char host[HOST_NAME_MAX + 1] = "", boot[64];
+
+    gethostname(host, sizeof(host) - 1);
+    file_read_text(boot, sizeof(boot), "/proc/sys/kernel/random/boot_id");
+    return mix_in(mix_in(hash, host), boot);
+}
+
 void job_identify(struct job *job, const struct settings *settings)
 {
-    const struct launcher_kind *kind = find_kind();
+    const struct launcher_kind *kind = launcher_kind_of(environ);
     const char *name = setting_text(settings, SETTING_JOB_ID);
     uint64_t hash = mix_in_folder(mix_in(0, name), settings);
     struct stat shared_memory = {0};
@@ -146,17 +163,26 @@ void job_identify(struct job *job, const struct settings *settings)
     *job = (struct job){.is_shared = (kind || *name) && !has_a_folder_each(settings),
                         .rank = rank_of(kind, settings),
                         .address.sun_family = AF_UNIX};
-    if (kind && job->is_shared)
-        job->launchers_on_node = count_on_this_node(kind->count_on_node);
-    if (kind && !*name) {
-        for (size_t i = 0; i < ARRAY_SIZE(kind->identity) && kind->identity[i]; i++)
-            hash = mix_in(hash, getenv(kind->identity[i]));
-        hash = mix_in(mix_in(hash, getenv("SLURM_JOB_ID")), getenv("SLURM_STEP_ID"));
+    if (!job->is_shared)
+        return;
+    if (kind)
+        job->launchers_on_node = count_on_this_node(kind);
+
+    unsigned ranks = launcher_place_of(environ).rank_count;
+    job->spans_nodes =
+        ranks ? ranks > MAX(job->launchers_on_node, 1U) : *name || !job->launchers_on_node;
+    /* Ranks that a variable sends to several folders are missing from none of them. */
+    if (!strcasestr(setting_text(settings, SETTING_OUTPUT_PATH), "env{"))
+        job->rank_count = ranks;
+    job->identity = hash = *name ? hash : mix_in_identity(hash, kind);
+    if (!*name) {
+        hash = mix_in(mix_in(hash, getenv("PMIX_SERVER_TMPDIR")), getenv("SLURM_STEP_ID"));
         hash = hash_word(hash + (uint64_t)pmi_server_pid());
     }
     /* Launchers that cannot share memory cannot share a recorder. */
     stat("/proc/self/ns/ipc", &shared_memory);
     hash = hash_word(hash + shared_memory.st_ino);
+    job->node = mix_in_machine(hash);
 
     int size = snprintf(job->address.sun_path + 1, sizeof(job->address.sun_path) - 1,
                         "sonde/%u/%016" PRIx64, geteuid(), hash);

@@ -9,7 +9,11 @@
 struct job {
     bool is_shared; /* other launchers on this node may be part of it */
     int rank;       /* -1 if there is none */
-    unsigned launchers_on_node;
+    unsigned launchers_on_node,
+        rank_count;    /* 0 if unknown, or if ranks have folders of their own */
+    bool spans_nodes;  /* other nodes may be part of it */
+    uint64_t identity; /* the same on every node, but a later job may have it */
+    uint64_t node;     /* tells its recorder from those of other nodes */
     /* Where its recorder listens: an abstract socket, so nothing is left behind. */
     struct sockaddr_un address;
     socklen_t address_size;

@@ -14,8 +14,8 @@ enum message_kind { MESSAGE_JOIN = 1, MESSAGE_WELCOME, MESSAGE_DONE, MESSAGE_BUS
 
 struct join {
     uint32_t kind, version;
-    int32_t rank;               /* -1 if it has none */
-    uint32_t launchers_on_node; /* 0 if that is not known */
+    int32_t rank;                           /* -1 if it has none */
+    uint32_t launchers_on_node, rank_count; /* 0 if that is not known */
     uint64_t settings_hash;
     /* Set if the program cannot be profiled. */
     char missed_what[512], missed_why[256], missed_fix[256];
@@ -53,7 +53,8 @@ static inline struct record protocol_launch_record(uint32_t launch, const struct
     return (struct record){RECORD_LAUNCH,
                            {[LAUNCH_ID] = launch,
                             [LAUNCH_TICK] = tick,
-                            [LAUNCH_RANK] = (uint64_t)MAX(join->rank, -1) + 1},
+                            [LAUNCH_RANK] = (uint64_t)MAX(join->rank, -1) + 1,
+                            [LAUNCH_RANK_COUNT] = join->rank_count},
                            join->command,
                            MIN(join->command_size, sizeof(join->command))};
 }

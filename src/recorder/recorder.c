@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -66,29 +65,6 @@ static void stand_apart(int launcher_fd, int listener)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-/* mkdir fails on a name that is taken, so no run can land in another's folder. */
-static int create_run_folder(const char *root, const char *program, char **folder)
-{
-    time_t now = time(NULL);
-    char date[32];
-    int status = folder_create(root);
-
-    strftime(date, sizeof(date), "%F_%H.%M.%S", localtime(&now));
-    for (unsigned attempt = 1; !status; attempt++) {
-        const char *slash = !*root || text_ends_with(root, "/") ? "" : "/";
-
-        *folder = must_format(attempt == 1 ? "%s%s%s-%.100s" : "%s%s%s-%.100s-%u", root, slash,
-                              date, basename(program), attempt);
-        if (!mkdir(*folder, 0777))
-            return 0;
-        status = errno == EEXIST ? 0 : -errno;
-        free(*folder);
-    }
-    return error_set(-status,
-                     "cannot create a folder for the run in %s: %s; choose another with -o", root,
-                     strerror(-status));
-}
-
 static int open_recording(struct session *session, const char *folder)
 {
     bool is_folded = setting_lists(session->settings, SETTING_KEEP_TIMELINE, "false");
@@ -103,9 +79,17 @@ static int open_recording(struct session *session, const char *folder)
                            [NODE_IS_FOLDED] = is_folded},
                           host,
                           strlen(host)};
-    char *path =
-        must_format("%s/%s" RECORDING_SUFFIX, folder, *basename(host) ? basename(host) : "node");
-    int status = writer_open(&session->writer, path, &node);
+    const char *name = *basename(host) ? basename(host) : "node";
+    char *path = NULL;
+    int status = -EEXIST;
+
+    /* Several nodes may have one name. */
+    for (unsigned attempt = 1; status == -EEXIST; attempt++) {
+        free(path);
+        path = must_format(attempt == 1 ? "%s/%s" RECORDING_SUFFIX : "%s/%s-%u" RECORDING_SUFFIX,
+                           folder, name, attempt);
+        status = writer_open(&session->writer, path, &node);
+    }
     if (status)
         rmdir(folder);
     else if (is_folded)
@@ -129,20 +113,23 @@ static void note_unmet_settings(struct session *session)
     gaps_free(&gaps);
 }
 
-static int open_session(struct session *session, const struct run_place *place, char **folder)
+static int open_session(struct session *session, const struct run_place *place, struct nodes *nodes)
 {
     /* It may take seconds, which delays and periods must not count, and may refuse the run. */
     int status = gpu_counting_start(session);
 
-    timebase_start(&session->timebase, session->wire.use_cycle_counter);
     if (!status)
         status = pool_create(&session->pool, &session->wire);
     if (!status)
-        status = create_run_folder(place->root, place->program, folder);
-    if (!status)
-        status = open_recording(session, *folder);
+        status = nodes_join(nodes, place);
     if (status)
         return status;
+    timebase_start(&session->timebase, session->wire.use_cycle_counter);
+    status = open_recording(session, nodes->folder);
+    if (status) {
+        nodes_mark_done(nodes, 0);
+        return status;
+    }
 
     struct record anchor = timebase_anchor(&session->timebase);
     writer_add_record(&session->writer, &anchor);
@@ -292,35 +279,42 @@ static void record(struct session *session, struct server *server)
     }
 }
 
-static void finish(struct session *session, struct server *server)
+static void finish(struct session *session, struct server *server, const struct nodes *nodes)
 {
+    enum nodes_turn turn;
+
     census_drain(session);
     census_retire_all(session);
     gpu_metrics_finish(session);
     while (!gpu_counting_finish(session, FLUSH_PERIOD_NS))
-        server_tell_last(server, false, 0);
+        server_keep_last(server);
     counter_sets_note_faults(session);
     while (!naming_wait(session->catalog.naming, FLUSH_PERIOD_NS)) {
         flush(session, server, false);
-        server_tell_last(server, false, 0);
+        server_keep_last(server);
     }
     flush(session, server, true);
     writer_close(&session->writer);
-    server_tell_last(server, true, session->writer.failure);
+    nodes_mark_done(nodes, server->launch_count);
+    while ((turn = nodes_whose_turn(nodes)) == NODES_WAIT) {
+        server_keep_last(server);
+        usleep(LOOK_PERIOD_NS / NS_PER_US);
+    }
+    server_dismiss_last(server, turn == NODES_WE_WRITE, session->writer.failure);
 }
 
 void recorder_run(const struct settings *settings, const struct wire_settings *wire,
                   const struct run_place *place, int launcher_fd, int listener)
 {
     static struct session session;
+    static struct nodes nodes;
     struct server server;
-    char *folder = NULL;
 
     stand_apart(launcher_fd, listener);
     session.settings = settings;
     session.wire = *wire;
 
-    int status = open_session(&session, place, &folder);
+    int status = open_session(&session, place, &nodes);
     if (status) {
         server_refuse(launcher_fd, status);
         _exit(1);
@@ -329,9 +323,9 @@ void recorder_run(const struct settings *settings, const struct wire_settings *w
     sigaction(SIGIO, &(struct sigaction){.sa_handler = on_sigio, .sa_flags = SA_RESTART}, NULL);
 
     /* Other launchers may be in other folders. */
-    const char *from_root = realpath(folder, NULL);
-    server_start(&server, launcher_fd, listener, from_root ? from_root : folder);
+    const char *from_root = realpath(nodes.folder, NULL);
+    server_start(&server, launcher_fd, listener, from_root ? from_root : nodes.folder);
     record(&session, &server);
-    finish(&session, &server);
+    finish(&session, &server, &nodes);
     _exit(0);
 }

@@ -2,12 +2,8 @@
 #pragma once
 
 #include "format/wire.h"
+#include "recorder/nodes.h"
 #include "settings/settings.h"
-
-/* The run's folder goes in `root`, and has the program's name in its own. */
-struct run_place {
-    const char *root, *program;
-};
 
 /* Runs until the last launcher is done, in a process that has been forked for it. */
 __attribute__((noreturn)) void recorder_run(const struct settings *settings,

@@ -179,9 +179,19 @@ bool server_serve(struct server *server, struct session *session)
     return false;
 }
 
-void server_tell_last(struct server *server, bool finished, int write_error)
+static void tell_last(struct server *server, struct bye bye)
 {
     vec_each (launcher, &server->launchers)
         if (launcher->fd >= 0)
-            say(launcher, (struct bye){finished ? MESSAGE_BYE : MESSAGE_BUSY, true, write_error});
+            say(launcher, bye);
+}
+
+void server_keep_last(struct server *server)
+{
+    tell_last(server, (struct bye){.kind = MESSAGE_BUSY});
+}
+
+void server_dismiss_last(struct server *server, bool writes_outputs, int write_error)
+{
+    tell_last(server, (struct bye){MESSAGE_BYE, writes_outputs, write_error});
 }

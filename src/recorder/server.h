@@ -24,7 +24,8 @@ struct server {
 void server_start(struct server *server, int first_fd, int listener, const char *folder);
 /* Answers what has come. False once the last launcher is done. */
 bool server_serve(struct server *server, struct session *session);
-/* Tells the waiting launcher that we are still at work, or with `finished`, that it may go on. */
-void server_tell_last(struct server *server, bool finished, int write_error);
+/* Tells the waiting launcher that we are still at work. */
+void server_keep_last(struct server *server);
+void server_dismiss_last(struct server *server, bool writes_outputs, int write_error);
 /* Tells the first launcher why there will be no recording. */
 void server_refuse(int fd, int status);

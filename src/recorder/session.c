@@ -25,7 +25,9 @@ void session_define_process(struct session *session, const struct process *proce
                                         [PROCESS_PID] = (uint32_t)process->pid,
                                         [PROCESS_PARENT_PID] = (uint32_t)process->parent_pid,
                                         [PROCESS_LAUNCH] = process->launch,
-                                        [PROCESS_TICK] = process->start_tick},
+                                        [PROCESS_TICK] = process->start_tick,
+                                        [PROCESS_RANK] = (uint64_t)MAX(process->rank, -1) + 1,
+                                        [PROCESS_RANK_COUNT] = process->rank_count},
                                        (char *)masked.items,
                                        masked.count});
     vec_free(&masked);

@@ -18,6 +18,8 @@ struct process {
     uint32_t id, index, launch, execs, threads_seen;
     struct wire_process *slot;
     int pid, parent_pid;
+    int rank; /* as its environment has it; -1 if there is none */
+    uint32_t rank_count;
     int visible_pid; /* in our pid namespace; 0 if we cannot see it */
     bool is_gone;
     uint64_t pid_namespace, start_tick, alive_tick;

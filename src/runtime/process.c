@@ -13,6 +13,7 @@
 
 #include "runtime/environment.h"
 #include "runtime/events.h"
+#include "runtime/launchers.h"
 #include "runtime/markers.h"
 #include "runtime/probed_modules.h"
 #include "runtime/proc_measures.h"
@@ -33,6 +34,7 @@ extern void *__libc_stack_end;
 
 static char command[COMMAND_MAX_SIZE];
 static size_t command_size;
+static struct job_place place;
 static _Atomic bool is_paused;
 
 static char **arguments(void)
@@ -77,6 +79,8 @@ static bool announce(void)
     SYS(SYS_newfstatat, AT_FDCWD, "/proc/self/ns/pid", &namespace, 0);
     process->pid_namespace = namespace.st_ino;
     process->launch = recorder.launch;
+    process->rank = place.rank;
+    process->rank_count = place.rank_count;
     process->start_cpu_ns = sys_clock_ns(CLOCK_PROCESS_CPUTIME_ID);
     process->start_tick = link_tick();
     process->paused_tick = should_be_paused() ? process->start_tick : 0;
@@ -119,6 +123,7 @@ static void follow_first_image(void)
 {
     real_find_all();
     copy_command();
+    place = launcher_place_of(environ);
     if (!connect())
         return;
     environment_hide_ours();
