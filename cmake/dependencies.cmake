@@ -31,3 +31,15 @@ find_package(Threads REQUIRED)
 find_library(papi_LIBRARY papi)
 find_path(papi_INCLUDE_DIR papi.h)
 find_path(pfm_INCLUDE_DIR perfmon/pfmlib_perf_event.h HINTS "${papi_INCLUDE_DIR}")
+
+# Likewise libotf2, for that format. Distributions rename it, so its soname is taken from its file.
+find_library(otf2_LIBRARY otf2)
+find_path(otf2_INCLUDE_DIR otf2/otf2.h)
+if(otf2_LIBRARY AND otf2_INCLUDE_DIR)
+  file(STRINGS "${otf2_INCLUDE_DIR}/otf2/OTF2_GeneralDefinitions.h" otf2_is_version_3
+    REGEX "define OTF2_VERSION_MAJOR +3")
+  file(REAL_PATH "${otf2_LIBRARY}" otf2_file)
+  if(otf2_is_version_3)
+    string(REGEX MATCH "lib[^/]*\\.so\\.[0-9]+" otf2_SONAME "${otf2_file}")
+  endif()
+endif()

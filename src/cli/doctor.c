@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "export/otf2.h"
 #include "recorder/counter_probe.h"
 #include "recorder/install.h"
 #include "recorder/metrics.h"
@@ -179,6 +180,13 @@ static void check_counters(void)
     check_counter("hardware events", "perf::INSTRUCTIONS");
 }
 
+static void check_otf2(void)
+{
+    bool loads = !otf2_load();
+
+    doctor_say(loads, "OTF2 export", NULL, "%s", loads ? "libotf2 loads" : error_message());
+}
+
 static void check_machine(const struct settings *settings)
 {
     double megahertz = metrics_cpu_frequency(setting_text(settings, SETTING_SYSFS_ROOT), 0);
@@ -232,6 +240,7 @@ int command_doctor(char **words)
         works = works && check_by_profiling();
         check_machine(&settings);
         check_counters();
+        check_otf2();
     }
     settings_free(&settings);
     return works ? 0 : 1;

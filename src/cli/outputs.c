@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "export/export.h"
+#include "export/otf2.h"
 #include "export/rocpd.h"
 #include "export/timemory.h"
 
@@ -60,8 +61,11 @@ static int write_profiles(struct run *run, const struct selection *selection, co
 int outputs_write(struct run *run, const struct profile *profile, const struct selection *selection,
                   const char *format, const char *path)
 {
+    bool is_otf2 = text_starts_with(format, "otf2");
     struct output output;
 
+    if (run->is_folded && is_otf2)
+        return run_need_timeline(run, "an OTF2 archive");
     if (run->is_folded && text_has_word("rocpd pftrace", format))
         return run_need_timeline(run, strcmp(format, "rocpd") ? "a trace" : "a rocpd database");
     if (text_starts_with(format, "coverage") && !profile->coverage.sites.count)
@@ -70,10 +74,12 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
                          run->folder);
     /* A limit on file size should give an error, not end us. */
     signal(SIGXFSZ, SIG_IGN);
-    if (text_has_word("rocpd timemory", format)) {
+    if (is_otf2 || text_has_word("rocpd timemory", format)) {
         if (!path || !strcmp(path, "-"))
             return error_set(EINVAL, "%s cannot go to standard output; name a place for it with -o",
                              format);
+        if (is_otf2)
+            return export_otf2(run, selection, !strcmp(format, "otf2"), path);
         return (strcmp(format, "rocpd") ? write_profiles : export_rocpd)(run, selection, path);
     }
 

@@ -330,6 +330,10 @@ static void write_files(struct writing *writing)
         write_trace(writing);
     if (has_files && setting_is_on(settings, SETTING_USE_ROCPD))
         write_by_rank(writing, "rocpd", "rocpd.db", NULL, SELECT_ALL);
+    if (has_files && setting_lists(settings, SETTING_OUTPUT_FORMAT, "otf2"))
+        write_one(writing, NULL, "otf2", &SELECT_ALL,
+                  path_for(writing, first_process(writing), "traces.otf2",
+                           writing->ranks.count < 2 && setting_is_on(settings, SETTING_USE_PID)));
     if (setting_is_on(settings, SETTING_PROFILE) || setting_is_on(settings, SETTING_DIFF_OUTPUT))
         write_profiles(writing);
     if (has_files && writing->profile.coverage.sites.count) {

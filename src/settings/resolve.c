@@ -86,6 +86,13 @@ static int resolve_timeline(struct settings *settings)
     /* With no output chosen, any may be exported later. */
     bool is_needed = setting_lists(settings, SETTING_OUTPUT_FORMAT, "none");
 
+    if (setting_lists(settings, SETTING_OUTPUT_FORMAT, "otf2")) {
+        if (setting_lists(settings, keep, "false"))
+            return error_set(EINVAL,
+                             "%s turns KEEP_TIMELINE off, but otf2 needs every event; drop that",
+                             settings->values[keep].origin);
+        is_needed = true;
+    }
     for (size_t i = 0; i < ARRAY_SIZE(users); i++) {
         if (setting_is_on(settings, users[i]) && setting_lists(settings, keep, "false"))
             return error_set(

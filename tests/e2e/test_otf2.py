@@ -1,0 +1,160 @@
+"""OTF2 archives, as otf2-print reads them."""
+
+import re
+import resource
+from collections import Counter, namedtuple
+
+from mpis import OPEN_MPI
+from support import PROGRAMS, execute, finish, need, succeed
+
+Record = namedtuple("Record", "kind id time text")
+
+
+class Archive:
+    """Reading one also checks that it is valid, and that regions and requests are balanced."""
+
+    def __init__(self, path):
+        anchor = path if path.suffix == ".otf2" else path / "traces.otf2"
+        result = execute([need("otf2-print"), "-Werror", "-A", anchor])
+        assert (result.returncode, result.stderr) == (0, "")
+        text = re.sub(r"\n +ADDITIONAL ATTRIBUTES:", "", result.stdout)
+        self.definitions, _, events = text.partition("=== Events")
+        self.events = [
+            Record(kind, int(location), int(time), rest)
+            for kind, location, time, rest in re.findall(r"^(\w+) +(\d+) +(\d+) *(.*)", events, re.M)
+        ]
+        self.check_balance()
+
+    def check_balance(self):
+        regions, requests = {}, set()
+        for kind, location, _, text in self.events:
+            if kind.endswith("ENTER"):
+                regions.setdefault(location, []).append(text.split('"')[1])
+            elif kind.endswith("LEAVE"):
+                assert regions[location].pop() == text.split('"')[1]
+            elif request := re.search(r"(?:Request|Matching|Matching Id): (\d+)", text):
+                requests ^= {(location, request[1])}
+        assert not any(regions.values()) and not requests
+
+    def defined(self, kind, pattern):
+        return re.findall(rf"^{kind} .*?{pattern}", self.definitions, re.M)
+
+    def count(self, kind, *fields):
+        """The records of a kind, by their location's group and the values of these fields."""
+        groups = dict(re.findall(r'^LOCATION +(\d+) .*Group: "(.*)"', self.definitions, re.M))
+        return Counter(
+            (groups[str(event.id)], *(value_of(field, event.text) for field in fields))
+            for event in self.events
+            if event.kind == kind
+        )
+
+    def entered(self):
+        return Counter(e.text.split('"')[1] for e in self.events if e.kind.endswith("ENTER"))
+
+
+def value_of(field, text):
+    quoted, plain = re.search(rf'\b{field}: (?:"(.*?)"|(\w+))', text).groups()
+    return quoted if plain is None else int(plain) if plain.isdigit() else plain
+
+
+def export(run, *options, format="otf2-regions"):
+    return Archive(run.export("--format", format, *options))
+
+
+def test_known_exchanges(sonde, build):
+    run = sonde.run(build("exchange_model.c"), "known", flags=["--output-format=otf2"])
+    archive = Archive(run.folder / "traces.otf2")
+    message = ("Communicator", "Tag", "Length")
+    source = (PROGRAMS / "exchange_model.c").read_text()
+    line = source.partition("the team's line")[0].count("\n") + 1
+
+    assert archive.count("MPI_SEND", "Receiver", *message) == {("Rank 3", 1, "world", 5, 8): 1000}
+    assert archive.count("MPI_RECV", "Sender", *message) == {("Rank 3", 1, "world", 5, 3): 10003}
+    assert archive.entered() == {
+        "send": 1000,
+        "wait for all": 1,
+        "test": 2,
+        f"team exchange_model.c:{line}": 1,
+        "into a pause": 1,
+    }
+    assert archive.defined("LOCATION_GROUP", 'Name: "(.*?)"') == [f"Rank {n}" for n in range(4)]
+    assert archive.defined("REGION", r'"send".*Role: (\w+), Paradigm: "?(\w+)') == [
+        ("POINT2POINT", "MPI")
+    ]
+    assert "Peak memory" in archive.defined("METRIC_MEMBER", 'Name: "(.*?)"')
+    assert any(f'exchange_model.c:{line}"' in e.text for e in archive.events if "SOURCE" in e.text)
+
+    # The window begins among the sends, and ends before the receives do.
+    sends = [event.time for event in archive.events if event.kind == "MPI_SEND"]
+    start, end = (event.time for event in archive.events if '"wait for all"' in event.text)
+    first, last = sends[500], (start + end) // 2
+    part = export(run, "--from", f"{first / 1e9:.9f}", "--to", f"{last / 1e9:.9f}")
+
+    assert all(first - 1 <= event.time <= last + 1 for event in part.events)
+    assert part.entered()["wait for all"] == 1 and not part.count("MPI_RECV")
+    assert sum(time > first for time in sends) <= part.count("MPI_SEND")[("Rank 3",)]
+    assert part.count("MPI_SEND")[("Rank 3",)] <= sum(time >= first - 1 for time in sends)
+
+
+def test_samples_are_calling_contexts(sonde, build):
+    flags = ["--use-cycle-counter=off", "--output-format=none", "--sampling-freq=1000"]
+    run = sonde.run(build("exchange_model.c"), "late", flags=flags)
+    archive, plain = export(run, format="otf2"), export(run)
+    samples = archive.count("CALLING_CONTEXT_SAMPLE", "Interrupt Generator")
+
+    assert samples["exchange_model " + str(run.report["processes"][0]["pid"]), "CPU samples"] > 0
+    assert "main" in archive.defined("REGION", 'Name: "(.*?)".*SAMPLING')
+    assert archive.entered() == plain.entered() == {"spin": 1}
+    assert not archive.count("ENTER") and not plain.defined("CALLING_CONTEXT", "")
+
+
+def test_gpu_work_is_on_accelerator_locations(sonde, build):
+    flags = ["--use-cycle-counter=off", "--rocm=hip,kernel,memory", "--output-format=otf2"]
+    run = sonde.run(build("gpu_model.c"), flags=flags)
+    archive = export(run)
+    on_gpus = {k: n for k, n in archive.count("ENTER", "Region").items() if k[0].startswith("GPU")}
+
+    assert sum(n for (_, name), n in on_gpus.items() if name == "step(float*)") == 3
+    assert archive.defined("LOCATION_GROUP", 'Name: "(.*?)".*ACCELERATOR') == ["GPU 0", "GPU 1"]
+
+
+def test_many_events_take_little_memory_and_nothing_is_replaced(sonde, build, scratch):
+    run = sonde.run(build("exchange_model.c"), "send", 300000, flags=["--output-format=none"])
+    command = [sonde.path, "export", run.output, "--format", "otf2", "-o"]
+    (scratch / "mine").mkdir()
+    (scratch / "mine" / "notes").write_text("kept")
+
+    # Its 1.5 million sorted events take 72 MB.
+    succeed([need("time"), "-f", "%M", "-o", "kilobytes", *command, "big.otf2"])
+    assert int((scratch / "kilobytes").read_text()) < 60000
+    succeed([need("otf2-print"), "-Werror", "--silent", "big.otf2"])
+
+    for path, named in [("big.otf2", "big.otf2"), ("mine.otf2", "mine")]:
+        result = execute([*command, path])
+        assert result.returncode == 2 and f"./{named} exists" in result.stderr
+    assert [path.name for path in (scratch / "mine").iterdir()] == ["notes"]
+    assert not list(scratch.glob("*.part-*"))
+
+
+def test_refusals(sonde, build, scratch):
+    def refusal(run, *words, **options):
+        result = execute([sonde.path, "export", run.output, "--format", "otf2", *words], **options)
+        assert result.returncode == 2
+        return result.stderr
+
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))
+
+    model = build("exchange_model.c")
+    run = sonde.run(model, "send", 100, flags=["--output-format=none"])
+    folded = sonde.run(model, "send", 1, flags=["--trace=off", "--keep-timeline=off"])
+
+    assert "with -o" in refusal(run)
+    assert "cannot write in full" in refusal(run, "-o", "full", preexec_fn=limit_files)
+    assert not list((scratch / "full").iterdir())
+    assert "an OTF2 archive" in refusal(folded, "-o", "folded")
+    assert not (scratch / "folded").exists()
+
+
+def test_the_library_is_not_loaded_at_start(sonde):
+    assert not re.search("otf2|open-trace", succeed(["ldd", sonde.path]).replace(str(sonde.prefix), ""))
