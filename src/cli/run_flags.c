@@ -12,12 +12,13 @@
 #define BUILT_IN_PRESETS \
     "--balanced --profile-only --detailed --trace-gpu --workload-trace --trace-hw-counters " \
     "--trace-hpc --trace-openmp --profile-mpi --sys-trace --runtime-trace"
-#define THREAD_WAITS "TRACE_LOCK_WAITS+TRACE_THREAD_BARRIERS+TRACE_THREAD_JOIN"
 #define RUNTIMES \
     "mpi=USE_MPIP mpip=USE_MPIP openmp=USE_OMPT omp=USE_OMPT ompt=USE_OMPT kokkos=USE_KOKKOSP " \
     "kokkosp=USE_KOKKOSP rccl=USE_RCCLP rcclp=USE_RCCLP shmem=USE_OPENSHMEM ucx=USE_UCX " \
-    "pthread=" THREAD_WAITS " "
-#define ALL_RUNTIMES "USE_MPIP+USE_OMPT+USE_KOKKOSP+USE_RCCLP+USE_OPENSHMEM+" THREAD_WAITS
+    "pthread=TRACE_LOCK_WAITS+TRACE_THREAD_BARRIERS+TRACE_THREAD_JOIN "
+#define ALL_RUNTIMES \
+    "USE_MPIP+USE_OMPT+USE_KOKKOSP+USE_RCCLP+?USE_OPENSHMEM+?TRACE_LOCK_WAITS+?TRACE_THREAD_" \
+    "BARRIERS"
 #define SOURCES \
     RUNTIMES \
     "amd-smi=USE_AMD_SMI rocm=USE_ROCM mutex-locks=TRACE_THREAD_LOCKS " \
@@ -26,7 +27,7 @@
 
 enum action { SET, PRESET, LIST, EXPLAIN, EXPORT_CONFIG, VERSION, ENVIRONMENT, LAUNCHER, NOTHING };
 
-/* In these texts, a plus joins settings that are set alike. */
+/* In these texts, a plus joins settings that are set alike. rocprof-sys skips one after a `?`. */
 static const struct shortcut {
     const char *topic;
     struct option option;
@@ -178,10 +179,13 @@ static int set_each(struct settings *settings, const char *names, const char *te
     text_vec list = text_split(names ? names : "", "+");
     int status = 0;
 
-    vec_each (name, &list)
-        status = status ? status
-                        : settings_set(settings, settings_find(*name), text,
-                                       (struct origin){FROM_FLAG, parser->flag});
+    vec_each (name, &list) {
+        bool is_ours = **name == '?';
+
+        if (!status && !(is_ours && settings->is_rocprof))
+            status = settings_set(settings, settings_find(*name + is_ours), text,
+                                  (struct origin){FROM_FLAG, parser->flag});
+    }
     text_vec_free(&list);
     return status;
 }
