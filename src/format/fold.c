@@ -24,7 +24,7 @@ struct fold_node {
         struct {
             uint64_t start, nested; /* of the open call */
             uint64_t cut, left_open, call_bytes, repeated;
-            uint32_t call_stack;
+            uint32_t call_stack, last_exchanges;
         };
         struct {
             uint64_t sent_bytes, received_bytes;
@@ -237,20 +237,24 @@ static void add_repeat(struct fold *fold, const struct fold_lane *lane, const ui
     around->nested = MIN(around->nested + (uint64_t)durations.sum, lane->last_tick - around->start);
 }
 
-static void add_exchange(struct fold *fold, const struct fold_lane *lane,
-                         const struct exchange *exchange)
+static inline void add_exchange(struct fold *fold, const struct fold_lane *lane,
+                                const struct exchange *exchange)
 {
-    if (!exchange || lane->innermost == lane->root)
+    if (unlikely(!exchange || lane->innermost == lane->root))
         return;
 
-    struct fold_node *node =
-        change_node(fold, find_node(fold, RECORD_FOLDED_EXCHANGES, lane->innermost, 0,
-                                    map_pair(exchange->kind, exchange->peer), 0));
+    uint32_t id = fold->nodes.items[lane->innermost].last_exchanges;
+    struct fold_node *node = &fold->nodes.items[id];
+    if (node->exchange_kind != exchange->kind || node->peer != exchange->peer)
+        id = find_node(fold, RECORD_FOLDED_EXCHANGES, lane->innermost, 0,
+                       map_pair(exchange->kind, exchange->peer), 0);
+    node = change_node(fold, id);
     node->count++;
     node->exchange_kind = exchange->kind;
     node->peer = exchange->peer;
     node->sent_bytes += exchange->bytes;
     node->received_bytes += exchange->received_bytes;
+    fold->nodes.items[lane->innermost].last_exchanges = id;
     fold->nodes.items[lane->innermost].call_bytes += exchange->bytes + exchange->received_bytes;
 }
 
@@ -382,6 +386,31 @@ static void take_plain_regions(struct fold *fold, struct fold_lane *lane, struct
     *last_tick = tick;
 }
 
+/* The same for a call from a site, with an exchange like the last in its slot. */
+static bool take_plain_call(struct fold *fold, struct fold_lane *lane, struct cursor *events,
+                            uint64_t *last_tick, struct exchange_slots *slots)
+{
+    struct cursor rest = *events;
+
+    if (cursor_fixed(&rest, 1) != ((BEGIN_STACK + 1) << 4 | EVENT_BEGIN))
+        return false;
+
+    uint64_t begin = *last_tick + (uint64_t)signed_of_field(cursor_varint(&rest));
+    uint32_t label = (uint32_t)cursor_varint(&rest);
+    bool has_flow_or_bytes = cursor_fixed(&rest, 2);
+    uint32_t stack = (uint32_t)cursor_varint(&rest);
+    if (has_flow_or_bytes || cursor_fixed(&rest, 1) != (1 << 4 | EVENT_EXCHANGE))
+        return false;
+    *last_tick = begin + (uint64_t)signed_of_field(cursor_varint(&rest));
+
+    const uint64_t fields[EXCHANGED_FIELDS] = {[EXCHANGED_SLOT] = cursor_varint(&rest)};
+    lane->last_tick = MAX(lane->last_tick, begin);
+    begin_call(fold, lane, label, stack);
+    add_exchange(fold, lane, exchange_decode(slots, fields));
+    *events = rest;
+    return true;
+}
+
 void fold_events(struct fold *fold, struct cursor events)
 {
     struct fold_lane *lane = lane_of(fold, 0);
@@ -395,7 +424,9 @@ void fold_events(struct fold *fold, struct cursor events)
             add_exchange(fold, lane, exchange_decode(&slots, event.fields));
         else
             add_event(fold, lane, &event);
-        take_plain_regions(fold, lane, &events, &event.tick);
+        do
+            take_plain_regions(fold, lane, &events, &event.tick);
+        while (take_plain_call(fold, lane, &events, &event.tick, &slots));
     }
 }
 

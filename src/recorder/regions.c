@@ -164,8 +164,10 @@ void regions_add_exchange(struct session *session, struct thread *thread,
                           const struct exchange *exchange, bool is_last)
 {
     size_t count = count_to_own(thread);
+    enum region_state state = count ? thread->open_regions.items[count - 1].state : REGION_HIDDEN;
 
-    if (!count || thread->open_regions.items[count - 1].state != REGION_SHOWN)
+    session->dropped += state == REGION_DROPPED;
+    if (state != REGION_SHOWN)
         return;
     if (is_last)
         end_functions_inside(session, thread, count, REGION_CLOSED);

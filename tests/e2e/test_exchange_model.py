@@ -1,7 +1,11 @@
 """What is made of exchanges, whichever runtime sent them. exchange_model.c has the answers."""
 
+import os
+import signal
+import subprocess
+
 import pytest
-from support import PROGRAMS, query
+from support import PROGRAMS, child_named, finish, query
 
 SOURCE = (PROGRAMS / "exchange_model.c").read_text()
 TEAM_LINE = SOURCE.partition("the team's line")[0].count("\n") + 1
@@ -58,6 +62,28 @@ def test_a_message_takes_few_bytes(model):
 
     assert run.calls == {"send": 200000}
     assert run.recording.stat().st_size < 200000 * 6
+
+
+def test_with_a_stalled_recorder_what_is_lost_adds_up(sonde, build):
+    run, process = sonde.start(
+        build("exchange_model.c"),
+        "on-demand",
+        50000,
+        flags=["--buffer-size=0", "--output-format=none"],
+        stdin=subprocess.PIPE,
+    )
+    process.stdout.readline()
+    recorder = child_named(process.pid, "sonde-recorder")
+    for change in signal.SIGSTOP, signal.SIGCONT:
+        os.kill(recorder, change)
+        process.stdin.write("\n")
+        process.stdin.flush()
+        process.stdout.readline()
+    finish(process)
+    sent = run.regions["send"]
+
+    assert run.health["events_lost"] > 0
+    assert 2 * sent["calls"] + sent["bytes"] // 8 + run.health["events_lost"] == 3 * 100000
 
 
 @pytest.mark.parametrize("what", ["kind", "rank", "members"])

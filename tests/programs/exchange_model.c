@@ -1,4 +1,5 @@
 /* Plays the plug-in of a parallel runtime, with known counts and bytes. Ticks must be ns. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -71,6 +72,13 @@ static void late(void)
     runtime->whole_call(mpi("spin"), caller(), start, NULL, 0);
 }
 
+/* Says that it is ready, and sends so many messages for each byte of its input. */
+static void send_on_demand(uint64_t count)
+{
+    for (puts("ready"), fflush(stdout); getchar() != EOF; puts("ready"), fflush(stdout))
+        send_messages(count);
+}
+
 static void nonsense(const char *what)
 {
     runtime->begin_at(mpi("call"), UINT64_MAX - 1);
@@ -94,6 +102,8 @@ int main(int count, char **words)
         late();
     else if (!strcmp(words[1], "send") && count > 2)
         send_messages(strtoull(words[2], NULL, 10));
+    else if (!strcmp(words[1], "on-demand") && count > 2)
+        send_on_demand(strtoull(words[2], NULL, 10));
     else
         nonsense(words[1]);
     return 0;
