@@ -99,7 +99,8 @@ struct folded_exchange {
 
 typedef VEC(struct folded_exchange) folded_exchange_vec;
 
-/* All the calls from one site on one path of regions, repeated ones too, or all the like slices of one label, on one track. */
+/* All the calls from one site on one path of regions, repeated ones too, or all the like slices of
+ * one label, on one track. */
 struct folded_calls {
     uint32_t id,
         parent; /* ids count from 1 through a replay, and a parent comes first; 0 is none */
