@@ -27,6 +27,7 @@ from harness import (
     run,
     show,
 )
+from locks import locks
 from openmp import openmp
 from presets import presets
 from ranks import ranks
@@ -237,7 +238,7 @@ def memory() -> None:
 
 
 def main() -> None:
-    every = [regions, samples, startup, reading, rocpd, memory, presets]
+    every = [regions, samples, startup, reading, rocpd, memory, locks, presets]
     every += [calls, patched, planning, budget, gpu, gpu_counters, ranks]
     every += [openmp]
     benchmarks = {one.__name__.replace("_", "-"): one for one in every}

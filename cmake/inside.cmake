@@ -20,6 +20,8 @@ file(GLOB rocm_sources CONFIGURE_DEPENDS src/plugins/rocm/*.c)
 
 sonde_inside_library(sonde_runtime sonde-runtime lib/sonde ${runtime_sources})
 sonde_inside_library(sonde_waits sonde-waits lib/sonde src/plugins/waits/waits.c)
+sonde_inside_library(sonde_locks sonde-locks lib/sonde
+  src/plugins/locks/calls.c src/plugins/locks/wrappers.c)
 sonde_inside_library(sonde_cuda sonde-cuda lib/sonde ${cuda_sources})
 sonde_inside_library(sonde_rocm sonde-rocm lib/sonde ${rocm_sources})
 sonde_inside_library(sonde_rocm_gate sonde-rocm-gate lib/sonde src/plugins/rocm_gate/gate.c)

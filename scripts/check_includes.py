@@ -33,7 +33,13 @@ SIGNAL_SAFE = {
     "format/vocabulary.h",
     "format/wire.h",
 }
-FOR_PLUGINS = {"runtime/next.h", "runtime/plugin.h", "runtime/sys.h", "runtime/unseen.h"}
+FOR_PLUGINS = {
+    "runtime/glibc_locks.h",
+    "runtime/next.h",
+    "runtime/plugin.h",
+    "runtime/sys.h",
+    "runtime/unseen.h",
+}
 
 
 def fault(source: str, header: str) -> str:

@@ -427,6 +427,11 @@ static uint32_t function_of(struct run *run, const struct symbol *symbol, uint32
     return function;
 }
 
+static bool is_system_header(const char *path)
+{
+    return strstr(path, "/usr/include/") || (strstr(path, "/include/") && strstr(path, "/c++/"));
+}
+
 static struct stack resolve_call(struct loader *loader, struct call call)
 {
     struct run *run = loader->run;
@@ -451,6 +456,11 @@ static struct stack resolve_call(struct loader *loader, struct call call)
         stack.path = run_extend_path(run, stack.path, function_of(run, symbol, module->path));
         stack.line = symbol->line;
         stack.file = strset_text(&run->strings, symbol->file);
+        if (!is_system_header(stack.file)) {
+            stack.own_path = stack.path;
+            stack.own_line = stack.line;
+            stack.own_file = stack.file;
+        }
     }
     return stack;
 }

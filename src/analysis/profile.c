@@ -203,6 +203,7 @@ void profile_free(struct profile *profile)
     vec_free(&profile->coverage.sites);
     gpu_profile_free(&profile->gpu);
     joint_tree_free(&profile->tree);
+    lock_profile_free(&profile->locks);
     free(profile->path_ns);
 }
 

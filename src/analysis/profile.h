@@ -5,6 +5,7 @@
 #include "analysis/gpu_profile.h"
 #include "analysis/health.h"
 #include "analysis/joint_tree.h"
+#include "analysis/lock_profile.h"
 #include "analysis/replay.h"
 
 /* How much a counter or a measure grew, in `count` calls, samples or threads. */
@@ -60,6 +61,7 @@ struct profile {
     struct joint_tree tree;
     struct gpu_profile gpu;
     struct code_coverage coverage;
+    struct lock_profile locks;
     VEC(struct switched_off) switched_off; /* the most called first */
     uint64_t probed_calls, probe_ns;
     struct health health;

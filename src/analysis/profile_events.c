@@ -92,6 +92,8 @@ static void on_end(void *context, const struct region *region)
     path->calls++;
     path->total_ns += region->end - region->start;
     add_region(builder, region);
+    if (region->extras)
+        lock_profile_see_region(&builder->profile->locks, region);
 }
 
 /* Of calls with nothing inside them. */
@@ -115,6 +117,7 @@ static void on_repeat(void *context, const struct repeat *repeat)
     path->total_ns += calls.self_ns;
     region_total_add(&builder->profile->regions.items[repeat->label], &calls);
     builder->last_time = MAX(builder->last_time, repeat->end);
+    lock_profile_see_repeat(&builder->profile->locks, builder->profile->run, repeat);
 }
 
 static void add_folded_path(struct profile_builder *builder, const struct folded_calls *calls)
@@ -138,6 +141,7 @@ static void on_folded_calls(void *context, const struct folded_calls *calls)
     more.cut = calls->cut;
     more.left_open = calls->left_open;
     region_total_add(total, &more);
+    lock_profile_see_folded(&builder->profile->locks, calls);
     builder->last_time = MAX(builder->last_time, calls->last_time);
     add_folded_amounts(builder, &total->amounts, &calls->amounts, calls->is_recursive);
     if (calls->is_slice)

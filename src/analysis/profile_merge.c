@@ -172,4 +172,5 @@ void profile_merge(struct profile_builder *builder)
     for (size_t i = 0; i < ARRAY_SIZE(sums); i++)
         team_sum(sums[i], 1);
     team_max(&builder->last_time, 1);
+    lock_profile_merge(&profile->locks);
 }

@@ -59,6 +59,9 @@ struct stack {
     const char *file;
     uint32_t caller; /* a stack, or 0 */
     uint32_t site;   /* the label of the timed function that holds its last address, or 0 */
+    /* Of the functions inlined at that address, the innermost that is not a system header's. */
+    uint32_t own_path, own_line;
+    const char *own_file;
 };
 
 /* Times are nanoseconds since the run began. */

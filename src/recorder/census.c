@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/text.h"
+#include "recorder/affinity.h"
 #include "recorder/drain.h"
 #include "recorder/gpu_work.h"
 #include "recorder/metrics.h"
@@ -75,6 +76,7 @@ static void retire_thread(struct session *session, struct thread *thread, uint64
 
     drain_to_end(session, thread, bounded_tick(session, tick), how);
     read_slot_name(session, thread);
+    affinity_end_thread(session, thread);
     process->alive_tick = MAX(process->alive_tick, thread->last_tick);
     if (thread->tid == process->pid)
         process->main_track = thread->track;
@@ -264,6 +266,7 @@ void census_check_processes(struct session *session)
         else if (*entry && (*entry)->visible_pid)
             (*entry)->alive_tick = now;
     }
+    affinity_look(session);
     /* It may have made an exec since we last looked. */
     take_in_processes(session);
     vec_each (entry, &session->processes)

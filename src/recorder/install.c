@@ -113,6 +113,14 @@ static int add_rocm_tool(struct wire_settings *wire, const char *folder)
     return status ? status : add_library(wire->preload, sizeof(wire->preload), folder, "rocm-gate");
 }
 
+static bool wants_thread_calls(const struct wire_parallel *parallel)
+{
+    for (enum parallel_source source = PARALLEL_LOCK_WAITS; source <= PARALLEL_JOINS; source++)
+        if (wire_parallel_wants(parallel, source))
+            return true;
+    return false;
+}
+
 static int resolve_selected_regions(const struct settings *settings, struct wire_settings *wire)
 {
     const char *names = setting_text(settings, SETTING_SELECTED_REGIONS);
@@ -180,6 +188,9 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         status = find_libraries(folder);
     if (!status)
         status = add_library(wire->preload, sizeof(wire->preload), folder, "runtime");
+    /* Before the waits, which name each call after the function that they find behind them. */
+    if (!status && wants_thread_calls(&wire->parallel))
+        status = add_library(wire->preload, sizeof(wire->preload), folder, "locks");
     if (!status && wire->sample_waits)
         status = add_library(wire->preload, sizeof(wire->preload), folder, "waits");
     if (!status && wire_parallel_wants(&wire->parallel, PARALLEL_OPENMP))

@@ -94,6 +94,7 @@ struct thread {
     uint32_t inline_label;
     uint64_t last_tick;
     struct wait_account waits;
+    struct open_span *cpu_span; /* see affinity.c */
     struct thread_readings *readings;
     VEC(struct pending_argument) arguments;
 };

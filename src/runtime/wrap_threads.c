@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <threads.h>
 
+#include "runtime/events.h"
 #include "runtime/private_signal.h"
 #include "runtime/process.h"
 #include "runtime/real.h"
@@ -62,13 +63,28 @@ static int create(pthread_t *id, const pthread_attr_t *attributes, struct thread
     return status;
 }
 
+/* The call is a region if joins are. */
+static bool begin_creating(const struct thread *thread, const char *function)
+{
+    if (thread->is_ours || !wire_parallel_wants(&recorder.settings.parallel, PARALLEL_JOINS))
+        return false;
+    events_begin(events_name(function, CATEGORY_PTHREAD));
+    return true;
+}
+
 EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void *(*routine)(void *),
                           void *argument)
 {
     struct thread *thread = prepare(routine, argument, attributes);
 
-    return thread ? create(id, attributes, thread)
-                  : REAL(pthread_create)(id, attributes, routine, argument);
+    if (!thread)
+        return REAL(pthread_create)(id, attributes, routine, argument);
+
+    bool is_region = begin_creating(thread, "pthread_create");
+    int status = create(id, attributes, thread);
+    if (is_region)
+        events_end();
+    return status;
 }
 
 /* The two kinds of routine differ only in the width of a result that `start` passes along. */
@@ -79,7 +95,10 @@ EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument)
     if (!thread)
         return REAL(thrd_create)(id, routine, argument);
 
+    bool is_region = begin_creating(thread, "thrd_create");
     int status = REAL(thrd_create)(id, (thrd_start_t)(void *)start, thread);
+    if (is_region)
+        events_end();
     if (status != thrd_success)
         thread_recycle(thread);
     return status;

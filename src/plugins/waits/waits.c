@@ -4,9 +4,9 @@
  *
  * Every function here takes at most six integers or pointers, so one signature serves for all.
  */
-#include <pthread.h>
 #include <stdio.h>
 
+#include "runtime/glibc_locks.h"
 #include "runtime/next.h"
 #include "runtime/plugin.h"
 
@@ -20,19 +20,6 @@ typedef long call(long, long, long, long, long, long);
 static bool has_input(long stream)
 {
     return !stream || ((FILE *)stream)->_IO_read_ptr < ((FILE *)stream)->_IO_read_end;
-}
-
-static bool is_free(long mutex)
-{
-    return !__atomic_load_n(&((pthread_mutex_t *)mutex)->__data.__lock, __ATOMIC_RELAXED);
-}
-
-/* Since glibc 2.25: a phase bit, the writer's bit, and then the count of readers. */
-#define RWLOCK_HAS_WRITER 2U
-
-static unsigned state_of(long rwlock)
-{
-    return __atomic_load_n(&((pthread_rwlock_t *)rwlock)->__data.__readers, __ATOMIC_RELAXED);
 }
 
 /* clang-format off */
@@ -60,12 +47,12 @@ static unsigned state_of(long rwlock)
 #define SOMETIMES(X) \
     X(pthread_cond_wait, false, CONDITION_VERSION) \
     X(pthread_cond_timedwait, false, CONDITION_VERSION) \
-    X(pthread_mutex_lock, is_free(a), NULL) \
-    X(pthread_mutex_timedlock, is_free(a), NULL) \
-    X(pthread_mutex_clocklock, is_free(a), NULL) \
-    X(mtx_lock, is_free(a), NULL) \
-    X(pthread_rwlock_rdlock, !(state_of(a) & RWLOCK_HAS_WRITER), NULL) \
-    X(pthread_rwlock_wrlock, state_of(a) < RWLOCK_HAS_WRITER, NULL) \
+    X(pthread_mutex_lock, !mutex_is_held((void *)a), NULL) \
+    X(pthread_mutex_timedlock, !mutex_is_held((void *)a), NULL) \
+    X(pthread_mutex_clocklock, !mutex_is_held((void *)a), NULL) \
+    X(mtx_lock, !mutex_is_held((void *)a), NULL) \
+    X(pthread_rwlock_rdlock, !rwlock_has_writer((void *)a), NULL) \
+    X(pthread_rwlock_wrlock, !rwlock_is_held((void *)a), NULL) \
     X(fgetc, has_input(a), NULL) \
     X(getc, has_input(a), NULL) \
     X(fgets, has_input(c), NULL) \

@@ -14,5 +14,4 @@ FIRST_GLIBC_VERSION(dlvsym);
 FIRST_GLIBC_VERSION(pthread_attr_getstacksize);
 FIRST_GLIBC_VERSION(pthread_detach);
 FIRST_GLIBC_VERSION(pthread_key_create);
-FIRST_GLIBC_VERSION(pthread_mutex_trylock);
 FIRST_GLIBC_VERSION(pthread_setspecific);
