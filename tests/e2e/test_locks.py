@@ -45,6 +45,23 @@ def test_free_locks_leave_nothing_unless_every_call_is_wanted(sonde, build):
     }
 
 
+@pytest.mark.parametrize(
+    "setting, value, mode, stems",
+    [
+        ("TRACE_LOCK_WAITS", False, "shares_with_a_child", set()),
+        ("TRACE_THREAD_BARRIERS", False, "meets", set()),
+        ("TRACE_THREAD_JOIN", True, "never_waits", {"create", "join"}),
+        ("TRACE_THREAD_LOCKS", True, "never_waits", {"mutex"}),
+        ("TRACE_THREAD_RW_LOCKS", True, "never_waits", {"rwlock"}),
+        ("TRACE_THREAD_SPIN_LOCKS", True, "never_waits", {"spin"}),
+    ],
+)
+def test_each_setting_selects_its_own_calls(sonde, build, setting, value, mode, stems):
+    run = sonde.run(build("locks.c"), mode, env={**os.environ, f"SONDE_{setting}": str(value)})
+
+    assert {name.split("_")[1] for name in run.calls} == stems
+
+
 def test_barriers_are_regions(sonde, build):
     assert sonde.run_unharmed(build("locks.c"), "meets").calls == {"pthread_barrier_wait": 30}
 

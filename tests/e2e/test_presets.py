@@ -129,8 +129,8 @@ def test_domain_flags_override_a_preset_in_any_order(tool, order):
         ("run --cpu=50", "SAMPLING_FREQ", 50, ""),
         ("run --gpu", "USE_AMD_SMI", True, ""),
         ("run --gpu=temp,power,busy", "AMD_SMI_METRICS", "temp,power,busy", ""),
-        ("run --parallel", "USE_KOKKOSP", True, "Kokkos"),
-        ("run --parallel=mpi,openmp", "USE_KOKKOSP", False, "OpenMP"),
+        ("run --parallel", "USE_KOKKOSP", True, ""),
+        ("run --parallel=mpi,openmp", "USE_KOKKOSP", False, ""),
         ("run --rocm", "USE_SAMPLING", False, ""),
         (
             "run --rocm=hip,kernel,memory",

@@ -93,9 +93,12 @@ PROOFS = {
     "libraries:shmem_lists_take_kinds_names_and_patterns": """USE_OPENSHMEM SHMEM_PERMIT_LIST
         SHMEM_REJECT_LIST""",
     "libraries:ucx_calls_have_their_bytes_and_polls_do_not_flood": "USE_UCX",
+    "locks:each_setting_selects_its_own_calls": """TRACE_LOCK_WAITS TRACE_THREAD_BARRIERS
+        TRACE_THREAD_JOIN TRACE_THREAD_LOCKS TRACE_THREAD_RW_LOCKS TRACE_THREAD_SPIN_LOCKS""",
     "metrics:chosen_cpus_get_a_frequency_and_a_load": "SAMPLING_CPUS",
     "metrics:only_the_chosen_metrics_are_polled": "CPU_METRICS",
     "metrics:traffic_on_an_interface_is_counted": "NETWORK_INTERFACE",
+    "openmp:it_can_be_turned_off": "USE_OMPT=ompt",
     "outputs:process_metrics_match_known_amounts": "SYSFS_ROOT",
     "presets:region_counts_agree_in_every_output": "TIME_OUTPUT",
     "ranks:filters_choose_who_writes_and_who_prints": """RANK_FILTER_OUTPUT RANK_FILTER_LOGS
