@@ -185,6 +185,7 @@ void profile_build(struct profile *profile, struct run *run, const struct select
     vec_each (region, &profile->regions)
         profile->health.regions_cut += region->cut;
     health_assess(&profile->health, run, profile_cpu_ns(profile), profile->sampled_cpu_ns);
+    parallel_build(&profile->parallel, profile, selection);
 }
 
 void profile_free(struct profile *profile)
@@ -204,6 +205,7 @@ void profile_free(struct profile *profile)
     gpu_profile_free(&profile->gpu);
     joint_tree_free(&profile->tree);
     lock_profile_free(&profile->locks);
+    parallel_free(&profile->parallel);
     free(profile->path_ns);
 }
 

@@ -6,6 +6,7 @@
 #include "analysis/health.h"
 #include "analysis/joint_tree.h"
 #include "analysis/lock_profile.h"
+#include "analysis/parallel/parallel.h"
 #include "analysis/replay.h"
 
 /* How much a counter or a measure grew, in `count` calls, samples or threads. */
@@ -64,6 +65,7 @@ struct profile {
     struct lock_profile locks;
     VEC(struct switched_off) switched_off; /* the most called first */
     uint64_t probed_calls, probe_ns;
+    struct parallel parallel;
     struct health health;
     /* What the run used. Each is plus one; 0 if unknown. */
     uint64_t user_ns, system_ns, peak_memory;

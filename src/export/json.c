@@ -250,6 +250,30 @@ static json_t *mark_row(const void *item)
                   {"count", count(total->count)});
 }
 
+static json_t *efficiency(const struct efficiency *of)
+{
+    if (isnan(of->parallel))
+        return json_null();
+    return OBJECT({"parallel", real(of->parallel)}, {"load_balance", real(of->load_balance)},
+                  {"communication", real(of->communication)});
+}
+
+static json_t *rank_row(const void *item)
+{
+    const struct rank_time *time = item;
+
+    return OBJECT({"rank", count(time->rank)}, {"computing_s", seconds(time->computing_ns)},
+                  {"waiting_s", seconds(time->waiting_ns)});
+}
+
+static json_t *traffic_row(const void *item)
+{
+    const struct traffic *pair = item;
+
+    return OBJECT({"from", count(pair->from)}, {"to", count(pair->to)},
+                  {"messages", count(pair->messages)}, {"bytes", count(pair->bytes)});
+}
+
 static json_t *finding_row(const void *item)
 {
     const struct finding *finding = item;
@@ -325,6 +349,9 @@ void export_json(const struct profile *profile, FILE *out)
     PUT_ROWS(out, "marks", mark_row, &profile->marks);
     PUT_ROWS(out, "cpu_counters", cpu_counter_row, &profile->cpu_counters);
     PUT_ROWS(out, "overflows", overflow_row, &profile->overflows);
+    put_member(out, "efficiency", efficiency(&profile->parallel.efficiency));
+    PUT_ROWS(out, "ranks", rank_row, &profile->parallel.ranks);
+    PUT_ROWS(out, "traffic", traffic_row, &profile->parallel.traffic);
     PUT_ROWS(out, "findings", finding_row, &findings);
     fputs(" \"gpu\": ", out);
     put_value(out, json_of_gpus(profile));

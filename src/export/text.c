@@ -450,7 +450,9 @@ void export_text(const struct profile *profile, FILE *out)
     finding_vec findings = findings_of(profile);
 
     put_heading(&page);
+    text_put_rank_summary(&page);
     text_put_findings(&page, &findings);
+    text_put_ranks(&page);
     put_functions(&page, REPORT_ROWS);
     put_regions(&page, false, REPORT_ROWS);
     text_put_gpus(&page);
@@ -485,11 +487,13 @@ void export_summary(const struct profile *profile, const char *folder, const tex
             : SUMMARY_REGION_ROWS;
     size_t taken = 2 + summary_lines(count_regions(profile, false), region_rows) + gpu_lines +
                    coverage_lines + text_probe_lines(profile) +
-                   MIN(profile->cpu_counters.count, 1) + text_finding_lines(&page, &findings);
+                   MIN(profile->cpu_counters.count, 1) + text_finding_lines(&page, &findings) +
+                   text_rank_summary_lines(profile);
     size_t function_rows = SUMMARY_TABLE_LINES - MIN(taken, SUMMARY_TABLE_LINES);
     char *names = text_of_command(&(text_vec){files->items, MIN(files->count, SUMMARY_FILES), 0});
 
     put_heading(&page);
+    text_put_rank_summary(&page);
     put_cpu_counters(&page);
     text_put_gpu_summary(&page);
     text_put_findings(&page, &findings);

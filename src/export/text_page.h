@@ -59,6 +59,10 @@ static inline void put_remainder(const struct page *page, size_t shown, size_t a
 /* text_findings.c */
 void text_put_findings(const struct page *page, const finding_vec *findings);
 size_t text_finding_lines(const struct page *page, const finding_vec *findings);
+/* text_ranks.c: a few lines below the heading, and tables. */
+void text_put_rank_summary(const struct page *page);
+size_t text_rank_summary_lines(const struct profile *profile);
+void text_put_ranks(const struct page *page);
 /* text_tree.c */
 void text_put_call_tree(const struct page *page);
 /* text_gpu.c */

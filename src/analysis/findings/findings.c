@@ -31,6 +31,16 @@ void findings_add(finding_vec *findings, const struct profile *profile, struct f
         finding_free(&finding);
 }
 
+static uint32_t count_ranks(const struct run *run)
+{
+    uint32_t ranks = 1;
+
+    vec_each (process, &run->processes)
+        if (process->rank >= 0)
+            ranks = MAX(ranks, MAX(process->rank_count, (uint32_t)process->rank + 1));
+    return ranks;
+}
+
 void finding_suggest_run(struct finding *finding, const struct profile *profile, const char *flag,
                          const char *gives)
 {
@@ -41,7 +51,10 @@ void finding_suggest_run(struct finding *finding, const struct profile *profile,
 
     char *flags = text_of_command(&(text_vec){(char *[]){(char *)flag}, 1, 0});
     char *command = text_of_command(&launch->command);
-    finding->next = must_format("sonde run %s -- %s", flags, command);
+    char launcher[32] = "";
+    if (launch->rank >= 0)
+        snprintf(launcher, sizeof(launcher), "mpirun -n %u ", count_ranks(profile->run));
+    finding->next = must_format("%ssonde run %s -- %s", launcher, flags, command);
     finding->next_gives = must_strdup(gives);
     free(flags);
     free(command);
@@ -60,7 +73,6 @@ finding_vec findings_of(const struct profile *profile)
 {
     finding_vec findings = {0};
 
-    (void)profile;
 #define FINDING_RULE(name) find_##name(&findings, profile);
 #include "analysis/findings/rules.def"
 #undef FINDING_RULE
