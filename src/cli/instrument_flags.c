@@ -130,7 +130,7 @@ static const struct flag {
     {{"--preset", "NAME", .help = "start from a preset; not with -o"}, FILLS(TEXT, preset)},
     {{"--budget", "PERCENT", .help = NULL}, SETS(BUDGET)},
     {{"--selected-regions", "NAMES", .help = NULL}, SETS(SELECTED_REGIONS)},
-    {{"--mpi", .help = "(unavailable) trace MPI calls; the run warns of it"}, SETS(USE_MPIP)},
+    {{"--mpi", .help = "trace MPI calls, as is the default"}, SETS(USE_MPIP)},
 
     {{"", .help = "GRANULARITY"}, .action = HEADING},
     {{"-l --instrument-loops", .help = "also time the outermost loops of each function"},

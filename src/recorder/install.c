@@ -201,6 +201,8 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         status = add_rocm_tool(wire, folder);
     if (!status && wire_parallel_wants(&wire->parallel, PARALLEL_KOKKOS))
         status = add_kokkos_tool(wire, folder);
+    if (!status && wire_parallel_wants(&wire->parallel, PARALLEL_MPI))
+        status = add_library(wire->preload, sizeof(wire->preload), folder, "mpi");
     if (!status && wire_parallel_wants(&wire->parallel, PARALLEL_SHMEM))
         status = add_library(wire->preload, sizeof(wire->preload), folder, "shmem");
     if (!status && wire_parallel_wants(&wire->parallel, PARALLEL_UCX))

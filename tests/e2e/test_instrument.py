@@ -232,10 +232,10 @@ def test_a_copy_may_have_nothing_but_the_root(tool, program):
     assert tool("rocprof-sys-run", "./copy").stdout == succeed([program])
 
 
-def test_mpi_is_accepted_with_a_warning(tool, program):
+def test_mpi_is_accepted(tool, program):
     result = tool("instrument --mpi -R ^outer --output-path out", program)
 
-    assert "left out: tracing of MPI" in result.stderr
+    assert "MPI" not in result.stderr
     assert calls_in(report(tool)) == [("outer", 17)]
 
 

@@ -99,6 +99,7 @@ PROOFS = {
     "metrics:only_the_chosen_metrics_are_polled": "CPU_METRICS",
     "metrics:traffic_on_an_interface_is_counted": "NETWORK_INTERFACE",
     "openmp:it_can_be_turned_off": "USE_OMPT=ompt",
+    "mpi:tracing_can_be_turned_off": "USE_MPIP",
     "outputs:process_metrics_match_known_amounts": "SYSFS_ROOT",
     "presets:region_counts_agree_in_every_output": "TIME_OUTPUT",
     "ranks:filters_choose_who_writes_and_who_prints": """RANK_FILTER_OUTPUT RANK_FILTER_LOGS
