@@ -66,7 +66,7 @@ int command_counters(char **words)
         return printf("%s (Sonde) " SONDE_VERSION "\n", request.command) < 0;
     request.folder = given_or(request.folder, "ROCPROF_OUTPUT_PATH", ".");
     request.name = given_or(request.name, "ROCPROF_OUTPUT_FILE_NAME", "%hostname%/%pid%");
-    request.wants_rocpd |= !request.wants_json && !request.wants_pftrace;
+    request.wants_rocpd |= !request.wants_json && !request.wants_pftrace && !request.wants_otf2;
 
     text_vec command;
     const struct path_facts facts = run_facts_of(&settings, request.program, &command);

@@ -44,7 +44,7 @@ static const struct flag {
     {{"-o --output-file", "NAME",
       .help = "what comes before _results; by default %hostname%/%pid%"},
      .action = NAME},
-    {{"-f --output-format", "FORMAT", "json, pftrace or rocpd, the default", .extra = MANY},
+    {{"-f --output-format", "FORMAT", "json, pftrace, otf2 or rocpd, the default", .extra = MANY},
      .action = FORMAT},
     {{"--kernel-trace", .help = "trace kernels"}, .domains = "kernel_dispatch"},
     {{"--memory-copy-trace", .help = "copies"}, .domains = "memory_copy"},
@@ -117,7 +117,7 @@ static char *respell(const struct parser *parser, const char *word)
 
 static int take_formats(const struct parser *parser, struct counters_request *request)
 {
-    static const char choices[] = "json pftrace rocpd";
+    static const char choices[] = "json pftrace otf2 rocpd";
     char *all = text_join(&parser->values, ",");
     text_vec formats = text_split(all, ", ");
     int status = 0;
@@ -129,11 +129,12 @@ static int take_formats(const struct parser *parser, struct counters_request *re
                                "sqlite3 -csv, or use json",
                                parser->flag);
         else if (!text_has_word(choices, *format))
-            status = error_set(EINVAL, "%s cannot be '%s'%s; give json, pftrace or rocpd",
+            status = error_set(EINVAL, "%s cannot be '%s'%s; give json, pftrace, otf2 or rocpd",
                                parser->flag, *format, text_suggest(*format, choices));
     }
     request->wants_json |= text_has_word(all, "json");
     request->wants_pftrace |= text_has_word(all, "pftrace");
+    request->wants_otf2 |= text_has_word(all, "otf2");
     request->wants_rocpd |= text_has_word(all, "rocpd");
     text_vec_free(&formats);
     free(all);

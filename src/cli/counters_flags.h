@@ -9,7 +9,7 @@ struct counters_request {
     const char *folder, *name; /* of the results, with keys */
     char **program;            /* empty if there is none */
     text_vec spelt;            /* the flags as they were understood */
-    bool wants_json, wants_pftrace, wants_rocpd;
+    bool wants_json, wants_pftrace, wants_otf2, wants_rocpd;
     bool wants_help, wants_version, wants_list;
 };
 

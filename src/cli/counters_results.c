@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "cli/run_ranks.h"
 #include "export/export.h"
+#include "export/otf2.h"
 #include "export/rocprofv3_json.h"
 #include "export/timeline.h"
 #include "recorder/job.h"
@@ -154,6 +155,8 @@ static void write_file(struct results *results, uint32_t index, const char *stem
 
     if (!strcmp(extension, "db"))
         status = timeline_write_rocpd(&results->run, &selection, style, path);
+    else if (!strcmp(extension, "otf2"))
+        status = export_otf2(&results->run, &selection, true, path);
     else if (!strcmp(extension, "pftrace"))
         status = timeline_write_trace(&results->run, &selection, style, path);
     else
@@ -188,6 +191,8 @@ static void write_rank(struct results *results, int rank)
             write_file(results, *index, stem, "json");
         if (request->wants_pftrace && index == users.items)
             write_file(results, *index, stem, "pftrace");
+        if (request->wants_otf2 && index == users.items)
+            write_file(results, *index, stem, "otf2");
         if (request->wants_rocpd && index == users.items)
             write_file(results, *index, stem, "db");
         free(stem);

@@ -16,7 +16,8 @@ int command_export(char **words)
     };
     static const struct view view = {
         "sonde export", "Writes a run, or a part of it, for another tool.",
-        "pftrace folded rocpd otf2 otf2-regions timemory coverage coverage-json", options, ARRAY_SIZE(options)};
+        "pftrace folded rocpd otf2 otf2-regions timemory coverage coverage-json", options,
+        ARRAY_SIZE(options)};
 
     return view_main(&view, words);
 }

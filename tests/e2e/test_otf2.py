@@ -1,11 +1,12 @@
 """OTF2 archives, as otf2-print reads them."""
 
+import os
 import re
 import resource
 from collections import Counter, namedtuple
 
 from mpis import OPEN_MPI
-from support import PROGRAMS, execute, finish, need, succeed
+from support import PROGRAMS, execute, need, succeed
 
 Record = namedtuple("Record", "kind id time text")
 
@@ -21,7 +22,9 @@ class Archive:
         self.definitions, _, events = text.partition("=== Events")
         self.events = [
             Record(kind, int(location), int(time), rest)
-            for kind, location, time, rest in re.findall(r"^(\w+) +(\d+) +(\d+) *(.*)", events, re.M)
+            for kind, location, time, rest in re.findall(
+                r"^(\w+) +(\d+) +(\d+) *(.*)", events, re.M
+            )
         ]
         self.check_balance()
 
@@ -32,7 +35,7 @@ class Archive:
                 regions.setdefault(location, []).append(text.split('"')[1])
             elif kind.endswith("LEAVE"):
                 assert regions[location].pop() == text.split('"')[1]
-            elif request := re.search(r"(?:Request|Matching|Matching Id): (\d+)", text):
+            elif request := re.search(r"(?:(?<!Bytes )Request|Matching|Matching Id): (\d+)", text):
                 requests ^= {(location, request[1])}
         assert not any(regions.values()) and not requests
 
@@ -119,14 +122,16 @@ def test_gpu_work_is_on_accelerator_locations(sonde, build):
 
 
 def test_many_events_take_little_memory_and_nothing_is_replaced(sonde, build, scratch):
-    run = sonde.run(build("exchange_model.c"), "send", 300000, flags=["--output-format=none"])
+    run = sonde.run(build("exchange_model.c"), "send", 200000, flags=["--output-format=none"])
     command = [sonde.path, "export", run.output, "--format", "otf2", "-o"]
     (scratch / "mine").mkdir()
     (scratch / "mine" / "notes").write_text("kept")
 
-    # Its 1.5 million sorted events take 72 MB.
-    succeed([need("time"), "-f", "%M", "-o", "kilobytes", *command, "big.otf2"])
-    assert int((scratch / "kilobytes").read_text()) < 60000
+    def peak_kb(*words):
+        return int(execute([need("time"), "-f", "%M", *command, *words]).stderr)
+
+    # Its 800,000 events take 38 MB in the sort.
+    assert peak_kb("big.otf2") < peak_kb("empty.otf2", "--to", "0.000001") + 20000
     succeed([need("otf2-print"), "-Werror", "--silent", "big.otf2"])
 
     for path, named in [("big.otf2", "big.otf2"), ("mine.otf2", "mine")]:
@@ -156,5 +161,53 @@ def test_refusals(sonde, build, scratch):
     assert not (scratch / "folded").exists()
 
 
-def test_the_library_is_not_loaded_at_start(sonde):
-    assert not re.search("otf2|open-trace", succeed(["ldd", sonde.path]).replace(str(sonde.prefix), ""))
+def test_without_the_library_only_this_format_is_off(sonde, build, scratch):
+    soname = re.search(r"lib(otf2|open-trace)\S+", succeed(["ldd", need("otf2-print")]))[0]
+    (scratch / soname).touch()
+    broken = {**os.environ, "LD_LIBRARY_PATH": str(scratch)}
+    run = sonde.run(build("exchange_model.c"), "send", 1, env=broken)
+    result = execute([sonde.path, "export", run.output, "--format=otf2", "-o", "x"], env=broken)
+
+    assert run.calls == {"send": 1} and run.trace.exists()
+    assert result.returncode == 2 and "cannot load libotf2" in result.stderr
+    assert "cannot load libotf2" in succeed([sonde.path, "doctor"], env=broken)
+
+
+def test_rocprofv3_writes_it(sonde, build, scratch):
+    command = [sonde.prefix / "bin" / "rocprofv3", "-f", "otf2", "-o", "app", "--"]
+    succeed([*command, build("exchange_model.c"), "send", 1])
+
+    assert Archive(scratch / "app_results.otf2").count("PROGRAM_END").total() == 1
+
+
+def test_real_mpi(sonde, build):
+    program = OPEN_MPI.build(build, "otf2_traffic.c")
+    run = sonde.run(*OPEN_MPI.launcher(3), program, flags=["--output-format=otf2"])
+    archive = Archive(run.folder / "traces.otf2")
+    ranks = [(f"Rank {n}", n, (n + 1) % 3, (n - 1) % 3) for n in range(3)]
+
+    assert archive.count("MPI_ISEND", "Receiver", "Tag", "Length") == {
+        (name, after, 7, 10 + rank): 5 for name, rank, after, _ in ranks
+    }
+    assert archive.count("MPI_IRECV", "Sender", "Tag", "Length") == {
+        (name, before, 7, 10 + before): 5 for name, _, _, before in ranks
+    }
+    # This communicator has the ranks in reverse.
+    assert archive.count("MPI_SEND", "Receiver", "Tag", "Length") == {("Rank 0", 0, 9, 20): 1}
+    assert archive.count("MPI_RECV", "Sender", "Tag", "Length") == {("Rank 2", 2, 9, 20): 1}
+    assert archive.count("MPI_COLLECTIVE_END", "Operation", "Root", "Sent", "Received") == {
+        ("Rank 0", "BCAST", 0, 0, 30): 1,
+        ("Rank 1", "BCAST", 0, 0, 30): 1,
+        ("Rank 2", "BCAST", 0, 30, 0): 1,
+        **{(name, "ALLREDUCE", "NONE", 40, 40): 1 for name, *_ in ranks},
+        **{(name, "CREATE_HANDLE", "NONE", 0, 0): 2 for name, *_ in ranks},
+    }
+    assert archive.count("NON_BLOCKING_COLLECTIVE_COMPLETE", "Operation") == {
+        (name, "BARRIER"): 1 for name, *_ in ranks
+    }
+    assert archive.count("RMA_PUT", "Remote", "Bytes") == {(r[0], r[2], 50): 1 for r in ranks}
+    assert archive.count("RMA_GET", "Remote", "Bytes") == {(r[0], r[3], 60): 1 for r in ranks}
+    assert archive.count("IO_OPERATION_BEGIN", "Mode", "Bytes Request") == {
+        (name, *access): 1 for name, *_ in ranks for access in [("WRITE", 80), ("READ", 70)]
+    }
+    assert export(run, "--ranks", "1").count("MPI_ISEND", "Receiver") == {("Rank 1", 2): 5}

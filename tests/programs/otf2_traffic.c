@@ -39,8 +39,8 @@ int main(int count, char **words)
     MPI_Win_free(&window);
 
     MPI_File_open(MPI_COMM_WORLD, "data", MPI_MODE_CREATE | MPI_MODE_RDWR, MPI_INFO_NULL, &file);
-    MPI_File_write_at(file, 100 * rank, out, 80, MPI_BYTE, MPI_STATUS_IGNORE);
-    MPI_File_read_at(file, 100 * rank, in, 70, MPI_BYTE, MPI_STATUS_IGNORE);
+    MPI_File_write_at(file, 100LL * rank, out, 80, MPI_BYTE, MPI_STATUS_IGNORE);
+    MPI_File_read_at(file, 100LL * rank, in, 70, MPI_BYTE, MPI_STATUS_IGNORE);
     MPI_File_close(&file);
     return MPI_Finalize();
 }

@@ -20,12 +20,15 @@ struct archive {
     struct map begun_processes;
 };
 
+/* Tells a leak checker that it is left open on purpose. */
+static __attribute__((used)) OTF2_Archive *volatile abandoned;
+
 /* Every failure in libotf2 comes here, so what its functions return need not be checked. */
-static OTF2_ErrorCode
-on_error(void *context, __attribute__((unused)) const char *file,
-         __attribute__((unused)) uint64_t line, __attribute__((unused)) const char *function,
-         OTF2_ErrorCode code, __attribute__((unused)) const char *format,
-         __attribute__((unused)) va_list args)
+static OTF2_ErrorCode on_error(void *context, __attribute__((unused)) const char *file,
+                               __attribute__((unused)) uint64_t line,
+                               __attribute__((unused)) const char *function, OTF2_ErrorCode code,
+                               __attribute__((unused)) const char *format,
+                               __attribute__((unused)) va_list args)
 {
     struct archive *archive = context;
 
@@ -96,8 +99,8 @@ static void write_events(struct archive *archive, uint64_t index, OTF2_EvtWriter
     const struct otf2_event *event = peek(archive, index);
     uint64_t time = event ? event->time : UINT64_MAX;
     /* A process's first thread stands for it. */
-    bool is_first = track->kind == TRACK_THREAD && event &&
-                    !map_get(&archive->begun_processes, track->process);
+    bool is_first =
+        track->kind == TRACK_THREAD && event && !map_get(&archive->begun_processes, track->process);
 
     if (is_first) {
         map_put(&archive->begun_processes, track->process, 1);
@@ -185,11 +188,13 @@ int otf2_write_archive(struct otf2_events *events, const char *folder, const cha
     }
     if (archive.definitions.writer && !archive.error)
         write_contents(&archive);
-    /* After a failed write, closing would make libotf2 use a buffer that it has freed. */
+    /* After a failure the files are thrown away, so there is no sense in writing more. */
     if (archive.handle && !archive.error) {
         otf2.Archive_CloseEvtFiles(archive.handle);
         otf2.Archive_CloseDefFiles(archive.handle);
         otf2.Archive_Close(archive.handle);
+    } else {
+        abandoned = archive.handle;
     }
     otf2.AttributeList_Delete(archive.attributes);
     otf2.Error_RegisterCallback(NULL, NULL);

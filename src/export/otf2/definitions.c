@@ -52,12 +52,12 @@ struct otf2_region otf2_region(struct otf2_definitions *definitions, uint32_t la
     if (!region->is_defined) {
         region->is_defined = true;
         region->role = otf2_role_of(definitions->run, known);
-        region->reference = define_region(
-            definitions, known->name,
-            label_is_switched_off(known) ? "switched off during the run, so calls are missing"
-                                         : category_name(known->category),
-            region->role, known->site ? known->site->file : NULL,
-            known->site ? known->site->line : 0);
+        region->reference = define_region(definitions, known->name,
+                                          label_is_switched_off(known)
+                                              ? "switched off during the run, so calls are missing"
+                                              : category_name(known->category),
+                                          region->role, known->site ? known->site->file : NULL,
+                                          known->site ? known->site->line : 0);
     }
     return *region;
 }
@@ -208,9 +208,8 @@ OTF2_CallingContextRef otf2_context_of_region(struct otf2_definitions *definitio
 /* MPI_Send goes by PMPI_Send too. */
 static bool is_function_of(const char *function, const struct label *label)
 {
-    return !strcmp(function, label->name) ||
-           (label->category == CATEGORY_MPI && *function == 'P' &&
-            !strcmp(function + 1, label->name));
+    return !strcmp(function, label->name) || (label->category == CATEGORY_MPI && *function == 'P' &&
+                                              !strcmp(function + 1, label->name));
 }
 
 OTF2_CallingContextRef otf2_context_of_stack(struct otf2_definitions *definitions,
@@ -225,7 +224,8 @@ OTF2_CallingContextRef otf2_context_of_stack(struct otf2_definitions *definition
     if (link)
         return link - 1;
     /* A region that is a function of the stack already stands for it and its callers. */
-    for (uint32_t path = run->stacks.items[stack].path; path; path = run->paths.items[path].caller) {
+    for (uint32_t path = run->stacks.items[stack].path; path;
+         path = run->paths.items[path].caller) {
         uint32_t function = run->paths.items[path].function;
 
         if (label && is_function_of(run->functions.items[function].name, &run->labels.items[label]))
@@ -260,12 +260,11 @@ uint32_t otf2_unwind_distance(const struct otf2_definitions *definitions,
 
 void otf2_definitions_free(struct otf2_definitions *definitions)
 {
-    struct map *maps[] = {&definitions->functions,        &definitions->sources,
-                          &definitions->frames,           &definitions->context_ids,
-                          &definitions->sampled_contexts, &definitions->attributes,
-                          &definitions->metrics,          &definitions->generators,
-                          &definitions->file_handles,     &definitions->comm_ids,
-                          &definitions->window_ids};
+    struct map *maps[] = {
+        &definitions->functions,   &definitions->sources,          &definitions->frames,
+        &definitions->context_ids, &definitions->sampled_contexts, &definitions->attributes,
+        &definitions->metrics,     &definitions->generators,       &definitions->file_handles,
+        &definitions->comm_ids,    &definitions->window_ids};
 
     for (size_t i = 0; i < ARRAY_SIZE(maps); i++)
         map_free(maps[i]);

@@ -78,14 +78,14 @@ static void on_begin(void *context, const struct region *region)
 /* A message leaves at its call's start and arrives at its end. The window may have neither. */
 static bool is_outside(const struct otf2_events *events, const struct region *region, uint32_t kind)
 {
-    return kind == EXCHANGE_SEND
-               ? region->is_clipped
-               : kind == EXCHANGE_RECEIVE && region->end >= events->selection->to;
+    return kind == EXCHANGE_SEND ? region->is_clipped
+                                 : kind == EXCHANGE_RECEIVE && region->end >= events->selection->to;
 }
 
-static void add_exchanges(struct otf2_events *events, const struct region *region, uint64_t end)
+static void add_halves(struct otf2_events *events, const struct region *region, enum otf2_step step,
+                       uint64_t time)
 {
-    struct otf2_event event = event_at(events, region->track, region->label, 0);
+    struct otf2_event event = event_at(events, region->track, region->label, time);
 
     vec_each (exchange, &region->extras->exchanges) {
         bool has_peer = exchange->peer < EXCHANGE_MAX_RANKS;
@@ -102,11 +102,15 @@ static void add_exchanges(struct otf2_events *events, const struct region *regio
         event.bytes = exchange->bytes;
         event.tag = exchange->kind == EXCHANGE_COLLECTIVE ? exchange->received_bytes
                                                           : (uint64_t)exchange->tag;
-        event.time = region->start;
-        add(events, event, STEP_EXCHANGE_BEGIN);
-        event.time = end;
-        add(events, event, STEP_EXCHANGE_END);
+        add(events, event, step);
     }
+}
+
+/* All the begins come first, since the sort is quick on what is nearly in order. */
+static void add_exchanges(struct otf2_events *events, const struct region *region, uint64_t end)
+{
+    add_halves(events, region, STEP_EXCHANGE_BEGIN, region->start);
+    add_halves(events, region, STEP_EXCHANGE_END, end);
 }
 
 static void on_early_exchanges(void *context, const struct region *region)
@@ -263,14 +267,9 @@ static uint32_t count_ranks(const struct run *run)
 
 void otf2_events_collect(struct otf2_events *events)
 {
-    static const struct visitor visitor = {on_begin,
-                                           on_end,
-                                           on_slice,
-                                           on_sample,
-                                           on_mark,
-                                           on_value,
-                                           on_overflow,
-                                           .early_exchanges = on_early_exchanges};
+    static const struct visitor visitor = {
+        on_begin, on_end,   on_slice,    on_sample,
+        on_mark,  on_value, on_overflow, .early_exchanges = on_early_exchanges};
     struct run *run = events->run;
 
     events->spill.item_size = sizeof(struct otf2_event);

@@ -103,9 +103,9 @@ static void address(struct otf2_definitions *definitions, struct transfer *trans
             transfer->peer = event->peer;
         }
     }
-    transfer->comm = otf2_comm(
-        definitions,
-        (struct otf2_comm){members, is_shmem ? OTF2_PARADIGM_SHMEM : OTF2_PARADIGM_MPI});
+    transfer->comm =
+        otf2_comm(definitions,
+                  (struct otf2_comm){members, is_shmem ? OTF2_PARADIGM_SHMEM : OTF2_PARADIGM_MPI});
 }
 
 static void write_message(struct otf2_records *records, const struct transfer *message)
@@ -188,7 +188,8 @@ static void write_file_access(struct otf2_records *records, const struct transfe
 
 static void exchange(struct otf2_records *records, const struct otf2_event *event)
 {
-    struct transfer transfer = {event, .role = otf2_region(records->definitions, event->label).role};
+    struct transfer transfer = {event,
+                                .role = otf2_region(records->definitions, event->label).role};
 
     /* A call's exchanges end in the order of their begins. */
     if (event->step == STEP_EXCHANGE_BEGIN)

@@ -11,9 +11,14 @@ struct rule {
     OTF2_CollectiveOp operation;
 };
 
-#define ROLE(patterns, role) {patterns, OTF2_REGION_ROLE_##role, OTF2_COLLECTIVE_OP_CREATE_HANDLE}
+#define ROLE(patterns, role) \
+    { \
+        patterns, OTF2_REGION_ROLE_##role, OTF2_COLLECTIVE_OP_CREATE_HANDLE \
+    }
 #define COLLECTIVE(patterns, role, operation) \
-    {patterns, OTF2_REGION_ROLE_##role, OTF2_COLLECTIVE_OP_##operation}
+    { \
+        patterns, OTF2_REGION_ROLE_##role, OTF2_COLLECTIVE_OP_##operation \
+    }
 
 static const struct rule rank_rules[] = {
     ROLE("MPI_File_*read* MPI_File_*write* MPI_File_sync", FILE_IO),
@@ -75,8 +80,9 @@ static struct otf2_role by_name(OTF2_Paradigm paradigm, const struct rule *rule,
 {
     while (strcmp(rule->patterns, "*") != 0 && !fits(rule->patterns, name))
         rule++;
-    return (struct otf2_role){paradigm, rule->role, rule->operation,
-                              !fits("MPI_I[!n]* MPI_Ineighbor* MPI_Wait* MPI_Test* MPI_Start*", name)};
+    return (struct otf2_role){
+        paradigm, rule->role, rule->operation,
+        !fits("MPI_I[!n]* MPI_Ineighbor* MPI_Wait* MPI_Test* MPI_Start*", name)};
 }
 
 static OTF2_Paradigm gpu_paradigm(const struct run *run)
