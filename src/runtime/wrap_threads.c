@@ -1,5 +1,6 @@
 #include "runtime/wrap_threads.h"
 
+#include <dlfcn.h>
 #include <pthread.h>
 #include <threads.h>
 
@@ -87,10 +88,24 @@ EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
     return status;
 }
 
+/* A library's own, such as TinyCThread's, has other results, and comes back by pthread_create. */
+static bool has_glibcs_thrd_create(void)
+{
+    static _Atomic enum { UNKNOWN, GLIBCS, FOREIGN } whose;
+
+    if (whose == UNKNOWN)
+        whose = (void *)REAL(thrd_create) == dlvsym(RTLD_NEXT, "thrd_create", "GLIBC_2.28")
+                    ? GLIBCS
+                    : FOREIGN;
+    return whose == GLIBCS;
+}
+
 /* The two kinds of routine differ only in the width of a result that `start` passes along. */
 EXPORT int thrd_create(thrd_t *id, thrd_start_t routine, void *argument)
 {
-    struct thread *thread = prepare((void *(*)(void *))(void *)routine, argument, NULL);
+    struct thread *thread = has_glibcs_thrd_create()
+                                ? prepare((void *(*)(void *))(void *)routine, argument, NULL)
+                                : NULL;
 
     if (!thread)
         return REAL(thrd_create)(id, routine, argument);

@@ -17,13 +17,6 @@
 /* glibc allocates for later keys, and the lock that we hold may be the allocator's. */
 #define KEYS_WITH_NO_ALLOCATION 32
 
-/* glibc runs these on cancellation and on longjmp, with no need for libgcc. */
-void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
-                           void *argument);
-void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
-FIRST_GLIBC_VERSION(_pthread_cleanup_push);
-FIRST_GLIBC_VERSION(_pthread_cleanup_pop);
-
 struct sum {
     struct repeated_calls calls;
     const void *return_address;

@@ -1,7 +1,17 @@
 /* Records the calls of the threads library that wrappers.c hands over. */
 #pragma once
 
+#include <pthread.h>
+
 #include "runtime/plugin.h"
+#include "runtime/sys.h"
+
+/* glibc runs these on cancellation and on longjmp, with no need for libgcc. */
+void _pthread_cleanup_push(struct _pthread_cleanup_buffer *buffer, void (*routine)(void *),
+                           void *argument);
+void _pthread_cleanup_pop(struct _pthread_cleanup_buffer *buffer, int execute);
+FIRST_GLIBC_VERSION(_pthread_cleanup_push);
+FIRST_GLIBC_VERSION(_pthread_cleanup_pop);
 
 /* Every function that is wrapped takes at most three integers or pointers. */
 typedef int thread_function(void *, long, long);

@@ -2,6 +2,7 @@
  * Preloaded to see the waits for locks, barriers and joins. Unless every call is wanted, a lock
  * that is free costs a jump or a call more than it does alone, and leaves no event.
  */
+#include "plugins/forward/segment.h"
 #include "plugins/locks/calls.h"
 #include "runtime/glibc_locks.h"
 #include "runtime/next.h"
@@ -64,12 +65,20 @@ static _Atomic uint32_t names[F_NONE];
 /* Sets of sources. Until the constructor has run, every call goes the slow way, unrecorded. */
 static _Atomic uint32_t wanted, goes_straight;
 /*
- * While this is set we only look at a lock, and so miss a wait if another thread takes it just
+ * While its flag is set we only look at a lock, and so miss a wait if another thread takes it just
  * then. Trying it misses none, but costs an atomic operation that glibc spares a lone thread, and
- * would hide the order of locks from a sanitizer behind us.
+ * would hide the call from a sanitizer or another tool behind us.
  */
-static const char always = true;
-static const char *_Atomic only_looks = &always;
+static const char *_Atomic only_looks[F_NONE];
+/* Libraries such as TinyCThread have C11's names, with other results and objects, over pthreads. */
+static _Atomic bool c11_is_foreign;
+
+static inline bool is_foreign(enum function id)
+{
+    return (id == F_mtx_lock || id == F_mtx_timedlock || id == F_mtx_trylock ||
+            id == F_mtx_unlock || id == F_thrd_join) &&
+           c11_is_foreign;
+}
 
 static int is_missing(PARAMETERS)
 {
@@ -174,8 +183,10 @@ static __attribute__((noinline)) int call_slowly(PARAMETERS, enum function id, u
 #define WRAP_LOCKING(name, use, trying) \
     WRAPPER(name) \
     { \
+        if (is_foreign(F_##name)) \
+            return next[F_##name](object, second, third); \
         if (likely(goes_straight & every_call_of[use])) { \
-            if ((trying) != F_NONE && !*only_looks && \
+            if ((trying) != F_NONE && !*only_looks[F_##name] && \
                 ((use) != USE_MUTEX || mutex_is_plain(object))) { \
                 if (likely(!next[(trying) % F_NONE](object, 0, 0))) \
                     return 0; \
@@ -190,7 +201,7 @@ static __attribute__((noinline)) int call_slowly(PARAMETERS, enum function id, u
 #define WRAP_OTHER(name, calls) \
     WRAPPER(name) \
     { \
-        if (likely(goes_straight & (calls))) \
+        if (likely(goes_straight & (calls)) || is_foreign(F_##name)) \
             return next[F_##name](object, second, third); \
         return call_slowly(object, second, third, F_##name, calls, __builtin_return_address(0)); \
     }
@@ -232,23 +243,45 @@ WRAPPER(pthread_barrier_wait)
                           barrier->count && !barrier->is_shared ? &meeting : NULL);
 }
 
+static bool is_in(struct segment code, enum function id)
+{
+    return (uintptr_t)next[id] - code.start < code.size;
+}
+
+static bool may_try(struct segment glibc, enum function id, enum lock_use use, enum function trying)
+{
+    /* Trying an rwlock can hang its waiters before glibc 2.30, which brought the clock forms. */
+    if ((use == USE_READING || use == USE_WRITING) && !is_in(glibc, F_pthread_rwlock_clockwrlock))
+        return false;
+    return trying != F_NONE && is_in(glibc, id) && is_in(glibc, trying);
+}
+
+static void choose_how_to_ask(bool wants_waits)
+{
+    static const char never = false, always = true;
+    /* No sanitizer wraps this one. */
+    struct segment glibc = segment_of(_pthread_cleanup_push);
+    const char *is_alone = dlsym(RTLD_DEFAULT, "__libc_single_threaded");
+    const char *if_alone = !wants_waits ? &always : is_alone ? is_alone : &never;
+
+    dlerror();
+    c11_is_foreign = !is_in(glibc, F_mtx_unlock);
+#define CHOOSE(name, use, trying) \
+    only_looks[F_##name] = may_try(glibc, F_##name, use, trying) ? if_alone : &always;
+    LOCKING(CHOOSE)
+}
+
 /* Looks everything up now, since dlsym is not safe in a signal handler. */
 __attribute__((constructor)) static void start(void)
 {
-    static const char never = false;
-
     for (enum function id = 0; id < F_NONE; id++)
         find_next(id);
     runtime = sonde_runtime ? sonde_runtime(WIRE_VERSION) : NULL;
-    if (runtime) {
-        calls_prepare_process();
-        wanted = runtime->settings->parallel.sources;
-    }
-    if (wanted & SOURCE(LOCK_WAITS) && next[F_pthread_mutex_lock] == __pthread_mutex_lock) {
-        const char *is_alone = dlsym(RTLD_DEFAULT, "__libc_single_threaded");
 
-        only_looks = is_alone ? is_alone : &never;
-        dlerror();
-    }
-    goes_straight = ~wanted;
+    uint32_t sources = runtime ? runtime->settings->parallel.sources : 0;
+    if (runtime)
+        calls_prepare_process();
+    choose_how_to_ask(sources & SOURCE(LOCK_WAITS));
+    wanted = sources;
+    goes_straight = ~sources;
 }
