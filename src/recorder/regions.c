@@ -5,6 +5,9 @@ bool regions_is_wanted(struct session *session, const struct thread *thread, uin
 {
     if (!gpu_filter_allows(&session->collection.gpu, label))
         return false;
+    /* Our threads, and those that a vendor starts for us, take locks too. */
+    if (unlikely(thread->is_ours) && session->catalog.categories.items[label] == CATEGORY_PTHREAD)
+        return false;
     if (!session->collection.filters_events)
         return true;
     if (session->collection.is_left_out[session->catalog.categories.items[label]])

@@ -140,6 +140,12 @@ static uint64_t slack_ns(const struct inquiry *inquiry, uint32_t index, uint64_t
     return process->end - process->start - MIN(needed_ns, process->end - process->start);
 }
 
+/* Then its CPU time was no work. The runtimes of OpenMP and OpenSHMEM spin for their locks. */
+static bool may_spin(const struct label *label)
+{
+    return label->category != CATEGORY_PTHREAD || strstr(label->name, "spin");
+}
+
 /* Takes the shares of one place and one process, and counts their threads. */
 static uint64_t gain_in_process(const struct inquiry *inquiry, const struct share *first,
                                 const struct share *end, uint64_t *threads)
@@ -154,7 +160,7 @@ static uint64_t gain_in_process(const struct inquiry *inquiry, const struct shar
             vec_push(&waiters, (struct waiter){.life = inquiry->lives[share->track]});
         widen(&vec_last(&waiters)->life, waits->start, waits->end);
         vec_last(&waiters)->ns += waits->ns;
-        if (strstr(inquiry->run->labels.items[waits->label].name, "spin"))
+        if (may_spin(&inquiry->run->labels.items[waits->label]))
             spun_ns += waits->ns;
     }
 
