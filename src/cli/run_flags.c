@@ -17,8 +17,9 @@
     "kokkosp=USE_KOKKOSP rccl=USE_RCCLP rcclp=USE_RCCLP shmem=USE_OPENSHMEM ucx=USE_UCX " \
     "pthread=TRACE_LOCK_WAITS+TRACE_THREAD_BARRIERS+TRACE_THREAD_JOIN "
 #define ALL_RUNTIMES \
-    "USE_MPIP+USE_OMPT+USE_KOKKOSP+USE_RCCLP+?USE_OPENSHMEM+?TRACE_LOCK_WAITS+?TRACE_THREAD_" \
-    "BARRIERS"
+    "USE_MPIP+USE_OMPT+USE_KOKKOSP+USE_RCCLP+?USE_OPENSHMEM+?TRACE_LOCK_WAITS" \
+    "+?TRACE_THREAD_BARRIERS"
+#define ONLY_IF_LISTED "?USE_UCX+?TRACE_THREAD_JOIN"
 #define SOURCES \
     RUNTIMES \
     "amd-smi=USE_AMD_SMI rocm=USE_ROCM mutex-locks=TRACE_THREAD_LOCKS " \
@@ -126,7 +127,7 @@ static const struct shortcut {
       .is_optional = true},
      .bare = "all",
      .words = RUNTIMES "all=" ALL_RUNTIMES,
-     .first_off = ALL_RUNTIMES},
+     .first_off = ALL_RUNTIMES "+" ONLY_IF_LISTED},
     {"backend",
      {"-I --include", "SOURCE", "turn sources on, such as mpip, ompt, rocm or all", .extra = MANY},
      .words = SOURCES},

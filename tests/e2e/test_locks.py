@@ -105,6 +105,29 @@ def test_an_allocator_that_locks_early(sonde, build, env):
     assert sonde.run_unharmed(program, "meets", env=env).calls["pthread_barrier_wait"] == 30
 
 
+@MODES
+def test_a_library_with_its_own_c11_threads(sonde, build, env):
+    library = build("own_c11_threads.c", "-DLIBRARY", "-shared", "-fPIC", name="libown_c11.so")
+    run = sonde.run_unharmed(build("own_c11_threads.c", "-Wl,--no-as-needed", library), env=env)
+
+    assert run.result.stdout == "20\n"
+    once_each = ["pthread_create", "pthread_join", "pthread_mutex_lock", "pthread_mutex_unlock"]
+    assert run.calls == (dict.fromkeys(once_each, 20) if env is EVERY_CALL else {})
+
+
+@pytest.mark.parametrize(
+    "flags, mode, calls",
+    [
+        ("--parallel", "meets", {"pthread_barrier_wait"}),
+        ("--trace-thread-join --parallel=mpi,openmp", "meets", set()),
+        ("--parallel=off", "shares_with_a_child", set()),
+        ("--parallel=pthread", "meets", {"pthread_barrier_wait", "pthread_create", "pthread_join"}),
+    ],
+)
+def test_the_list_of_runtimes_keeps_only_those(sonde, build, flags, mode, calls):
+    assert set(sonde.run(build("locks.c"), mode, flags=flags.split()).calls) == calls
+
+
 def test_a_sanitizer_still_sees_the_order_of_locks(sonde, build):
     program = build("locks_standard.cpp", "-fsanitize=thread")
     # It cannot start under the widest randomisation of addresses.
