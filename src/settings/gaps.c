@@ -13,7 +13,7 @@ static const struct {
     {"rocdecode_api rocm_rocdecode_api", ROCDECODE},
     {"rocjpeg_api rocm_rocjpeg_api", ROCJPEG},
     {"hipfile_api", HIPFILE},
-    {"comm_data rocshmem_api", PARALLEL},
+    {"rocshmem_api", ROCSHMEM},
 };
 
 static void add(gap_vec *gaps, const char *what, char *asker)

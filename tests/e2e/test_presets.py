@@ -81,7 +81,8 @@ def test_region_counts_agree_in_every_output(sonde, tool, build, scratch):
 
     (in_trace,) = query(
         "out/perfetto-trace.proto",
-        "select name, count(*) from slice where category = 'user' and name != 'halfway' group by 1",
+        "select name, count(*) from slice"
+        " where category in ('user', 'pthread') and name != 'halfway' group by 1",
     )
     in_database = sqlite3.connect("out/rocpd.db").execute(
         "select name, count(*) from regions group by 1"
@@ -144,7 +145,7 @@ def test_domain_flags_override_a_preset_in_any_order(tool, order):
             "sample --preset=trace-hpc --rocm=hip,kernel,rccl",
             "ROCM_DOMAINS",
             "hip_runtime_api,kernel_dispatch,rccl_api",
-            "USE_MPIP",
+            "",
         ),
     ],
 )

@@ -130,7 +130,8 @@ NEVER = {
 }
 NOT_YET = {
     "the driver's events, such as page migrations",
-    "tracing of MPI, OpenMP, Kokkos and locks",
+    "a choice among the operations of OMPT",
+    "rocSHMEM tracing",
     "causal profiling",
     "the sources of some categories",
 }
