@@ -1,5 +1,6 @@
 #include "analysis/call_profile.h"
 
+#include "analysis/call_traffic.h"
 #include "base/hash.h"
 
 /* The first node of each tree of regions. */
@@ -36,7 +37,7 @@ struct builder {
     VEC(struct life) lives;
     VEC(struct lane) lanes;
     VEC(struct sampled_path) paths;
-    struct map path_ids;
+    struct map path_ids, traffic_rows;
     id_vec folded_nodes; /* by the id of folded calls */
 };
 
@@ -180,6 +181,32 @@ static inline struct call_tree *regions_of(struct builder *builder, const struct
     return &builder->processes.items[lane->process].trees[TREE_REGIONS];
 }
 
+static struct traffic_rows traffic_rows_of(struct builder *builder, uint32_t track, uint32_t label,
+                                           uint64_t time)
+{
+    const struct lane *lane = lane_of(builder, track);
+
+    return (struct traffic_rows){builder->run,
+                                 &builder->processes.items[lane->process].trees[TREE_TRAFFIC],
+                                 &builder->traffic_rows,
+                                 lane->process,
+                                 lane->thread,
+                                 label,
+                                 time,
+                                 !builder->shape.flat && builder->shape.max_depth};
+}
+
+static void on_exchanges(void *context, const struct region *region)
+{
+    struct traffic_rows rows =
+        traffic_rows_of(context, region->track, region->label, region->start);
+
+    vec_each (exchange, &region->extras->exchanges)
+        call_traffic_add(&rows,
+                         &(struct folded_exchange){exchange->kind, exchange->peer, 1,
+                                                   exchange->bytes, exchange->received_bytes});
+}
+
 static void on_begin(void *context, const struct region *region)
 {
     struct lane *lane = lane_of(context, region->track);
@@ -197,6 +224,8 @@ static void on_end(void *context, const struct region *region)
     add_call(context, regions_of(context, lane), lane->open.items[--lane->open.count], region);
     if (lane->is_main && !lane->open.count)
         life->nested_ns += region->end - region->start;
+    if (unlikely(region->extras))
+        on_exchanges(context, region);
 }
 
 static void on_repeat(void *context, const struct repeat *repeat)
@@ -238,6 +267,11 @@ static void on_folded_calls(void *context, const struct folded_calls *calls)
 
     *vec_at(&builder->folded_nodes, calls->id) = id;
     seen_alive(builder, calls->track, calls->first_time);
+
+    struct traffic_rows rows =
+        traffic_rows_of(builder, calls->track, calls->label, calls->first_time);
+    vec_each (exchanges, &calls->exchanges)
+        call_traffic_add(&rows, exchanges);
 
     struct life *life = seen_alive(builder, calls->track, calls->last_time);
     if (lane->is_main && !calls->parent && !calls->is_slice)
@@ -473,6 +507,7 @@ call_profile call_profile_build(struct run *run, const struct selection *selecti
                                            .mark = on_instant,
                                            .value = on_instant,
                                            .overflow = on_overflow,
+                                           .early_exchanges = on_exchanges,
                                            .repeat = on_repeat,
                                            .folded_calls = on_folded_calls,
                                            .folded_samples = on_folded_samples,
@@ -498,6 +533,7 @@ call_profile call_profile_build(struct run *run, const struct selection *selecti
     vec_free(&builder.paths);
     vec_free(&builder.folded_nodes);
     map_free(&builder.path_ids);
+    map_free(&builder.traffic_rows);
     return builder.processes;
 }
 

@@ -17,6 +17,7 @@ enum tree_kind {
     TREE_ALL_SAMPLES,  /* with waits, if they were sampled; these have the counters' amounts */
     TREE_FLAT_SAMPLES, /* the same, but flat whatever the shape */
     TREE_OVERFLOWS,    /* samples on a counter's overflow: amounts of that counter, and no times */
+    TREE_TRAFFIC,      /* see call_traffic.h */
     TREE_COUNT
 };
 

@@ -6,6 +6,7 @@
 #include "export/export.h"
 #include "export/pftrace_annotations.h"
 #include "export/pftrace_counters.h"
+#include "export/pftrace_exchanges.h"
 #include "export/pftrace_frames.h"
 #include "export/pftrace_gpu.h"
 #include "export/pftrace_metrics.h"
@@ -80,6 +81,12 @@ static void on_begin(void *context, const struct region *region)
 static void on_end(void *context, const struct region *region)
 {
     struct pftrace_exporter *exporter = context;
+    struct exchange_arguments exchanged;
+
+    exchanged.count = 0;
+    if (unlikely(exchanges_may_end(&exporter->exchanges, region)))
+        pftrace_put_exchanges(exporter, region, &exchanged);
+
     struct pftrace_event packet =
         pftrace_open_event(exporter, pftrace_regions(&exporter->tracks, region->track),
                            TYPE_SLICE_END, region->end, NULL);
@@ -90,7 +97,14 @@ static void on_end(void *context, const struct region *region)
                          ANNOTATION_BOOL, 1);
     annotate_time(exporter, "end_ns", region->end);
     annotate_extras(exporter, region->extras);
+    if (unlikely(exchanged.count) && !exporter->style.omits_annotations)
+        pftrace_annotate_arguments(&exporter->file.packets, exchanged.items, exchanged.count);
     pftrace_close_event(exporter, packet);
+}
+
+static void on_early_exchanges(void *context, const struct region *region)
+{
+    exchanges_hold(&((struct pftrace_exporter *)context)->exchanges, region);
 }
 
 static void on_slice(void *context, const struct slice *slice)
@@ -248,7 +262,8 @@ const struct visitor pftrace_visitor = {on_begin,
                                         on_sample,
                                         .mark = on_mark,
                                         .value = on_value,
-                                        .overflow = on_overflow};
+                                        .overflow = on_overflow,
+                                        .early_exchanges = on_early_exchanges};
 
 /* The files of rocprof-sys are merged by joining them end to end, so no two may share an id. */
 static void set_apart(struct pftrace_exporter *exporter)
@@ -260,21 +275,33 @@ static void set_apart(struct pftrace_exporter *exporter)
     exporter->flow_salt = identity << 16 >> 1;
 }
 
+static int compare_keys(const void *left, const void *right)
+{
+    return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
 /*
- * Processes first, so that they keep their real ids; threads even if they recorded nothing. In
- * files that may be joined, those of the run's other files take their ids too.
+ * Processes first and by rank, so that they keep their real ids; threads even if they recorded
+ * nothing. In files that may be joined, those of the run's other files take their ids too.
  */
 static void describe_owners(struct pftrace_exporter *exporter)
 {
     const struct run *run = exporter->run;
     struct pftrace_tracks *tracks = &exporter->tracks;
+    VEC(uint64_t) by_rank = {0};
 
-    vec_each (process, &run->processes) {
+    for (uint32_t index = 0; index < run->processes.count; index++)
+        vec_push(&by_rank, (uint64_t)(uint32_t)run->processes.items[index].rank << 32 | index);
+    vec_sort(&by_rank, compare_keys);
+    vec_each (key, &by_rank) {
+        const struct run_process *process = &run->processes.items[(uint32_t)*key];
+
         if (selection_has_process(exporter->selection, process))
-            pftrace_pid(tracks, (uint32_t)(process - run->processes.items));
+            pftrace_pid(tracks, (uint32_t)*key);
         else if (exporter->style.is_rocprof)
             pftrace_take_id(tracks, (uint64_t)process->pid);
     }
+    vec_free(&by_rank);
     vec_each (track, &run->tracks) {
         const struct run_process *process = &run->processes.items[track->process];
 
@@ -293,9 +320,10 @@ void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
 {
     *exporter = (struct pftrace_exporter){
         run, selection, style, .tracks = {style.is_rocprof, run, .file = &exporter->file}};
+    exporter->exchanges = (struct exchanges){run, selection, .is_rocprof = style.is_rocprof};
     exporter->history = counter_history_of(run);
     pftrace_file_open(&exporter->file, out);
-    vec_at(&exporter->last_sent_on, pftrace_spare_title_id(run));
+    vec_at(&exporter->last_sent_on, pftrace_message_title_id(run, DIRECTION_SENT));
     if (style.is_rocprof)
         set_apart(exporter);
 
@@ -303,6 +331,7 @@ void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
     pb_number(&exporter->file.packets, PACKET_FLAGS, FLAG_STATE_CLEARED);
     pftrace_packet_close(&exporter->file, packet);
     describe_owners(exporter);
+    pftrace_put_clock_error(exporter);
 }
 
 uint64_t pftrace_close(struct pftrace_exporter *exporter)
@@ -316,6 +345,8 @@ uint64_t pftrace_close(struct pftrace_exporter *exporter)
     vec_free(&exporter->last_sent_on);
     vec_free(&exporter->counters);
     vec_free(&exporter->traffic);
+    vec_free(&exporter->traffic_uuids);
+    exchanges_free(&exporter->exchanges);
     map_free(&exporter->counter_links);
     return exporter->file.size;
 }

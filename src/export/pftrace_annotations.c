@@ -29,10 +29,15 @@ void pftrace_annotate_real(byte_vec *out, const char *name, double value)
     put_argument(out, &(struct argument){name, ARGUMENT_REAL, .real = value});
 }
 
+void pftrace_annotate_arguments(byte_vec *out, const struct argument *arguments, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        put_argument(out, &arguments[i]);
+}
+
 void pftrace_annotate_extras(byte_vec *out, const struct run *run, const struct extras *extras)
 {
-    vec_each (argument, &extras->arguments)
-        put_argument(out, argument);
+    pftrace_annotate_arguments(out, extras->arguments.items, extras->arguments.count);
     vec_each (amount, &extras->amounts)
         put_argument(out, &(struct argument){run->labels.items[amount->label].name, ARGUMENT_SIGNED,
                                              .whole = amount->total});

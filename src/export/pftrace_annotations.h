@@ -17,5 +17,6 @@ static inline void pftrace_annotate(byte_vec *out, const char *name, unsigned fi
 
 void pftrace_annotate_text(byte_vec *out, const char *name, const char *text);
 void pftrace_annotate_real(byte_vec *out, const char *name, double value);
+void pftrace_annotate_arguments(byte_vec *out, const struct argument *arguments, size_t count);
 /* The program's arguments, and each amount under its label's name. */
 void pftrace_annotate_extras(byte_vec *out, const struct run *run, const struct extras *extras);

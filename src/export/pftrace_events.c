@@ -18,6 +18,7 @@ static const char *name_category(const struct pftrace_exporter *exporter, uint32
         [PFTRACE_HOST] = "host",
         [PFTRACE_SAMPLED] = "timer_sampling",
         [PFTRACE_OVERFLOW] = "overflow_sampling",
+        [PFTRACE_MESSAGE] = MESSAGE_CATEGORY,
     };
 
     if (category >= PFTRACE_WAIT)

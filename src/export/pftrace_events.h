@@ -1,11 +1,18 @@
 /* The events of a Perfetto trace, and the names that they refer to by id. */
 #pragma once
 
+#include "export/exchanges.h"
 #include "export/pftrace_tracks.h"
 #include "export/timeline.h"
 
 /* Categories that no label has. CATEGORY_COUNT itself stands for an unknown one. */
-enum { PFTRACE_WAIT = CATEGORY_COUNT + 1, PFTRACE_HOST, PFTRACE_SAMPLED, PFTRACE_OVERFLOW };
+enum {
+    PFTRACE_WAIT = CATEGORY_COUNT + 1,
+    PFTRACE_HOST,
+    PFTRACE_SAMPLED,
+    PFTRACE_OVERFLOW,
+    PFTRACE_MESSAGE
+};
 
 /* The kinds of thing that are sent once for each sequence, and then named by id. */
 enum pftrace_interned {
@@ -36,6 +43,8 @@ struct pftrace_exporter {
     uint64_t sampled_ns, flow_salt, dispatches;
     VEC(struct pftrace_counter) counters;
     VEC(struct pftrace_traffic) traffic; /* by process */
+    struct exchanges exchanges;
+    VEC(uint64_t) traffic_uuids; /* of its totals */
     VEC(struct pftrace_frames *) frames;
     struct map counter_links, frame_links; /* indexes of those two, plus one */
 };
@@ -56,6 +65,11 @@ static inline uint32_t pftrace_spare_title_id(const struct run *run)
     return (uint32_t)(run->labels.count + run->functions.count);
 }
 
+static inline uint32_t pftrace_message_title_id(const struct run *run, enum direction direction)
+{
+    return pftrace_spare_title_id(run) + 1 + direction;
+}
+
 /* True only the first time that it is asked. */
 bool pftrace_is_news(struct pftrace_exporter *exporter, enum pftrace_interned kind,
                      uint32_t sequence, uint32_t id);
@@ -63,17 +77,14 @@ void pftrace_intern_title(struct pftrace_exporter *exporter, uint32_t sequence,
                           const struct pftrace_title *title);
 size_t pftrace_open_shared_packet(struct pftrace_exporter *exporter, uint64_t time);
 
-/* `title` is NULL for an end. */
+/* Opens an event in a packet that has its time. */
 static inline __attribute__((always_inline)) struct pftrace_event
-pftrace_open_event(struct pftrace_exporter *exporter, struct pftrace_row *row, unsigned type,
-                   uint64_t time, const struct pftrace_title *title)
+pftrace_fill_event(struct pftrace_exporter *exporter, const struct pftrace_row *row, size_t opened,
+                   unsigned type, const struct pftrace_title *title)
 {
     byte_vec *out = &exporter->file.packets;
-    struct pftrace_event packet = {pftrace_packet_open(&exporter->file, row->sequence), 0};
+    struct pftrace_event packet = {opened, 0};
 
-    time = MAX(time, row->time);
-    pb_number(out, PACKET_TIMESTAMP, time - row->time);
-    row->time = time;
     if (title && unlikely(exporter->last_sent_on.items[title->id] != row->sequence))
         pftrace_intern_title(exporter, row->sequence, title);
     packet.event = pb_open(out, PACKET_TRACK_EVENT);
@@ -83,6 +94,19 @@ pftrace_open_event(struct pftrace_exporter *exporter, struct pftrace_row *row, u
         pb_number(out, TRACK_EVENT_NAME, title->id + 1);
     }
     return packet;
+}
+
+/* `title` is NULL for an end. */
+static inline __attribute__((always_inline)) struct pftrace_event
+pftrace_open_event(struct pftrace_exporter *exporter, struct pftrace_row *row, unsigned type,
+                   uint64_t time, const struct pftrace_title *title)
+{
+    size_t packet = pftrace_packet_open(&exporter->file, row->sequence);
+
+    time = MAX(time, row->time);
+    pb_number(&exporter->file.packets, PACKET_TIMESTAMP, time - row->time);
+    row->time = time;
+    return pftrace_fill_event(exporter, row, packet, type, title);
 }
 
 static inline void pftrace_close_event(struct pftrace_exporter *exporter,

@@ -99,6 +99,6 @@ void pftrace_annotate_work(struct pftrace_exporter *exporter, const struct slice
 
 void pftrace_annotate_call(struct pftrace_exporter *exporter, const struct region *call)
 {
-    annotate_if_any(&exporter->file.packets, "bytes", call->bytes);
+    annotate_if_any(&exporter->file.packets, "bytes", bytes_at_begin(exporter->run, call));
     annotate_stack(exporter, "called_from", call->stack);
 }

@@ -108,7 +108,8 @@ uint64_t pftrace_write_rocprof(struct run *run, const struct selection *selectio
                                     on_sample,
                                     .mark = on_mark,
                                     .value = on_value,
-                                    .overflow = pftrace_visitor.overflow};
+                                    .overflow = pftrace_visitor.overflow,
+                                    .early_exchanges = pftrace_visitor.early_exchanges};
     struct layout layout = {0};
 
     pftrace_open(&layout.exporter, run, selection, style, out);

@@ -6,6 +6,7 @@
 #include "analysis/health.h"
 #include "base/hash.h"
 #include "base/text.h"
+#include "export/exchanges.h"
 #include "export/rocpd_gpu.h"
 #include "export/rocprof_names.h"
 #include "export/timeline.h"
@@ -26,6 +27,8 @@ struct exporter {
     uint64_t last_stack_id;
     struct map tracks, counters;
     VEC(int64_t) sample_events; /* one for each stack and kind */
+    struct exchanges exchanges;
+    id_vec traffic_counters; /* of its totals */
     struct health health;
 };
 
@@ -52,6 +55,21 @@ static void add_argument(struct rocpd_file *file, int64_t event, int64_t positio
               cell_text(argument->type == ARGUMENT_TEXT ? argument->text : number));
 }
 
+static uint32_t add_counter(struct rocpd_ids *ids, uint32_t process, uint32_t agent,
+                            const struct label *label, uint32_t category, bool is_growth)
+{
+    struct rocpd_owner owner = rocpd_owner(ids, process);
+
+    return (uint32_t)ROCPD_ADD(
+        &ids->file, ROCPD_PMC, cell_number(owner.node), cell_number(owner.process),
+        cell_number(agent), cell_constant(label->category == CATEGORY_GPU_METRIC ? "GPU" : "CPU"),
+        cell_text(label->name), cell_text(label->name),
+        label->description && *label->description ? cell_text(label->description) : cell_null(),
+        cell_constant(strset_text(&ids->strings, category - 1)), cell_text(label->unit),
+        cell_constant(is_growth ? "RELATIVE" : "ABS"), cell_null(), cell_null(), cell_null(),
+        cell_constant("{}"));
+}
+
 /* A value is a reading, or with `is_growth` the change over a region or since the last sample. */
 static void add_value(struct exporter *exporter, uint32_t track, uint32_t index, int64_t event,
                       double value, bool is_growth)
@@ -68,17 +86,11 @@ static void add_value(struct exporter *exporter, uint32_t track, uint32_t index,
                                                   : must_strdup(label->name);
         uint32_t agent =
             is_of_gpu ? rocpd_polled_agent(ids, track) : rocpd_agent(ids, process, GPU_NO_DEVICE);
-        struct rocpd_owner owner = rocpd_owner(ids, process);
-        uint32_t category = rocpd_label(ids, index).category;
+        struct label renamed = *label;
 
-        counter = (uint32_t)ROCPD_ADD(
-            &ids->file, ROCPD_PMC, cell_number(owner.node), cell_number(owner.process),
-            cell_number(agent), cell_constant(is_of_gpu ? "GPU" : "CPU"), cell_text(name),
-            cell_text(name),
-            label->description && *label->description ? cell_text(label->description) : cell_null(),
-            cell_constant(strset_text(&ids->strings, category - 1)), cell_text(label->unit),
-            cell_constant(is_growth ? "RELATIVE" : "ABS"), cell_null(), cell_null(), cell_null(),
-            cell_constant("{}"));
+        renamed.name = name;
+        counter =
+            add_counter(ids, process, agent, &renamed, rocpd_label(ids, index).category, is_growth);
         map_put(&exporter->counters, key, counter);
         free(name);
     }
@@ -121,7 +133,7 @@ static void on_begin(void *context, const struct region *region)
                                                                  : ++exporter->last_stack_id});
     if (unlikely(region->extras))
         add_region_extras(exporter, region);
-    if (unlikely(region->bytes))
+    if (unlikely(region->bytes) && bytes_at_begin(exporter->ids.run, region))
         add_argument(&exporter->ids.file, event_of(exporter, region), vec_last(open)->arguments++,
                      &(struct argument){"bytes", ARGUMENT_UNSIGNED, .bits = region->bytes});
 }
@@ -131,29 +143,6 @@ static uint64_t innermost_region(struct exporter *exporter, uint32_t track)
     const region_vec *open = vec_at(&exporter->open_regions, track);
 
     return open->count ? vec_last(open)->stack_id : 0;
-}
-
-static void on_end(void *context, const struct region *region)
-{
-    struct exporter *exporter = context;
-    struct rocpd_ids *ids = &exporter->ids;
-    struct rocpd_owner owner = rocpd_owner(ids, ids->run->tracks.items[region->track].process);
-    region_vec *open = &exporter->open_regions.items[region->track];
-    int64_t event = event_of(exporter, region);
-
-    ROCPD_ADD(&ids->file, ROCPD_REGION, cell_number(owner.node), cell_number(owner.process),
-              cell_number(rocpd_thread(ids, region->track)), rocpd_time(ids, region->start),
-              rocpd_time(ids, region->end), cell_number(rocpd_label(ids, region->label).name),
-              cell_number(event));
-    if (unlikely(region->extras))
-        add_region_extras(exporter, region);
-    if (unlikely(region->how != REGION_CLOSED))
-        ROCPD_ADD(&ids->file, ROCPD_ARG, cell_number(event), cell_number(vec_last(open)->arguments),
-                  cell_constant("bool"),
-                  cell_constant(region->how == REGION_CUT ? "cut" : "left_open"),
-                  cell_constant("true"));
-    open->count--;
-    exporter->health.regions_cut += region->how == REGION_CUT;
 }
 
 /* A sample takes its name from its track, so a thread has one of those for each name. */
@@ -174,6 +163,88 @@ static void add_sample(struct exporter *exporter, uint32_t index, uint32_t name,
     }
     ROCPD_ADD(&ids->file, ROCPD_SAMPLE, cell_number(id), rocpd_time(ids, time), cell_number(event),
               extra);
+}
+
+/* A sample inside the call. */
+static int64_t add_in_call(struct exporter *exporter, const struct region *call,
+                           const char *category, const char *name, uint64_t time, uint64_t flow)
+{
+    struct rocpd_ids *ids = &exporter->ids;
+    int64_t event = rocpd_event(ids, rocpd_string(ids, category), ++exporter->last_stack_id,
+                                innermost_region(exporter, call->track), flow);
+
+    add_sample(exporter, call->track, rocpd_string(ids, name), time, event, cell_constant("{}"));
+    return event;
+}
+
+static void add_message(void *context, const struct region *call, const struct message *message)
+{
+    struct exporter *exporter = context;
+    int64_t event =
+        add_in_call(exporter, call, MESSAGE_CATEGORY, message->name, message->time, message->flow);
+
+    for (size_t i = 0; i < message->arguments.count; i++)
+        add_argument(&exporter->ids.file, event, (int64_t)i, &message->arguments.items[i]);
+}
+
+static void add_traffic(void *context, const struct region *call,
+                        const struct traffic_total *traffic)
+{
+    struct exporter *exporter = context;
+    struct rocpd_ids *ids = &exporter->ids;
+    uint32_t process = ids->run->tracks.items[call->track].process;
+    uint32_t *counter =
+        vec_at(&exporter->traffic_counters, (size_t)process * TRAFFIC_IDS + traffic->id);
+    int64_t event = add_in_call(exporter, call, TRAFFIC_CATEGORY, traffic->name, traffic->time, 0);
+
+    if (!*counter)
+        *counter = add_counter(ids, process, rocpd_agent(ids, process, GPU_NO_DEVICE),
+                               &(struct label){.name = traffic->name, .unit = "bytes"},
+                               rocpd_string(ids, TRAFFIC_CATEGORY), false);
+    ROCPD_ADD(&ids->file, ROCPD_PMC_EVENT, cell_number(event), cell_number(*counter),
+              cell_real((double)traffic->bytes));
+}
+
+static void add_exchanges(struct exporter *exporter, const struct region *call)
+{
+    static const struct exchange_writer writer = {add_message, add_traffic};
+    struct exchange_arguments arguments;
+
+    exchanges_end_call(&exporter->exchanges, call, &writer, exporter, &arguments);
+
+    struct open_region *own = vec_last(&exporter->open_regions.items[call->track]);
+    for (size_t i = 0; i < arguments.count; i++)
+        add_argument(&exporter->ids.file, own->event, own->arguments++, &arguments.items[i]);
+}
+
+static void on_early_exchanges(void *context, const struct region *region)
+{
+    exchanges_hold(&((struct exporter *)context)->exchanges, region);
+}
+
+static void on_end(void *context, const struct region *region)
+{
+    struct exporter *exporter = context;
+    struct rocpd_ids *ids = &exporter->ids;
+    struct rocpd_owner owner = rocpd_owner(ids, ids->run->tracks.items[region->track].process);
+    region_vec *open = &exporter->open_regions.items[region->track];
+    int64_t event = event_of(exporter, region);
+
+    ROCPD_ADD(&ids->file, ROCPD_REGION, cell_number(owner.node), cell_number(owner.process),
+              cell_number(rocpd_thread(ids, region->track)), rocpd_time(ids, region->start),
+              rocpd_time(ids, region->end), cell_number(rocpd_label(ids, region->label).name),
+              cell_number(event));
+    if (unlikely(region->extras))
+        add_region_extras(exporter, region);
+    if (unlikely(exchanges_may_end(&exporter->exchanges, region)))
+        add_exchanges(exporter, region);
+    if (unlikely(region->how != REGION_CLOSED))
+        ROCPD_ADD(&ids->file, ROCPD_ARG, cell_number(event), cell_number(vec_last(open)->arguments),
+                  cell_constant("bool"),
+                  cell_constant(region->how == REGION_CUT ? "cut" : "left_open"),
+                  cell_constant("true"));
+    open->count--;
+    exporter->health.regions_cut += region->how == REGION_CUT;
 }
 
 static int64_t add_instant(struct exporter *exporter, const struct instant *instant)
@@ -277,9 +348,14 @@ static void add_metadata(struct exporter *exporter, const char *guid)
         {"sonde_complete", cell_number(exporter->health.is_complete)},
         {"sonde_events_lost", cell_number((int64_t)exporter->health.events_lost)},
     };
+    struct exchange_arguments clocks;
 
     for (size_t i = 0; i < ARRAY_SIZE(facts); i++)
         ROCPD_ADD(file, ROCPD_METADATA, cell_constant(facts[i].tag), facts[i].value);
+    exchanges_describe_clocks(run, &clocks);
+    for (size_t i = 0; i < clocks.count; i++)
+        ROCPD_ADD(file, ROCPD_METADATA, cell_constant(clocks.items[i].name),
+                  cell_number(clocks.items[i].whole));
     vec_each (label, &run->labels)
         if (label_is_switched_off(label))
             ROCPD_ADD(file, ROCPD_METADATA, cell_constant("sonde_switched_off"),
@@ -294,7 +370,8 @@ static void write_run(struct exporter *exporter, const struct selection *selecti
                                            on_sample,
                                            .mark = on_mark,
                                            .value = on_value,
-                                           .overflow = on_overflow};
+                                           .overflow = on_overflow,
+                                           .early_exchanges = on_early_exchanges};
     struct rocpd_ids *ids = &exporter->ids;
     struct run *run = ids->run;
     bool has_gpu_work = false;
@@ -319,7 +396,8 @@ static void write_run(struct exporter *exporter, const struct selection *selecti
 int timeline_write_rocpd(struct run *run, const struct selection *selection,
                          struct timeline_style style, const char *path)
 {
-    struct exporter exporter = {.ids = {.run = run, .is_rocprof = style.is_rocprof}};
+    struct exporter exporter = {.ids = {.run = run, .is_rocprof = style.is_rocprof},
+                                .exchanges = {run, selection, .is_rocprof = style.is_rocprof}};
     char *guid = guid_of(run, selection);
     int status = rocpd_file_open(&exporter.ids.file, path, guid);
 
@@ -333,6 +411,8 @@ int timeline_write_rocpd(struct run *run, const struct selection *selection,
         vec_free(open);
     vec_free(&exporter.open_regions);
     vec_free(&exporter.sample_events);
+    vec_free(&exporter.traffic_counters);
+    exchanges_free(&exporter.exchanges);
     map_free(&exporter.tracks);
     map_free(&exporter.counters);
     free(guid);

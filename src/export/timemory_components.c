@@ -76,6 +76,8 @@ const struct component components[] = {
      .tree = TREE_ALL_SAMPLES},
     {NAMED("sampling_overflow"), 0, FORM_COUNTERS, "Events, from samples on a counter's overflow",
      .tree = TREE_OVERFLOWS},
+    {NAMED("comm_data"), 0, FORM_TRAFFIC, "Bytes that calls moved between ranks",
+     .tree = TREE_TRAFFIC},
 };
 
 const size_t component_count = ARRAY_SIZE(components);
@@ -106,6 +108,8 @@ enum quantity component_quantity(const struct component *component)
     switch (component->form) {
     case FORM_TIME:
         return QUANTITY_TIME;
+    case FORM_TRAFFIC:
+        return QUANTITY_MEMORY;
     case FORM_SHARE:
     case FORM_UTILIZATION:
         return QUANTITY_PERCENT;
@@ -145,7 +149,7 @@ metric_vec component_metrics(const struct component *component, const struct run
     enum component_form form = component->form;
     metric_vec metrics = {0};
 
-    if (form == FORM_TIME || form == FORM_SHARE || form == FORM_CALLS) {
+    if (form == FORM_TIME || form == FORM_SHARE || form == FORM_CALLS || form == FORM_TRAFFIC) {
         vec_push(&metrics,
                  (struct metric){component->name, form, component_quantity(component), 0});
     } else if (form == FORM_COUNTERS) {

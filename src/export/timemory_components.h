@@ -12,6 +12,7 @@ enum component_form {
     FORM_WITH_RATE,   /* that, and the same by wall time */
     FORM_UTILIZATION, /* CPU time as a share of wall time */
     FORM_LEVEL,       /* the highest reading */
+    FORM_TRAFFIC,     /* the bytes in the rows, of which only sums are kept */
     FORM_COUNTERS,    /* how much each CPU counter grew */
 };
 

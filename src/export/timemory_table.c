@@ -82,6 +82,14 @@ static struct figures sum_alone(uint64_t count, double sum)
     return (struct figures){(int64_t)count, {sum, NAN, NAN, NAN, NAN, NAN, NAN}};
 }
 
+static struct figures sum_and_mean(const struct tally *tally, double unit)
+{
+    struct figures figures = sum_alone(tally->count, (double)tally->sum / unit);
+
+    figures.of[FIGURE_MEAN] = tally_mean(tally) / unit;
+    return figures;
+}
+
 static struct figures figures_of(const struct tally *tally, int64_t sum, double unit)
 {
     double mean = tally_mean(tally) / unit, variance = tally_variance(tally) / unit / unit;
@@ -132,6 +140,9 @@ static struct cell cell_of(const struct timemory_column *column, const struct ca
         same = sum_alone(totals->inclusive.count, (double)totals->highest_level / unit);
         same.of[FIGURE_MAX] = same.of[FIGURE_SUM];
         return (struct cell){same, same};
+    case FORM_TRAFFIC:
+        return (struct cell){sum_and_mean(&totals->inclusive, unit),
+                             sum_and_mean(&totals->exclusive, unit)};
     case FORM_SHARE:
         unit = (double)MAX(thread_ns[node->thread], 1) / 100;
         break;

@@ -1,0 +1,9 @@
+/* Messages as marks with an arrow between them, the totals of traffic, and the clocks' error. */
+#pragma once
+
+#include "export/pftrace_events.h"
+
+/* Comes before the call's end, which takes the arguments. */
+void pftrace_put_exchanges(struct pftrace_exporter *exporter, const struct region *call,
+                           struct exchange_arguments *arguments);
+void pftrace_put_clock_error(struct pftrace_exporter *exporter);
