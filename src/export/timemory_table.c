@@ -59,6 +59,8 @@ static struct timemory_column column_for(const struct metric *metric,
     const struct number_style *style = is_memory ? &options->memory : &options->time;
     struct timemory_column column = {*metric, "%", 1, style->precision, style->scientific};
 
+    /* As in rocprof-sys, or small messages would come to 0.000 MB. */
+    column.scientific |= metric->form == FORM_TRAFFIC;
     switch (metric->quantity) {
     case QUANTITY_COUNT:
         return (struct timemory_column){*metric, {0}, 1, COUNT_DECIMALS, false};

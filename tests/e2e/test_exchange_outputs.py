@@ -5,6 +5,7 @@ import sqlite3
 from contextlib import closing
 
 import pytest
+from mpis import EACH_MPI
 from support import ARROWS, COUNTERS, Sonde, query, succeed
 
 RANK_OF = """(select cast(substr(p.name, instr(p.name, 'rank ') + 5) as int) from thread_track k
@@ -115,6 +116,19 @@ def test_ranks_are_in_order_and_no_arrow_points_back_in_time(sonde, build):
         "select name from process where name glob '*rank*' order by upid",
         "select id from flow",
     ) == [[["exchange_ring (rank 1)"], ["exchange_ring (rank 2)"]], []]
+
+
+@EACH_MPI
+def test_a_real_job_has_an_arrow_for_each_message(sonde, build, mpi):
+    run = sonde.run(mpi.build(build, "mpi/neighbours.c"), before=mpi.launcher(3))
+    (messages,) = query(run.trace, MESSAGES)
+
+    assert sorted(messages) == sorted(
+        [str(rank), str((rank + tag) % 3), call, "MPI_Waitall", "MPI_COMM_WORLD", str(tag)]
+        + ["10", total]
+        for rank in range(3)
+        for call, tag, total in [("MPI_Isend", 1, "120"), ("MPI_Send", 2, "40")]
+    )
 
 
 def traffic_by_rank(folder):
