@@ -72,14 +72,27 @@ static const char *extension_of(const char *name)
     return difference ? difference : strrchr(base, '.') ? strrchr(base, '.') : "";
 }
 
+/* Where outputs must have a fixed place, they go above the recording, which no run overwrites. */
+static bool writes_into_run_folder(const struct settings *settings)
+{
+    return !settings->is_rocprof && setting_is_on(settings, SETTING_TIME_OUTPUT);
+}
+
 static char *folder_for(const struct writing *writing, const struct run_process *process)
 {
-    char *pattern = client_root_pattern(writing->settings);
+    char *pattern = client_root_pattern(writing->settings), *folder;
     const struct path_facts facts = facts_of(writing, process);
-    char *folder = is_inner_rank(writing, process) && names_the_rank(pattern)
-                       ? path_keys_expand(pattern, writing->settings, &facts)
-                       : must_strdup(writing->folder);
 
+    if (is_inner_rank(writing, process) && names_the_rank(pattern)) {
+        char *root = path_keys_expand(pattern, writing->settings, &facts);
+
+        folder = writes_into_run_folder(writing->settings)
+                     ? must_format("%s/%s", root, basename(writing->folder))
+                     : must_strdup(root);
+        free(root);
+    } else {
+        folder = must_strdup(writing->folder);
+    }
     free(pattern);
     return folder;
 }
@@ -430,9 +443,7 @@ int run_outputs_write(const struct settings *settings, const char *folder)
     int status = run_open(&writing.run, folder = from_here(folder));
     if (status)
         return status;
-    /* Where outputs must have a fixed place, they go above the recording, which no run overwrites.
-     */
-    if (!settings->is_rocprof && setting_is_on(settings, SETTING_TIME_OUTPUT))
+    if (writes_into_run_folder(settings))
         writing.folder = must_strdup(folder);
     else
         writing.folder = strchr(folder, '/')
