@@ -47,6 +47,15 @@ static json_t *health(const struct profile *profile)
                   {"overhead_percent", real(health->overhead_percent)}, {"unavailable", notes});
 }
 
+static json_t *clocks(const struct clock_fit *fit)
+{
+    if (fit->nodes < 2)
+        return json_null();
+    return OBJECT({"nodes", count(fit->nodes)},
+                  {"error_s", fit->nodes_unbounded ? json_null() : seconds(fit->error_ns)},
+                  {"early_s", seconds(fit->early_ns)});
+}
+
 static json_t *process_row(const void *item)
 {
     const struct run_process *process = item;
@@ -336,6 +345,7 @@ void export_json(const struct profile *profile, FILE *out)
                       {"signal", outcome->signal ? json_integer(outcome->signal) : json_null()}));
     put_member(out, "has_timeline", json_boolean(!run->is_folded));
     put_member(out, "health", health(profile));
+    put_member(out, "clocks", clocks(&run->clocks));
     PUT_ROWS(out, "processes", process_row, &run->processes);
     PUT_ROWS(out, "functions", run->has_waits ? function_row_with_waits : function_row,
              &profile->functions);

@@ -414,6 +414,15 @@ static void put_health_line(const struct page *page)
     free(line);
 }
 
+static void put_clocks(const struct page *page)
+{
+    char *line = clocks_describe(page->profile->run);
+
+    if (line)
+        put_line(page, false, "  %s", line);
+    free(line);
+}
+
 static void put_health(const struct page *page)
 {
     const struct health *health = &page->profile->health;
@@ -421,6 +430,7 @@ static void put_health(const struct page *page)
 
     fputc('\n', page->out);
     put_line(page, false, "  %s", text);
+    put_clocks(page);
     /* Only samples and waits are timed, so without them the bound says nothing. */
     if (health->overhead_percent >= LEAST_SHOWN_OVERHEAD)
         put_line(page, false, "  profiling took at least %s of the CPU time",
@@ -479,6 +489,7 @@ void export_summary(const struct profile *profile, const char *folder, const tex
     finding_vec findings = findings_of(profile);
     size_t gpu_lines = summary_lines(count_regions(profile, true), SUMMARY_REGION_ROWS) +
                        text_gpu_summary_lines(profile);
+    size_t table_lines = SUMMARY_TABLE_LINES - (profile->run->clocks.nodes > 1);
     size_t coverage_lines = profile->coverage.sites.count ? SUMMARY_COVERAGE_LINES : 0;
     /* Once functions are switched off, samples say more than regions. */
     size_t region_rows =
@@ -489,7 +500,7 @@ void export_summary(const struct profile *profile, const char *folder, const tex
                    coverage_lines + text_probe_lines(profile) +
                    MIN(profile->cpu_counters.count, 1) + text_finding_lines(&page, &findings) +
                    text_rank_summary_lines(profile);
-    size_t function_rows = SUMMARY_TABLE_LINES - MIN(taken, SUMMARY_TABLE_LINES);
+    size_t function_rows = table_lines - MIN(taken, table_lines);
     char *names = text_of_command(&(text_vec){files->items, MIN(files->count, SUMMARY_FILES), 0});
 
     put_heading(&page);
@@ -504,6 +515,7 @@ void export_summary(const struct profile *profile, const char *folder, const tex
     export_coverage_shares(profile, "  ", out);
     text_put_probes(&page, !had_budget);
     put_health_line(&page);
+    put_clocks(&page);
     put_line(&page, false, "  files in %s: %s%s", folder, names,
              files->count > SUMMARY_FILES ? " and more" : "");
     free(names);
