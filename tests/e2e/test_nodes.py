@@ -4,10 +4,11 @@ import json
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
-from mpis import EACH_MPI, MPICH
-from support import execute, finish, need, start, succeed, unavailable, wait_until
+from mpis import EACH_MPI, MPICH, OPEN_MPI
+from support import execute, finish, need, query, start, succeed, unavailable, wait_until
 
 # As ssh would, it takes a host and then a command. The shell stays, as process 1.
 NODE = """#!/bin/sh
@@ -90,6 +91,8 @@ def test_nodes_that_start_together_give_one_run(sonde, start_node, launcher):
     assert {path.stem for path in folder.glob("*.sonde")} == {"node1", "node2", "node3"}
     assert (folder / "trace.pftrace").exists()
     assert (ranks_of(run.report), run.health["complete"]) == (list(range(6)), True)
+    assert run.report["clocks"] == {"nodes": 3, "error_s": None, "early_s": 0}
+    assert "clocks of 3 nodes: error unknown" in succeed([sonde.path, "report", run.output])
 
 
 def test_the_last_node_writes_though_names_pids_and_times_of_day_mislead(sonde, start_node):
@@ -155,6 +158,76 @@ def test_a_dead_node_keeps_its_past_and_holds_nobody_up(sonde, build, start_node
     assert "rank 1 (1 of 2)" in succeed([sonde.path, "report", run.output])
 
 
+def launcher_on_two_nodes(mpi, node_script):
+    hosts = "127.0.0.2,127.0.0.3"
+    if mpi is MPICH:
+        options = f"-launcher ssh -launcher-exec {node_script} -hosts {hosts} -iface lo"
+        options += " -genv UCX_TLS self,tcp -genv UCX_NET_DEVICES lo"
+    else:
+        options = f"--allow-run-as-root --bind-to none -H {hosts}"
+        for name, value in {
+            "plm_rsh_agent": node_script,
+            "plm_rsh_no_tree_spawn": 1,
+            "orte_leave_session_attached": 1,
+            "pml": "ob1",
+            "btl": "self,tcp",
+            "btl_tcp_if_include": "lo",
+            "oob_tcp_if_include": "lo",
+            "mpi_yield_when_idle": 1,
+        }.items():
+            options += f" --mca {name} {value}"
+    return [mpi.launcher(2)[0], *options.split(), "-n", "2"]
+
+
+def calls_in_trace(run):
+    """For each rank, the start and end of each exchange."""
+    statement = """select ts, ts + dur from slice s join thread_track t on t.id = s.track_id
+        join thread using (utid) join process p using (upid)
+        where s.name = 'MPI_Sendrecv_replace' and p.name glob '*(rank {})' order by ts"""
+    (trace,) = run.output.glob("*/trace.pftrace")
+    tables = query(trace, statement.format(0), statement.format(1))
+    return [[(int(start), int(end)) for start, end in table] for table in tables]
+
+
+def shifts_from_true_time(rank, calls):
+    """For each call, the least and the most by which the trace's clock can be ahead."""
+    lines = Path(f"times-{rank}").read_text().splitlines()
+    true_times = [map(int, line.split()) for line in lines]
+    return [
+        (end - after, start - before)
+        for (start, end), (before, after) in zip(calls, true_times, strict=True)
+    ]
+
+
+@EACH_MPI
+def test_a_real_job_on_nodes_with_wrong_clocks_has_one_timeline(sonde, build, node_script, mpi):
+    wrong_clock = build("wrong_clock.c", "-shared", "-fPIC")
+    script = f'[ "$(hostname)" = node3 ] && export LD_PRELOAD={wrong_clock}; exec "$@"'
+    Path("rank").write_text(script)
+    run = sonde.run(
+        mpi.build(build, "job_ranks.c"),
+        before=[*launcher_on_two_nodes(mpi, node_script), "sh", "rank"],
+    )
+
+    assert (run.result.returncode, run.result.stderr.count("files in")) == (0, 1), run.result.stderr
+    hosts = {row["rank"]: row["host"] for row in run.report["processes"]}
+    assert hosts == {0: "node2", 1: "node3"}
+    assert (run.calls["MPI_Sendrecv_replace"], run.health["complete"]) == (40, True)
+    assert run.report["clocks"]["early_s"] == 0
+    assert "clocks of 2 nodes are aligned by their messages, to within" in run.result.stderr
+
+    calls = calls_in_trace(run)
+    for (start, end), (other_start, other_end) in zip(*calls, strict=True):
+        assert end >= other_start and other_end >= start
+    error_ns = run.report["clocks"]["error_s"] * 1e9
+    shifts = [shifts_from_true_time(rank, calls[rank]) for rank in range(2)]
+    for (least, most), (other_least, other_most) in zip(*shifts, strict=True):
+        assert max(least - other_most, other_least - most) <= error_ns
+
+    report = [sonde.path, "report", run.output, "--format=json"]
+    assert succeed([*mpi.launcher(2), *report]) == succeed(report)
+
+
 @EACH_MPI
 def test_ranks_inside_one_launch_have_their_numbers_and_files(sonde, scratch, mpi):
     tool = [sonde.prefix / "bin/rocprof-sys-run", "-o", "out/%rank%", "--rank-filter-output", "1-2"]
@@ -182,3 +255,25 @@ def test_a_second_launch_keeps_the_files_of_each_rank(sonde, scratch):
     assert set(scratch.glob("out/**/trace.pftrace")) == {
         scratch / f"out/{rank}/{run}/trace.pftrace" for rank in range(2) for run in runs
     }
+
+
+@pytest.mark.parametrize(
+    ("mpi", "fate", "is_outside"),
+    [(OPEN_MPI, "kill", True), (OPEN_MPI, "abort", False), (MPICH, "kill", False)],
+    ids=["openmpi-kill-outside", "openmpi-abort", "mpich-kill"],
+)
+def test_a_job_that_fails_leaves_a_readable_run(sonde, build, mpi, fate, is_outside):
+    program = mpi.build(build, "job_ranks.c"), fate
+    launcher = mpi.launcher(2)
+    if mpi is OPEN_MPI:
+        launcher += ["--mca", "odls_base_sigkill_timeout", "0"]
+    run = sonde.run(*launcher, *program) if is_outside else sonde.run(*program, before=launcher)
+
+    def finished_report():
+        report = run.read_report()
+        return "the end of the recording" not in str(report["health"]) and report
+
+    report = wait_until(finished_report)
+    assert run.result.returncode != 0
+    assert ranks_of(report) == [0, 1]
+    assert {row["name"]: row["calls"] for row in report["regions"]}["MPI_Sendrecv_replace"] == 40
