@@ -28,6 +28,7 @@ from harness import (
     show,
 )
 from locks import locks
+from mpi import mpi
 from openmp import openmp
 from presets import presets
 from ranks import ranks
@@ -240,7 +241,7 @@ def memory() -> None:
 def main() -> None:
     every = [regions, samples, startup, reading, rocpd, memory, locks, presets]
     every += [calls, patched, planning, budget, gpu, gpu_counters, ranks]
-    every += [openmp]
+    every += [mpi, openmp]
     benchmarks = {one.__name__.replace("_", "-"): one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")

@@ -1,7 +1,6 @@
 """MPI calls from C, under both ABIs. traffic.c makes the calls that are added up here."""
 
 from mpis import EACH_MPI, MPICH
-from support import query
 
 INT = 4
 # Calls and bytes of all three ranks. Bytes are those sent plus those received.
@@ -83,9 +82,8 @@ def test_calls_and_bytes_are_exact(sonde, build, mpi):
 
 
 @EACH_MPI
-def test_threads_and_polls_are_counted_and_polls_do_not_flood(sonde, build, mpi):
+def test_threads_and_polls_are_counted(sonde, build, mpi):
     run = traffic(sonde, build, mpi, 1, "threads", "polls")
-    (((slices,),),) = query(run.trace, "select count(*) from slice where name = 'MPI_Test'")
 
     assert totals(run) == {
         "Init_thread": (1, 0),
@@ -96,7 +94,22 @@ def test_threads_and_polls_are_counted_and_polls_do_not_flood(sonde, build, mpi)
         "Test": (int(run.result.stdout), 5 * INT),
         "Finalize": (1, 0),
     }
-    assert int(slices) < 200
+
+
+def test_polls_do_not_flood_the_trace(sonde, build):
+    run = traffic(sonde, build, MPICH, 1, "polls")
+
+    assert run.calls["MPI_Test"] > 20000
+    assert run.trace.stat().st_size < 20000
+
+
+def test_what_is_not_followed_has_a_note(sonde, build):
+    run = traffic(sonde, build, MPICH, 1, "gaps")
+    failed, persistent = sorted(note["why"] for note in run.notes("MPI"))[::-1]
+
+    assert "returned an error" in failed
+    assert "persistent collectives" in persistent
+    assert totals(run)["Bcast_c"] == (1, 3 * INT)
 
 
 def test_tracing_can_be_turned_off(sonde, build):

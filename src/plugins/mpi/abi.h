@@ -17,11 +17,15 @@ struct abi {
 };
 
 #define ABI_OF_OPEN_MPI \
-    {.any_source = -1, .proc_null = -2, .root = -4, .cartesian = 1, .graph = 2, .in_place = 1}
+    { \
+        .any_source = -1, .proc_null = -2, .root = -4, .cartesian = 1, .graph = 2, .in_place = 1 \
+    }
 #define ABI_OF_MPICH \
-    {.is_mpich = true, .any_source = -2, .proc_null = -1, .root = -3, .cartesian = 2, .graph = 1, \
-     .in_place = UINTPTR_MAX, .status_ignore = 1, .world = 0x44000000, .self = 0x44000001, \
-     .comm_null = 0x04000000, .no_op = 0x5800000e}
+    { \
+        .is_mpich = true, .any_source = -2, .proc_null = -1, .root = -3, .cartesian = 2, \
+        .graph = 1, .in_place = UINTPTR_MAX, .status_ignore = 1, .world = 0x44000000, \
+        .self = 0x44000001, .comm_null = 0x04000000, .no_op = 0x5800000e \
+    }
 
 struct open_mpi_status {
     int source, tag, error, cancelled;
@@ -51,5 +55,6 @@ static inline struct status status_of_mpich(const struct mpich_status *status)
 {
     uint64_t high = status->high_bytes_and_cancelled;
 
-    return (struct status){status->source, status->tag, high >> 1 << 32 | status->low_bytes, high & 1};
+    return (struct status){status->source, status->tag, high >> 1 << 32 | status->low_bytes,
+                           high & 1};
 }

@@ -4,15 +4,17 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "plugins/forward/series.h"
 #include "plugins/mpi/groups.h"
-#include "plugins/mpi/polls.h"
 
 /* What MPI gives for "other error" in Open MPI; in MPICH it is an error too. */
 #define NO_SUCH_FUNCTION 16
 
-typedef int c_function(mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word);
-typedef void fortran_function(mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word,
-                              mpi_word, mpi_word, mpi_word, mpi_word, mpi_word);
+typedef int c_function(mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word,
+                       mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word);
+typedef void fortran_function(mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word,
+                              mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word, mpi_word,
+                              mpi_word, mpi_word);
 
 static _Atomic bool is_tracing;
 static _Atomic uint32_t names[MPI_FUNCTION_COUNT];
@@ -50,15 +52,27 @@ static uint32_t name_of(enum function_id id)
     return name;
 }
 
-static void note_unfollowed(void)
-{
-    static bool has_noted;
+enum gap { GAP_UNFOLLOWED, GAP_OTHER_JOB, GAP_FAILED, GAP_COUNT };
 
-    if (!has_noted)
-        mpi.runtime->note(false, "some MPI messages",
-                          "MPI_Isendrecv and partitioned messages are timed, but not followed",
-                          "use MPI_Isend and MPI_Irecv where peers and bytes matter");
-    has_noted = true;
+static __attribute__((cold)) void note_once(enum gap gap)
+{
+    static const char *const texts[GAP_COUNT][3] = {
+        [GAP_UNFOLLOWED] = {"some MPI messages",
+                            "MPI_Isendrecv, partitioned messages and persistent collectives are "
+                            "timed, but not followed",
+                            "use the plain non-blocking calls where peers and bytes matter"},
+        [GAP_OTHER_JOB] = {"MPI messages between jobs",
+                           "the program spawns or connects to another job, whose ranks are "
+                           "numbered from 0 too",
+                           "start all ranks with one mpirun"},
+        [GAP_FAILED] = {"bytes and matching of some MPI messages",
+                        "a receive or a wait returned an error", "correct that error"},
+    };
+    static bool has_noted[GAP_COUNT];
+
+    if (!has_noted[gap])
+        mpi.runtime->note(false, texts[gap][0], texts[gap][1], texts[gap][2]);
+    has_noted[gap] = true;
 }
 
 static inline void work_out_exchanges(struct call *call)
@@ -90,7 +104,10 @@ static inline void work_out_exchanges(struct call *call)
                                          .bytes = call_bytes(call, &function->sends)});
         break;
     case CALL_UNFOLLOWED:
-        note_unfollowed();
+        note_once(GAP_UNFOLLOWED);
+        break;
+    case CALL_OTHER_JOB:
+        note_once(GAP_OTHER_JOB);
         break;
     default:
         break;
@@ -125,9 +142,19 @@ static inline int make(struct call *call, void *next)
             messages_settle(call);
         else if (!result)
             work_out_exchanges(call);
+        if (unlikely(result) && function->status && function->kind != CALL_READ)
+            note_once(GAP_FAILED);
         library_unlock();
     }
     return result;
+}
+
+/* Gives the site of the call that ends the series. */
+static inline uint64_t end_polls_at(const void *caller)
+{
+    if (series_count)
+        series_send(mpi.runtime);
+    return mpi.runtime->site(caller);
 }
 
 static HOT int trace(enum function_id id, void *next, mpi_word *arguments, const void *caller)
@@ -145,16 +172,18 @@ static HOT int trace(enum function_id id, void *next, mpi_word *arguments, const
         uint64_t start = runtime->tick();
 
         result = make(&call, next);
-        if (call_is_idle(&call)) {
-            polls_add(name_of(id), caller, start);
-        } else {
-            polls_flush();
-            runtime->whole_call(name_of(id), runtime->site(caller), start, call.exchanges,
-                                call.exchange_count);
+        if (!call_is_idle(&call)) {
+            uint64_t site = end_polls_at(caller);
+
+            runtime->whole_call(name_of(id), site, start, call.exchanges, call.exchange_count);
+        } else if (runtime->is_recorded()) {
+            series_add(runtime, (struct poll){call.function->name, CATEGORY_MPI, caller}, start,
+                       runtime->tick());
         }
     } else {
-        polls_flush();
-        runtime->begin_at(name_of(id), runtime->site(caller));
+        uint64_t site = end_polls_at(caller);
+
+        runtime->begin_at(name_of(id), site);
         result = make(&call, next);
         for (size_t i = 0; i + 1 < call.exchange_count; i++)
             runtime->exchange(&call.exchanges[i]);
@@ -168,8 +197,8 @@ static HOT int trace(enum function_id id, void *next, mpi_word *arguments, const
     return result;
 }
 
-static __attribute__((cold)) int initialize(enum function_id id, void *next, const mpi_word *arguments,
-                                            const void *caller)
+static __attribute__((cold)) int initialize(enum function_id id, void *next,
+                                            const mpi_word *arguments, const void *caller)
 {
     const struct sonde_runtime *runtime = sonde_runtime ? sonde_runtime(WIRE_VERSION) : NULL;
 
@@ -181,12 +210,13 @@ static __attribute__((cold)) int initialize(enum function_id id, void *next, con
         return pass_on(next, arguments);
     }
     mpi.runtime = runtime;
-    runtime->begin_at(name_of(id), runtime->site(caller));
+
+    uint64_t site = runtime->site(caller);
+    runtime->begin_at(name_of(id), site);
 
     int result = pass_on(next, arguments), saved_errno = errno;
     if (!result && library_open(next)) {
         groups_start();
-        polls_start();
         is_tracing = true;
     }
     runtime->end();
@@ -206,7 +236,8 @@ HOT int call_from_c(enum function_id id, void *next, mpi_word *arguments, const 
 
     thread.frame = arguments;
     caller = thread.fortran_caller ? thread.fortran_caller : caller;
-    int result = is_tracing ? trace(id, next, arguments, caller) : initialize(id, next, arguments, caller);
+    int result =
+        is_tracing ? trace(id, next, arguments, caller) : initialize(id, next, arguments, caller);
     if (kind == CALL_FINALIZE && !result)
         is_tracing = false;
     thread.frame = NULL;

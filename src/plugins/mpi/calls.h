@@ -38,7 +38,9 @@ static inline mpi_word call_handle(const struct call *call, uint8_t at)
 
 static inline int64_t call_count(const struct call *call, uint8_t at)
 {
-    return !at ? 1 : call->function->has_large_counts ? (int64_t)call->arguments[at] : call_int(call, at);
+    return !at                                ? 1
+           : call->function->has_large_counts ? (int64_t)call->arguments[at]
+                                              : call_int(call, at);
 }
 
 static inline uint64_t call_bytes(const struct call *call, const struct side *side)

@@ -1,6 +1,6 @@
 /*
- * Collectives and one-sided access. A collective's bytes are those of this rank's own buffers, which
- * do not depend on MPI's algorithm, nor on whether they are in place.
+ * Collectives and one-sided access. A collective's bytes are those of this rank's own buffers,
+ * which do not depend on MPI's algorithm, nor on whether they are in place.
  */
 #include "plugins/mpi/groups.h"
 
@@ -46,7 +46,8 @@ static int64_t count_for(const struct call *call, const struct side *side, size_
                                             : ((const int *)counts)[partner];
 }
 
-static uint64_t own_share(const struct call *call, const struct group *group, const struct side *side)
+static uint64_t own_share(const struct call *call, const struct group *group,
+                          const struct side *side)
 {
     return library_bytes(count_for(call, side, group->rank), call->arguments[side->type]);
 }
@@ -98,7 +99,8 @@ static void measure(const struct call *call, struct group *group, bool gives, bo
     }
     exchange->received_bytes = gets ? size_of(call, group, receives) : 0;
     if (is_in_place)
-        exchange->bytes = sends->spread == ONCE ? own_share(call, group, receives) : exchange->received_bytes;
+        exchange->bytes =
+            sends->spread == ONCE ? own_share(call, group, receives) : exchange->received_bytes;
     else
         exchange->bytes = gives ? size_of(call, group, sends) : 0;
 }
@@ -111,8 +113,10 @@ void collectives_exchange(struct call *call)
     if (!group)
         return;
 
-    struct exchange exchange = {.kind = EXCHANGE_COLLECTIVE, .peer = EXCHANGE_NO_PEER,
-                                .group = group->id, .order = group->collectives++};
+    struct exchange exchange = {.kind = EXCHANGE_COLLECTIVE,
+                                .peer = EXCHANGE_NO_PEER,
+                                .group = group->id,
+                                .order = group->collectives++};
     int root = call_int(call, function->root);
     bool is_root = root == (group->is_inter ? mpi.abi.root : (int)group->rank);
     bool is_leaf = root >= 0;
@@ -129,7 +133,8 @@ void collectives_exchange(struct call *call)
 
     /* With nothing to move, MPI returns at once. */
     bool is_empty = function->sends.count && !exchange.bytes && !exchange.received_bytes;
-    exchange.tag = function->request || group->is_inter || is_empty ? COLLECTIVE_LOOSE : function->flow;
+    exchange.tag =
+        function->request || group->is_inter || is_empty ? COLLECTIVE_LOOSE : function->flow;
     call_add(call, exchange);
 }
 

@@ -1,6 +1,6 @@
 /*
- * The symbols that the program calls. Fortran's libraries pass each call on to MPI_X or PMPI_X, with
- * C's handles, so both of those are traced, and a Fortran entry only keeps who called it.
+ * The symbols that the program calls. Fortran's libraries pass each call on to MPI_X or PMPI_X,
+ * with C's handles, so both of those are traced, and a Fortran entry only keeps who called it.
  */
 #include "plugins/mpi/calls.h"
 #include "runtime/unseen.h"
@@ -20,7 +20,8 @@
 #define LIST_13(type) LIST_12(type), type a13
 
 const struct function mpi_functions[] = {
-#define FUNCTION(Name, lower, arity, of_kind, ...) {"MPI_" #Name, .kind = CALL_##of_kind, __VA_ARGS__},
+#define FUNCTION(Name, lower, arity, of_kind, ...) \
+    {"MPI_" #Name, .kind = CALL_##of_kind, __VA_ARGS__},
 #define COUNTED(Name, lower, arity, of_kind, ...) \
     FUNCTION(Name, , , of_kind, __VA_ARGS__) \
     FUNCTION(Name##_c, , , of_kind, .has_large_counts = true, __VA_ARGS__)
@@ -59,11 +60,12 @@ static __attribute__((noinline, cold)) void *find(void *_Atomic *kept, const cha
 
 /* Fortran adds the error code, and the length of each string. */
 #define FORTRAN_ENTRY(symbol, arity) \
-    UNSEEN(void, symbol, LIST_##arity(mpi_word), mpi_word code, mpi_word length, mpi_word second_length) \
+    UNSEEN(void, symbol, LIST_##arity(mpi_word), mpi_word code, mpi_word length, \
+           mpi_word second_length) \
     { \
         static void *_Atomic next; \
         mpi_word arguments[1 + MOST_FORTRAN_PARAMETERS] = {0, LIST_##arity(), code, length, \
-                                                       second_length}; \
+                                                           second_length}; \
         call_from_fortran(NEXT(symbol), arguments, __builtin_return_address(0)); \
     }
 

@@ -9,6 +9,7 @@ typedef uintptr_t mpi_word;
 enum function_kind {
     CALL_TIMED,
     CALL_UNFOLLOWED, /* it moves data, of which nothing is recorded */
+    CALL_OTHER_JOB,
     CALL_INIT,
     CALL_SESSION,
     CALL_FINALIZE,

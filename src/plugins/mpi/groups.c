@@ -1,6 +1,6 @@
 /*
- * A communicator's number is a hash of its members, its parent's number, and how many the parent has
- * had. MPI makes every member create them in the same order, so they agree without a message.
+ * A communicator's number is a hash of its members, its parent's number, and how many the parent
+ * has had. MPI makes every member create them in the same order, so they agree without a message.
  */
 #include "plugins/mpi/groups.h"
 
@@ -228,7 +228,8 @@ void groups_add_made(const struct call *call)
     int saved_errno = errno;
     mpi_word handle = handle_at(call->arguments[function->made], 0);
     bool is_member = handle != mpi.abi.comm_null;
-    struct group *group = is_member && function->kind == CALL_DERIVE ? ask_for_members(handle) : NULL;
+    struct group *group =
+        is_member && function->kind == CALL_DERIVE ? ask_for_members(handle) : NULL;
 
     library_lock();
     struct group *parent = function->comm ? groups_find(call) : NULL;
@@ -237,7 +238,8 @@ void groups_add_made(const struct call *call)
     if (function->kind == CALL_COPY)
         group = copy_of(parent);
 
-    uint64_t id = group ? hash_bytes(group->runs, group->run_count * sizeof(*group->runs), seed) : 0;
+    uint64_t id =
+        group ? hash_bytes(group->runs, group->run_count * sizeof(*group->runs), seed) : 0;
     if (group && !parent) {
         uint64_t earlier = word_map_get(&orphans, id);
 

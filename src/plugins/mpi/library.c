@@ -80,7 +80,8 @@ bool library_open(const void *init)
         char why[512];
 
         snprintf(why, sizeof(why), "%s has neither Open MPI's ABI nor MPICH's", place.dli_fname);
-        mpi.runtime->note(false, "MPI calls", why, "run with Open MPI, or an MPI of the MPICH family");
+        mpi.runtime->note(false, "MPI calls", why,
+                          "run with Open MPI, or an MPI of the MPICH family");
         return false;
     }
     mpi.Query_thread(&level);

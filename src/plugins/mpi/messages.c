@@ -64,7 +64,8 @@ static void keep(const struct call *call, uint8_t at, const struct pending *valu
 
 static struct exchange message_of(const struct group *group, uint32_t kind, int peer, int tag)
 {
-    return (struct exchange){.kind = kind, .peer = group_peer(group, peer), .tag = tag, .group = group->id};
+    return (struct exchange){
+        .kind = kind, .peer = group_peer(group, peer), .tag = tag, .group = group->id};
 }
 
 static bool has_peer(const struct call *call, const struct side *side)
@@ -75,7 +76,8 @@ static bool has_peer(const struct call *call, const struct side *side)
 static struct exchange send_of(const struct call *call, const struct group *group)
 {
     const struct side *side = &call->function->sends;
-    struct exchange send = message_of(group, EXCHANGE_SEND, call_int(call, side->peer), call_int(call, side->tag));
+    struct exchange send =
+        message_of(group, EXCHANGE_SEND, call_int(call, side->peer), call_int(call, side->tag));
 
     send.bytes = call_bytes(call, side);
     return send;
@@ -148,8 +150,9 @@ void messages_prepare(struct call *call)
     if (!group || (!sends && !has_peer(call, &function->receives)))
         return;
 
-    struct pending pending = sends ? (struct pending){.exchange = send_of(call, group), .group = group}
-                                   : receive_of(call, group);
+    struct pending pending =
+        sends ? (struct pending){.exchange = send_of(call, group), .group = group}
+              : receive_of(call, group);
     pending.is_persistent = true;
     keep(call, function->request, &pending);
 }
@@ -193,7 +196,8 @@ HOT void messages_claim(struct call *call)
 
     call->claims = call->few_claims;
     if (length > FEW_REQUESTS) {
-        call->heap = malloc(length * (sizeof(struct exchange) + sizeof(*statuses) + sizeof(mpi_word)));
+        call->heap =
+            malloc(length * (sizeof(struct exchange) + sizeof(*statuses) + sizeof(mpi_word)));
         if (!call->heap) {
             mpi.runtime->lost(length);
             return;
@@ -212,7 +216,8 @@ HOT void messages_claim(struct call *call)
             call->length = length;
         }
     }
-    if (call->length && function->status && call->arguments[function->status] == mpi.abi.status_ignore)
+    if (call->length && function->status &&
+        call->arguments[function->status] == mpi.abi.status_ignore)
         call->arguments[function->status] = (mpi_word)statuses;
 }
 

@@ -6,7 +6,8 @@
 
 static bool grow(struct word_map *map)
 {
-    struct word_map larger = {.capacity = MAX(2 * map->capacity, FIRST_CAPACITY), .count = map->count};
+    struct word_map larger = {.capacity = MAX(2 * map->capacity, FIRST_CAPACITY),
+                              .count = map->count};
 
     larger.entries = calloc(larger.capacity, sizeof(*larger.entries));
     if (!larger.entries)

@@ -6,7 +6,7 @@
 struct word_map {
     struct word_entry {
         uint64_t key, value;
-    } *entries;
+    } * entries;
     size_t capacity, count;
 };
 

@@ -1,4 +1,5 @@
-/* Three ranks with known traffic, in the parts that the arguments name. test_mpi.py has the sums. */
+/* Three ranks with known traffic, in the parts that the arguments name. test_mpi.py has the sums.
+ */
 #include <mpi.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -195,6 +196,21 @@ static void mistakes(void)
     CHECK(MPI_Bsend(out, 1, MPI_DATATYPE_NULL, 0, 0, WORLD) != MPI_SUCCESS);
 }
 
+static void gaps(void)
+{
+    MPI_Request request;
+
+    MPI_Comm_set_errhandler(WORLD, MPI_ERRORS_RETURN);
+    MPI_Issend(out, 2, MPI_INT, rank, 14, WORLD, &request);
+    MPI_Request_free(&request);
+    CHECK(MPI_Recv(in, 1, MPI_INT, rank, 14, WORLD, MPI_STATUS_IGNORE) != MPI_SUCCESS);
+#if MPI_VERSION >= 4
+    MPI_Allreduce_init(out, in, 1, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &request);
+    MPI_Request_free(&request);
+    MPI_Bcast_c(in, 3, MPI_INT, 0, WORLD);
+#endif
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
@@ -208,7 +224,8 @@ int main(int argc, char **argv)
                  {"files", files},
                  {"polls", polls},
                  {"threads", threads},
-                 {"mistakes", mistakes}};
+                 {"mistakes", mistakes},
+                 {"gaps", gaps}};
     int level = strcmp(argv[1], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE;
 
     MPI_Init_thread(&argc, &argv, level, &level);
