@@ -114,7 +114,7 @@ static inline void work_out_exchanges(struct call *call)
     }
 }
 
-static inline int make(struct call *call, void *next)
+static inline __attribute__((always_inline)) int make(struct call *call, void *next)
 {
     const struct function *function = call->function;
     mpi_word *arguments = call->arguments;

@@ -56,9 +56,14 @@ static inline bool call_is_idle(const struct call *call)
     return flag && call->has_succeeded && !*(const int *)call->arguments[flag];
 }
 
+static inline struct exchange *call_new_exchange(struct call *call)
+{
+    return &call->exchanges[call->exchange_count++];
+}
+
 static inline void call_add(struct call *call, struct exchange exchange)
 {
-    call->exchanges[call->exchange_count++] = exchange;
+    *call_new_exchange(call) = exchange;
 }
 
 /*

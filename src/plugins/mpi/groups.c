@@ -13,6 +13,7 @@
 #define MOST_CHANNELS (128 * KIB)
 #define WORLD_ID 1
 
+struct group *groups_world;
 static struct word_map by_handle;
 static struct word_map orphans; /* how many have been made with no parent, by members and tag */
 static size_t channel_count;
@@ -27,7 +28,7 @@ static size_t size_with(size_t run_count)
     return sizeof(struct group) + run_count * (sizeof(struct rank_run) + sizeof(uint32_t));
 }
 
-HOT uint32_t group_job_rank(const struct group *group, uint32_t member)
+uint32_t group_search_rank(const struct group *group, uint32_t member)
 {
     const uint32_t *places = places_of(group);
     uint32_t low = 0, high = group->run_count;
@@ -40,7 +41,7 @@ HOT uint32_t group_job_rank(const struct group *group, uint32_t member)
     return group->runs[low].first + (member - places[low]) * (uint32_t)group->runs[low].step;
 }
 
-HOT struct group *groups_find(const struct call *call)
+struct group *groups_search(const struct call *call)
 {
     static bool has_noted;
     struct group *group = (void *)word_map_get(&by_handle, call_handle(call, call->function->comm));
@@ -256,7 +257,7 @@ struct group *groups_take(const struct call *call)
 {
     mpi_word address = call->arguments[call->function->taken];
 
-    if (!address)
+    if (!address || handle_at(address, 0) == mpi.abi.world)
         return NULL;
     library_lock();
     struct group *group = (void *)word_map_get(&by_handle, handle_at(address, 0));
@@ -287,6 +288,7 @@ void groups_start(void)
     if (world)
         world->rank = (uint32_t)rank;
     announce(mpi.abi.world, world, WORLD_ID, "MPI_COMM_WORLD");
+    groups_world = (void *)word_map_get(&by_handle, mpi.abi.world);
     announce(mpi.abi.self, group_of_runs(&(struct rank_run){(uint32_t)rank, 1, 1}, 1),
              hash_word(~(uint64_t)rank), "MPI_COMM_SELF");
 }

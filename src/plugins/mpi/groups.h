@@ -29,13 +29,26 @@ struct group *groups_take(const struct call *call);
 void groups_end_freeing(const struct call *call, struct group *group);
 
 /* These need it. NULL, with a note, for a communicator that we did not see made. */
-struct group *groups_find(const struct call *call);
+struct group *groups_search(const struct call *call);
 void group_release(struct group *group);
-uint32_t group_job_rank(const struct group *group, uint32_t member);
+uint32_t group_search_rank(const struct group *group, uint32_t member);
 
 /* Gives the order of the next message of a channel, and counts it. */
 uint64_t group_count_message(struct group *group, const struct exchange *message);
 void group_uncount_message(struct group *group, const struct exchange *message);
+
+extern struct group *groups_world;
+
+static inline struct group *groups_find(const struct call *call)
+{
+    return call_handle(call, call->function->comm) == mpi.abi.world ? groups_world : groups_search(call);
+}
+
+static inline uint32_t group_job_rank(const struct group *group, uint32_t member)
+{
+    return group->run_count == 1 ? group->runs->first + member * (uint32_t)group->runs->step
+                                 : group_search_rank(group, member);
+}
 
 static inline uint32_t group_peer(const struct group *group, int peer)
 {

@@ -62,7 +62,7 @@ static void keep(const struct call *call, uint8_t at, const struct pending *valu
                handle_at(call->arguments[at], 0), pending);
 }
 
-static struct exchange message_of(const struct group *group, uint32_t kind, int peer, int tag)
+static inline struct exchange message_of(const struct group *group, uint32_t kind, int peer, int tag)
 {
     return (struct exchange){
         .kind = kind, .peer = group_peer(group, peer), .tag = tag, .group = group->id};
@@ -73,7 +73,7 @@ static bool has_peer(const struct call *call, const struct side *side)
     return side->peer && call_int(call, side->peer) != mpi.abi.proc_null;
 }
 
-static struct exchange send_of(const struct call *call, const struct group *group)
+static inline struct exchange send_of(const struct call *call, const struct group *group)
 {
     const struct side *side = &call->function->sends;
     struct exchange send =
@@ -95,13 +95,12 @@ static struct pending receive_of(const struct call *call, struct group *group)
     };
 }
 
-static struct exchange count_received(struct group *group, struct status status)
+/* In place, since copying what was just written stalls the CPU. */
+static inline void count_received(struct exchange *receive, struct group *group, struct status status)
 {
-    struct exchange receive = message_of(group, EXCHANGE_RECEIVE, status.source, status.tag);
-
-    receive.bytes = status.bytes;
-    receive.order = group_count_message(group, &receive);
-    return receive;
+    *receive = message_of(group, EXCHANGE_RECEIVE, status.source, status.tag);
+    receive->bytes = status.bytes;
+    receive->order = group_count_message(group, receive);
 }
 
 static void post(struct pending *pending)
@@ -111,7 +110,7 @@ static void post(struct pending *pending)
         pending->exchange.order = group_count_message(pending->group, &pending->exchange);
 }
 
-static struct status status_of(const struct call *call, size_t index)
+static inline struct status status_of(const struct call *call, size_t index)
 {
     return library_status(call->arguments[call->function->status], index);
 }
@@ -124,10 +123,10 @@ HOT void messages_exchange(struct call *call)
     if (!group)
         return;
     if (has_peer(call, &function->sends)) {
-        struct exchange send = send_of(call, group);
+        struct exchange *send = call_new_exchange(call);
 
-        send.order = group_count_message(group, &send);
-        call_add(call, send);
+        *send = send_of(call, group);
+        send->order = group_count_message(group, send);
     }
     if (!has_peer(call, &function->receives))
         return;
@@ -137,7 +136,7 @@ HOT void messages_exchange(struct call *call)
         post(&receive);
         keep(call, function->request, &receive);
     } else {
-        call_add(call, count_received(group, status_of(call, 0)));
+        count_received(call_new_exchange(call), group, status_of(call, 0));
     }
 }
 
@@ -160,12 +159,12 @@ void messages_prepare(struct call *call)
 void messages_match(struct call *call)
 {
     struct group *group = call_is_idle(call) ? NULL : groups_find(call);
+    struct pending message = {.group = group, .is_active = true};
 
-    if (group && status_of(call, 0).source != mpi.abi.proc_null)
-        keep(call, call->function->made,
-             &(struct pending){.exchange = count_received(group, status_of(call, 0)),
-                               .group = group,
-                               .is_active = true});
+    if (!group || status_of(call, 0).source == mpi.abi.proc_null)
+        return;
+    count_received(&message.exchange, group, status_of(call, 0));
+    keep(call, call->function->made, &message);
 }
 
 void messages_read_file(struct call *call)
@@ -248,7 +247,7 @@ static void finish(struct call *call, struct pending *pending, size_t status_ind
         if (!pending->has_wildcard)
             withdraw(pending);
     } else if (pending->has_wildcard) {
-        call_add(call, count_received(pending->group, status));
+        count_received(call_new_exchange(call), pending->group, status);
     } else if (pending->exchange.kind != EXCHANGE_SEND) {
         pending->exchange.bytes = status.bytes;
         call_add(call, pending->exchange);
