@@ -52,6 +52,15 @@ TRAFFIC = {
     "File_close": (3, 0),
     "Bsend": (6, 0),
 }
+# Messages and ints. Each rank gives the next 27 and 247, beside what only some pairs have.
+PAIRS = {
+    (0, 0): (2, 3),
+    (0, 1): (27 + 11, 247 + 251),
+    (0, 2): (3, 42),
+    (1, 0): (1, 2),
+    (1, 2): (27, 247),
+    (2, 0): (27 + 2, 247 + 13),
+}
 PARTS = "blocking nonblocking collectives communicators one_sided files mistakes".split()
 
 
@@ -77,6 +86,10 @@ def test_calls_and_bytes_are_exact(sonde, build, mpi):
     run = traffic(sonde, build, mpi, 3, *PARTS)
 
     assert totals(run) == TRAFFIC
+    assert {
+        (pair["from"], pair["to"]): (pair["messages"], pair["bytes"] / INT)
+        for pair in run.report["traffic"]
+    } == PAIRS
     assert run.health["complete"]
     assert not run.notes("MPI")
 

@@ -41,7 +41,8 @@ extern struct group *groups_world;
 
 static inline struct group *groups_find(const struct call *call)
 {
-    return call_handle(call, call->function->comm) == mpi.abi.world ? groups_world : groups_search(call);
+    return call_handle(call, call->function->comm) == mpi.abi.world ? groups_world
+                                                                    : groups_search(call);
 }
 
 static inline uint32_t group_job_rank(const struct group *group, uint32_t member)

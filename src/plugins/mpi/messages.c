@@ -62,7 +62,8 @@ static void keep(const struct call *call, uint8_t at, const struct pending *valu
                handle_at(call->arguments[at], 0), pending);
 }
 
-static inline struct exchange message_of(const struct group *group, uint32_t kind, int peer, int tag)
+static inline struct exchange message_of(const struct group *group, uint32_t kind, int peer,
+                                         int tag)
 {
     return (struct exchange){
         .kind = kind, .peer = group_peer(group, peer), .tag = tag, .group = group->id};
@@ -96,7 +97,8 @@ static struct pending receive_of(const struct call *call, struct group *group)
 }
 
 /* In place, since copying what was just written stalls the CPU. */
-static inline void count_received(struct exchange *receive, struct group *group, struct status status)
+static inline void count_received(struct exchange *receive, struct group *group,
+                                  struct status status)
 {
     *receive = message_of(group, EXCHANGE_RECEIVE, status.source, status.tag);
     receive->bytes = status.bytes;
