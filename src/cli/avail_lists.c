@@ -242,8 +242,9 @@ static void print_components(const struct avail_request *request)
             if_asked(request, DESCRIPTION, "DESCRIPTION"),
             if_asked(request, CATEGORY_COLUMN, "CATEGORY"));
     for (const struct component *one = components; one < components + component_count; one++) {
-        const char *category =
-            one->tree == TREE_REGIONS || one->tree == TREE_TRAFFIC ? "regions" : "sampling";
+        const char *category = one->tree == TREE_REGIONS   ? "regions"
+                               : one->tree == TREE_TRAFFIC ? "parallel"
+                                                           : "sampling";
 
         if (is_kept(request, one->id, if_asked(request, DESCRIPTION, one->description), "component",
                     category))
