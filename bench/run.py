@@ -27,6 +27,7 @@ from harness import (
     run,
     show,
 )
+from lammps_ranks import lammps_ranks
 from locks import locks
 from mpi import mpi
 from openmp import openmp
@@ -240,7 +241,7 @@ def memory() -> None:
 
 def main() -> None:
     every = [regions, samples, startup, reading, rocpd, memory, locks, presets]
-    every += [calls, patched, planning, budget, gpu, gpu_counters, ranks]
+    every += [calls, patched, planning, budget, gpu, gpu_counters, ranks, lammps_ranks]
     every += [mpi, openmp]
     benchmarks = {one.__name__.replace("_", "-"): one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):

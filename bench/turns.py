@@ -1,4 +1,4 @@
-"""Times two programs in short turns on one CPU, so that a machine's moods touch both alike."""
+"""Times two programs in short turns on the same CPUs, so that noise touches both alike."""
 
 import os
 import select
@@ -18,11 +18,12 @@ class Contestant:
     """A program that writes a line to NAME.pipe before the part to be timed, and one after it."""
 
     def __init__(self, name: str, launcher: Command, command: Command) -> None:
-        pipe, cpu = Path(f"{name}.pipe"), max(os.sched_getaffinity(0))
+        pipe = Path(f"{name}.pipe")
         pipe.unlink(missing_ok=True)
         os.mkfifo(pipe)
         self.pipe = os.open(pipe, os.O_RDWR)
-        script = f'echo $$ > {name}.pid; exec taskset -c {cpu} "$@"'
+        Path(f"{name}.pid").unlink(missing_ok=True)
+        script = f'echo $$ >> {name}.pid; exec {self.placement()} "$@"'
         self.process = subprocess.Popen(
             [str(word) for word in (*launcher, "sh", "-c", script, "sh", *command)],
             stdin=subprocess.DEVNULL,
@@ -31,23 +32,30 @@ class Contestant:
         )
         if not self.hears_within(PATIENCE_S):
             sys.exit(f"{command[0]} never began its work")
-        self.pid = int(Path(f"{name}.pid").read_text())
-        os.kill(self.pid, signal.SIGSTOP)
+        self.pids = [int(pid) for pid in Path(f"{name}.pid").read_text().split()]
+        self.send(signal.SIGSTOP)
         self.seconds = 0.0
         self.is_done = False
+
+    def placement(self) -> str:
+        return f"taskset -c {max(os.sched_getaffinity(0))}"
+
+    def send(self, number: signal.Signals) -> None:
+        for pid in self.pids:
+            os.kill(pid, number)
 
     def hears_within(self, seconds: float) -> bool:
         return bool(select.select([self.pipe], [], [], seconds)[0] and os.read(self.pipe, 64))
 
     def take_turn(self) -> None:
         began = time.perf_counter()
-        os.kill(self.pid, signal.SIGCONT)
+        self.send(signal.SIGCONT)
         self.is_done = self.hears_within(TURN_S)
-        os.kill(self.pid, signal.SIGSTOP)
+        self.send(signal.SIGSTOP)
         self.seconds += time.perf_counter() - began
 
     def finish(self) -> float:
-        os.kill(self.pid, signal.SIGCONT)
+        self.send(signal.SIGCONT)
         if self.process.wait():
             sys.exit(f"{self.process.args!r} failed")
         os.close(self.pipe)
