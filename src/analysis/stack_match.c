@@ -79,6 +79,15 @@ static size_t find_frame(const struct stack_match *match, const struct run *run,
     return NOWHERE;
 }
 
+/* Where the stack enters MPI's libraries, those for Fortran included. */
+static size_t find_mpi(const struct stack_match *match, const struct run *run, size_t first)
+{
+    for (size_t at = first; at < match->frames.count; at++)
+        if (is_in_module(run, match->frames.items[at].function, "libmpi"))
+            return at;
+    return NOWHERE;
+}
+
 /* The frames up to the region's are passed. A region that has left the stack passes none. */
 static void match_region(struct stack_match *match, const struct run *run, uint32_t path,
                          const struct label *region)
@@ -93,7 +102,12 @@ static void match_region(struct stack_match *match, const struct run *run, uint3
     }
 
     size_t at = find_frame(match, run, first, region);
-    if (at != NOWHERE) {
+    size_t entry = region->category == CATEGORY_MPI ? find_mpi(match, run, first) : NOWHERE;
+    if (entry < at) {
+        /* The call's own frame is behind Fortran's, or gone after a tail call. */
+        vec_push(&match->gaps, (struct frame_gap){path, first, entry});
+        match->first_inside = at == NOWHERE ? entry : at + 1;
+    } else if (at != NOWHERE) {
         vec_push(&match->gaps, (struct frame_gap){path, first, at + is_loop});
         match->first_inside = at + 1;
     } else if (!region->site) {
