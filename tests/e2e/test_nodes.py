@@ -217,8 +217,8 @@ def test_a_real_job_on_nodes_with_wrong_clocks_has_one_timeline(sonde, build, no
     assert "clocks of 2 nodes are aligned by their messages, to within" in run.result.stderr
 
     calls = calls_in_trace(run)
-    for (start, end), (other_start, other_end) in zip(*calls, strict=True):
-        assert end >= other_start and other_end >= start
+    for (sent, received), (other_sent, other_received) in zip(*calls, strict=True):
+        assert received >= other_sent and other_received >= sent
     error_ns = run.report["clocks"]["error_s"] * 1e9
     shifts = [shifts_from_true_time(rank, calls[rank]) for rank in range(2)]
     for (least, most), (other_least, other_most) in zip(*shifts, strict=True):

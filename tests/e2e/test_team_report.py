@@ -92,6 +92,17 @@ def test_real_recordings_give_the_same(sonde, build, flags):
     same_report(sonde, MPICH.launcher(2), "run")
 
 
+def test_findings_about_threads_in_other_members_files_are_the_same(sonde, build):
+    modes = [["meets"], ["contends", "locked"], ["shares_one_cpu", 3, "busy"]]
+    Path("run").mkdir()
+    for index, words in enumerate(modes):
+        run = sonde.run(build("locks.c"), *words)
+        shutil.copy(run.recording, f"run/{index}.sonde")
+    findings = same_json(sonde, MPICH.launcher(3), "run")["findings"]
+
+    assert {"lock_contention", "oversubscription"} <= {finding["kind"] for finding in findings}
+
+
 @pytest.mark.parametrize(
     ("block_kind", "stderr"),
     [(2, ""), (1, ALONE + "definitions were lost from the recording\n")],

@@ -1,4 +1,5 @@
-/* Preloaded, it gives Sonde a node's bad clock: 5 s behind, and 0.05% fast. Programs keep theirs. */
+/* Preloaded, it gives Sonde a node's bad clock: 5 s behind, and 0.05% fast. Programs keep theirs.
+ */
 #include <errno.h>
 #include <stdint.h>
 #include <string.h>
@@ -15,7 +16,7 @@ int clock_gettime(clockid_t clock, struct timespec *time)
     static int64_t first_ns;
     int status = (int)syscall(SYS_clock_gettime, clock, time);
 
-    if (status || strncmp(program_invocation_short_name, "sonde", strlen("sonde")))
+    if (status || strncmp(program_invocation_short_name, "sonde", strlen("sonde")) != 0)
         return status;
 
     int64_t ns = time->tv_sec * NS_PER_S + time->tv_nsec;
