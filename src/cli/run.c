@@ -95,7 +95,7 @@ static int start(struct settings *settings, const struct preset *preset, char **
         return complain();
     if (is_quiet(settings))
         progress_silence();
-    else
+    if (job_prints_notes(settings))
         run_notes_print(settings, preset);
     return record(settings, program, obstacle, ending);
 }

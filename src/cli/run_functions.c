@@ -67,8 +67,7 @@ static PRINTF_LIKE(2, 3) void note(const struct settings *settings, const char *
     va_list args;
 
     va_start(args, format);
-    if (setting_number(settings, SETTING_VERBOSE) >= 0 &&
-        !job_is_filtered_out(settings, SETTING_RANK_FILTER_LOGS))
+    if (job_prints_notes(settings))
         text_put_line(stderr, SIZE_MAX, format, args);
     va_end(args);
 }

@@ -108,6 +108,16 @@ bool job_is_filtered_out(const struct settings *settings, enum setting_id filter
     return is_out;
 }
 
+bool job_prints_notes(const struct settings *settings)
+{
+    double verbosity = setting_number(settings, SETTING_VERBOSE);
+
+    if (verbosity < 0 || job_is_filtered_out(settings, SETTING_RANK_FILTER_LOGS))
+        return false;
+    return verbosity >= 1 || *setting_text(settings, SETTING_RANK_FILTER_LOGS) ||
+           rank_of(launcher_kind_of(environ), settings) <= 0;
+}
+
 static bool has_a_folder_each(const struct settings *settings)
 {
     const char *path = setting_text(settings, SETTING_OUTPUT_PATH);

@@ -25,5 +25,7 @@ int job_check_filters(const struct settings *settings);
 /* Whether RANK_FILTER_OUTPUT or RANK_FILTER_LOGS leaves out this launcher. Never if it has no rank.
  */
 bool job_is_filtered_out(const struct settings *settings, enum setting_id filter);
+/* Notes on the settings are alike in all ranks, so the first prints them, unless more are asked. */
+bool job_prints_notes(const struct settings *settings);
 /* Anyone can reach an abstract socket, so both ends check who is at the other. */
 bool job_peer_is_us(int fd);

@@ -78,6 +78,13 @@ def test_filters_choose_who_writes_and_who_prints(job, sonde, scratch, settings,
     assert sorted(process["rank"] for process in run.report["processes"]) == list(RANKS)
 
 
+@pytest.mark.parametrize(("logs", "printing"), [("", [0]), ("1-2", [1, 2])])
+def test_a_note_about_the_settings_comes_once(job, logs, printing):
+    printed = job(SAMPLING_FREQ=10, USE_SAMPLING=False, RANK_FILTER_LOGS=logs)
+
+    assert [rank for rank in RANKS if "FREQ is set, but" in printed[rank]] == printing
+
+
 def test_a_filter_on_a_missing_variable_is_refused(sonde):
     flags = ["--rank-filter-id", "NO_SUCH_RANK", "--rank-filter-output", "0"]
     result = sonde.run("true", flags=flags).result
