@@ -17,7 +17,7 @@
 #define LEAST_TRACK_SHARE 0.25
 /* Without samples, lateness below this share of the wait for a CPU is put down to that wait. */
 #define QUEUE_NOISE_SHARE 0.4
-#define STANDARD_ERRORS 2
+#define STANDARD_ERRORS 3
 
 /* All the lateness for one call site. */
 struct late_site {
@@ -51,7 +51,7 @@ struct ledger {
     VEC(struct account) accounts;
     struct map site_links, account_links;
     struct subjects subjects;
-    uint64_t *queued_ns; /* by track */
+    uint64_t *run_ns, *queued_ns; /* by track */
 };
 
 /* Each part has its own stacks, so sites are told apart by what those mean. */
@@ -247,6 +247,28 @@ static double keep_causes(suspect_vec *suspects, double shown_ns)
     return sum_ns;
 }
 
+/* The mean over the site's tracks, each by its lateness. */
+static double mean_of_late(const struct ledger *ledger, const struct late_site *site,
+                           const uint64_t *ns_by_track)
+{
+    double ns = 0;
+
+    vec_each (id, &site->accounts) {
+        const struct account *account = &ledger->accounts.items[*id];
+
+        ns += (double)ns_by_track[account->track] * account->ns / site->sum_ns;
+    }
+    return ns;
+}
+
+/* Samples count CPU time, and lateness also has the time that this work queued for a CPU. */
+static double sampled_share(const struct ledger *ledger, const struct late_site *site)
+{
+    double run_ns = mean_of_late(ledger, site, ledger->run_ns);
+
+    return run_ns > 0 ? run_ns / (run_ns + mean_of_late(ledger, site, ledger->queued_ns)) : 1;
+}
+
 /* False if they do not explain the lateness. */
 static bool blame_suspects(struct ledger *ledger, const struct late_site *site, bool are_sampled)
 {
@@ -255,7 +277,8 @@ static bool blame_suspects(struct ledger *ledger, const struct late_site *site, 
 
     vec_each (suspect, &suspects)
         shown_ns += suspect->ns;
-    if (shown_ns < LEAST_EXPLAINED_SHARE * site->sum_ns ||
+    if (shown_ns < LEAST_EXPLAINED_SHARE * site->sum_ns *
+                       (are_sampled ? sampled_share(ledger, site) : 1) ||
         (are_sampled && shown_ns < STANDARD_ERRORS * sqrt(site->variance_ns2))) {
         vec_free(&suspects);
         return false;
@@ -284,13 +307,8 @@ static bool blame_suspects(struct ledger *ledger, const struct late_site *site, 
 /* Where others take the CPUs, even work comes out uneven, and no code is at fault. */
 static bool is_scheduler_noise(const struct ledger *ledger, const struct late_site *site)
 {
-    double queued_ns = 0;
+    double queued_ns = mean_of_late(ledger, site, ledger->queued_ns);
 
-    vec_each (id, &site->accounts) {
-        const struct account *account = &ledger->accounts.items[*id];
-
-        queued_ns += (double)ledger->queued_ns[account->track] * account->ns / site->sum_ns;
-    }
     return site->gain_ns < (ledger->run->sample_period_ns ? 1 : QUEUE_NOISE_SHARE) * queued_ns;
 }
 
@@ -321,13 +339,17 @@ void delays_find(struct parallel *parallel, const struct profile *profile,
         vec_free(&excesses);
     }
     ledger.queued_ns = must_calloc(given->run->tracks.count + 1, sizeof(uint64_t));
-    vec_each (span, &given->run->affinities)
+    ledger.run_ns = must_calloc(given->run->tracks.count + 1, sizeof(uint64_t));
+    vec_each (span, &given->run->affinities) {
+        ledger.run_ns[span->track] += span->run_ns;
         ledger.queued_ns[span->track] += span->queued_ns;
+    }
     vec_each (site, &ledger.sites) {
         blame(&ledger, site);
         vec_free(&site->accounts);
         vec_free(&site->excesses);
     }
+    free(ledger.run_ns);
     free(ledger.queued_ns);
     subjects_free(&ledger.subjects);
     vec_free(&spans);
