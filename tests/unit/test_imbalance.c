@@ -258,7 +258,7 @@ static void write_job(struct job *job)
     }
     call_on_all(job, INIT);
     for (uint32_t step = 0; step < job->steps; step++) {
-        half_step(job, SLOW, (job->late + job->rotates * step) % job->ranks,
+        half_step(job, SLOW, (job->late + job->rotates * step) % MAX(job->ranks, 1),
                   MAX(job->late_count, 1), job->slow_ns);
         if (job->other_ns)
             half_step(job, OTHER, 0, 1, job->other_ns);

@@ -112,10 +112,10 @@ static void add_up_sites(struct ledger *ledger, const lateness_vec *all, uint64_
 {
     vec_each (lateness, all) {
         uint32_t id = account_of(ledger, lateness);
-        struct account *account = &ledger->accounts.items[id];
+        struct account *account = vec_at(&ledger->accounts, id);
 
         account->ns += lateness->gain_ns;
-        ledger->sites.items[account->site].sum_ns += lateness->gain_ns;
+        vec_at(&ledger->sites, account->site)->sum_ns += lateness->gain_ns;
     }
     vec_each (site, &ledger->sites) {
         site->gain_ns =
@@ -126,9 +126,11 @@ static void add_up_sites(struct ledger *ledger, const lateness_vec *all, uint64_
     }
 }
 
-static struct late_site *site_with(const struct ledger *ledger, uint32_t account)
+static struct late_site *site_with(struct ledger *ledger, uint32_t account)
 {
-    return &ledger->sites.items[ledger->accounts.items[account].site];
+    uint32_t site = vec_at(&ledger->accounts, account)->site;
+
+    return vec_at(&ledger->sites, site);
 }
 
 /* The weights make the late span less the early one come to the gain. */
