@@ -32,6 +32,8 @@ def test_regions_are_under_the_executable_and_metrics_have_their_names(traced, b
     assert slices == [
         ["causal", "step done", "2", "100"],
         ["host", "regions", "0", "1"],
+        ["pthread", "pthread_create", "2", "1"],
+        ["pthread", "pthread_join", "2", "1"],
         ["user", "halfway", "2", "1"],
         ["user", "inner", "2", "1"],
         ["user", "outer", "1", "1"],
