@@ -75,6 +75,9 @@ void pftrace_put_clock_error(struct pftrace_exporter *exporter)
         return;
 
     size_t packet = pftrace_open_shared_packet(exporter, 0);
+    /* Otherwise Perfetto takes a bundle's time for one of a clock that the trace does not have. */
+    pb_number(out, PACKET_CLOCK, CLOCK_OF_TRACE);
+
     size_t bundle = pb_open(out, PACKET_CHROME_EVENTS);
     for (size_t i = 0; i < facts.count; i++) {
         size_t fact = pb_open(out, BUNDLE_METADATA);
