@@ -5,8 +5,9 @@ import sqlite3
 from contextlib import closing
 
 import pytest
-from mpis import EACH_MPI
+from mpis import EACH_MPI, MPICH
 from support import ARROWS, COUNTERS, Sonde, query, succeed
+from test_nodes import launcher_on_two_nodes, node_script  # noqa: F401
 
 RANK_OF = """(select cast(substr(p.name, instr(p.name, 'rank ') + 5) as int) from thread_track k
     join thread using (utid) join process p using (upid) where k.id = {0}.track_id)"""
@@ -129,6 +130,23 @@ def test_a_real_job_has_an_arrow_for_each_message(sonde, build, mpi):
         for rank in range(3)
         for call, tag, total in [("MPI_Isend", 1, "120"), ("MPI_Send", 2, "40")]
     )
+
+
+def test_arrows_cross_nodes_and_the_error_is_stated(sonde, build, node_script):  # noqa: F811
+    program = MPICH.build(build, "mpi/neighbours.c")
+    run = sonde.run(program, before=launcher_on_two_nodes(MPICH, node_script))
+    error_ns = round(run.report["clocks"]["error_s"] * 1e9)
+    arrows, facts = query(
+        run.export(),
+        "select count(*) from flow",
+        "select name, int_value from metadata where name glob '*sonde*'",
+    )
+    with closing(sqlite3.connect(run.export("--format", "rocpd"))) as database:
+        stored = dict(database.execute("select tag, value from rocpd_metadata"))
+
+    assert arrows == [["40"]]
+    assert dict(facts) == {"cr-sonde_clock_nodes": "2", "cr-sonde_clock_error_ns": str(error_ns)}
+    assert int(stored["sonde_clock_error_ns"]) == error_ns
 
 
 def traffic_by_rank(folder):
