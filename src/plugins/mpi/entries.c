@@ -45,10 +45,13 @@ static __attribute__((noinline, cold)) void *find(void *_Atomic *kept, const cha
 {
     void *found = unseen_next(name, caller);
 
-    return *kept = found ? found : find_in_any_module(name);
+    found = found ? found : find_in_any_module(name);
+    *kept = found;
+    return found;
 }
 
-#define NEXT(symbol) (likely(next) ? next : find(&next, #symbol, __builtin_return_address(0)))
+#define NEXT(symbol) \
+    (likely(next) ? atomic_load(&next) : find(&next, #symbol, __builtin_return_address(0)))
 
 #define C_ENTRY(symbol, Name, arity) \
     UNSEEN(int, symbol, LIST_##arity(mpi_word)) \

@@ -236,7 +236,7 @@ void groups_add_made(const struct call *call)
     struct group *parent = function->comm ? groups_find(call) : NULL;
     uint64_t seed = parent ? hash_word(parent->id) + parent->children++
                            : (uint32_t)call_int(call, function->sends.tag);
-    if (function->kind == CALL_COPY)
+    if (is_member && function->kind == CALL_COPY)
         group = copy_of(parent);
 
     uint64_t id =

@@ -248,7 +248,7 @@ static void finish(struct call *call, struct pending *pending, size_t status_ind
     if (pending->group && status.is_cancelled) {
         if (!pending->has_wildcard)
             withdraw(pending);
-    } else if (pending->has_wildcard) {
+    } else if (pending->group && pending->has_wildcard) {
         count_received(call_new_exchange(call), pending->group, status);
     } else if (pending->exchange.kind != EXCHANGE_SEND) {
         pending->exchange.bytes = status.bytes;

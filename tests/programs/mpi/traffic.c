@@ -13,6 +13,7 @@
 #define WORLD MPI_COMM_WORLD
 #define CHECK(condition) ((condition) ? (void)0 : fail(__LINE__))
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only MPI_Wait and MPI_Waitall. */
 static int rank, left, right;
 static int out[1024], in[1024];
 
@@ -57,7 +58,7 @@ static void nonblocking(void)
     int index;
 
     for (int i = 0; i < MANY; i++)
-        MPI_Irecv(in + 50 * i, 50, MPI_INT, i % 2 ? left : MPI_ANY_SOURCE, 100 + i, WORLD,
+        MPI_Irecv(in + 50L * i, 50, MPI_INT, i % 2 ? left : MPI_ANY_SOURCE, 100 + i, WORLD,
                   &requests[i]);
     for (int i = 0; i < MANY; i++)
         MPI_Isend(out, i + 1, MPI_INT, right, 100 + i, WORLD, &requests[MANY + i]);
@@ -240,3 +241,4 @@ int main(int argc, char **argv)
                 parts[i].run();
     return MPI_Finalize();
 }
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
