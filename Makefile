@@ -1,6 +1,7 @@
 # Shortcuts around CMake. BUILD names the build folder.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+TEST_JOBS ?= 3
 PREFIX ?= $(HOME)/.local
 MAKEFLAGS += --no-print-directory
 export PATH := $(abspath $(BUILD))/tools/bin:$(PATH)
@@ -19,8 +20,8 @@ demo: all
 test:
 	@scripts/setup build test
 	@$(MAKE) all CMAKE_FLAGS="-DSONDE_TESTS=ON $(CMAKE_FLAGS)"
-	cd $(BUILD) && ctest --output-on-failure
-	scripts/pytest tests/e2e $(PYTEST_FLAGS)
+	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
+	scripts/pytest tests/e2e -n $(TEST_JOBS) $(PYTEST_FLAGS)
 
 check:
 	@scripts/setup build check
