@@ -1,0 +1,1 @@
+"""The Python package of rocprof-sys, as a layer on the package `sonde`."""
