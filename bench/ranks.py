@@ -6,7 +6,7 @@ from pathlib import Path
 
 from harness import BUILD, HERE, MILLION, SONDE, Command, elapsed, has, medians, peak_kb, run, show
 
-RANKS, RANKS_ON_A_NODE, STEPS = 4096, 64, 256
+RANKS, RANKS_ON_A_NODE, STEPS = 4096, 64, 2000
 # A step has three regions, a sample, an amount, a value and three exchanges.
 EVENTS_IN_A_STEP = 12
 MPIRUN: Command = [

@@ -9,6 +9,9 @@
 #define MOST_CPUS 8192
 /* A span ends after about this long, and each later one is twice as long as the last. */
 #define FIRST_SPAN_NS NS_PER_S
+/* Each look takes time from a full node, so a thread is left alone for this part of its age. */
+#define REST_PART 10
+#define LONGEST_REST_NS NS_PER_S
 
 struct moment {
     uint64_t tick, run_ns, queued_ns;
@@ -23,6 +26,7 @@ struct open_span {
     struct moment first, last;
     uint64_t longest_ns;
     struct mask mask;
+    uint64_t seen_since_tick;
 };
 
 static void put_span(struct session *session, const struct thread *thread)
@@ -75,17 +79,26 @@ static bool read_thread(const struct session *session, const struct thread *thre
     return true;
 }
 
+static bool is_resting(const struct session *session, const struct open_span *span)
+{
+    const struct timebase *timebase = &session->timebase;
+    uint64_t age_ns = timebase_ns(timebase, span->last.tick - span->seen_since_tick);
+
+    return timebase_ns(timebase, session_tick(session) - span->last.tick) <
+           MIN(age_ns / REST_PART, LONGEST_REST_NS);
+}
+
 static void look_at(struct session *session, struct thread *thread)
 {
     struct open_span *span = thread->cpu_span;
     struct mask mask = {0};
     struct moment now;
 
-    if (!read_thread(session, thread, &now, &mask))
+    if ((span && is_resting(session, span)) || !read_thread(session, thread, &now, &mask))
         return;
     if (!span) {
         span = thread->cpu_span = must_calloc(1, sizeof(*span));
-        *span = (struct open_span){now, now, FIRST_SPAN_NS, mask};
+        *span = (struct open_span){now, now, FIRST_SPAN_NS, mask, now.tick};
         /* The kernel's counts begin with the thread, but go on through an exec. */
         if (thread->tid != thread->process->pid)
             span->first = (struct moment){

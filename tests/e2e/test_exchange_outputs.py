@@ -12,7 +12,8 @@ from test_nodes import launcher_on_two_nodes, node_script  # noqa: F401
 RANK_OF = """(select cast(substr(p.name, instr(p.name, 'rank ') + 5) as int) from thread_track k
     join thread using (utid) join process p using (upid) where k.id = {0}.track_id)"""
 MESSAGES = f"""select {RANK_OF.format("a")}, {RANK_OF.format("b")},
-    (select name from slice where id = a.parent_id), (select name from slice where id = b.parent_id),
+    (select name from slice where id = a.parent_id),
+    (select name from slice where id = b.parent_id),
     extract_arg(a.arg_set_id, 'debug.communicator'), extract_arg(a.arg_set_id, 'debug.tag'),
     count(*), sum(extract_arg(b.arg_set_id, 'debug.bytes'))
     from {ARROWS} where a.ts <= b.ts group by 1, 2, 3, 4, 5, 6 order by 8"""
@@ -24,7 +25,8 @@ RING = [
     ["0", "1", "start", "wait for all", "world", "5", "5000", "40000"],
 ]
 MARKS = "select name, count(*) from slice where category = 'message' group by 1 order by 1"
-TOTALS = f"""select p.name, t.name, cast(max(value) as int) from {COUNTERS} join process p using (upid)
+TOTALS = f"""select p.name, t.name, cast(max(value) as int)
+    from {COUNTERS} join process p using (upid)
     where t.name glob 'MPI *' group by 1, 2 order by 1, 2"""
 
 

@@ -47,6 +47,7 @@ def run_ranks(sonde, build, mpi, mode, late):
     ],
     ids=["libgomp", "libomp", "pthread"],
 )
+@pytest.mark.alone
 def test_a_late_thread(sonde, build, mode, late, compiler, call):
     run = run_threads(sonde, build, mode, late, compiler)
 
@@ -62,6 +63,7 @@ def test_a_late_thread(sonde, build, mode, late, compiler, call):
     [(OPEN_MPI, "allreduce", 1), (MPICH, "halo", 0)],
     ids=["allreduce", "halo"],
 )
+@pytest.mark.alone
 def test_a_late_rank(sonde, build, mpi, mode, late):
     run = run_ranks(sonde, build, mpi, mode, late)
     gain, *computing = printed(run)
@@ -83,6 +85,7 @@ def test_a_late_rank(sonde, build, mpi, mode, late):
     )
 
 
+@pytest.mark.alone
 def test_even_work_gets_no_more_blame_than_the_machine_made_true(sonde, build):
     for kind, run in [
         ("thread_imbalance", run_threads(sonde, build, "openmp", NOBODY)),

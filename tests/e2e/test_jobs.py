@@ -96,6 +96,7 @@ def test_ranks_that_never_came_and_settings_that_differ_are_mentioned(sonde):
     assert run.notes("the settings of some launchers")
 
 
+@pytest.mark.alone
 def test_the_recorder_outlives_the_launcher_that_started_it(sonde, build):
     run, ranks = sonde.new_run(), []
     for _ in range(2):

@@ -12,6 +12,7 @@ def share_of(stacks, wanted):
 
 @pytest.mark.parametrize("hertz", [250, 2000])
 @pytest.mark.parametrize("who", ["as started", "ordinary user", "perf denied"])
+@pytest.mark.alone
 def test_shares_match_the_programs_own_timers(sonde, build, who, hertz):
     before = {
         "as started": [],
@@ -42,6 +43,7 @@ def test_shares_match_the_programs_own_timers(sonde, build, who, hertz):
         assert run.health["samples"] >= 0.8 * hertz * (timed["large"] + timed["small"])
 
 
+@pytest.mark.alone
 def test_lammps_top_function_matches_its_pair_timer(sonde, scratch):
     melt = need_file("/usr/share/lammps/examples/melt/in.melt").read_text()
     (scratch / "in.melt").write_text(re.sub(r"(?m)^run\s+\d+", "run 1500", melt))
@@ -88,6 +90,7 @@ def test_awkward_frames_reach_the_root(sonde, build, compiler, mode, frames):
 
 
 @pytest.mark.parametrize("depth", [1000, 15000])
+@pytest.mark.alone
 def test_deep_stacks_are_whole(sonde, build, depth):
     run = sonde.run_unharmed(build("stacks.c"), "deep", depth, flags=["--cpu=10000"])
 
@@ -122,6 +125,7 @@ def test_a_threads_stack_has_none_of_our_frames(sonde, build):
     assert len(stack) == 4, "only glibc's clone and start_thread come before"
 
 
+@pytest.mark.alone
 def test_a_low_rate_gives_the_same_time(sonde, build):
     run = sonde.run_unharmed(build("resources.c"), "uses_known_amounts", flags=["--cpu=50"])
 
@@ -130,6 +134,7 @@ def test_a_low_rate_gives_the_same_time(sonde, build):
 
 
 @pytest.mark.parametrize("hertz", [250, 1000])
+@pytest.mark.alone
 def test_threads_that_live_less_than_a_period_get_their_share(sonde, build, hertz):
     run = sonde.run(build("threads.c"), "short_lives", flags=[f"--cpu={hertz}"])
 

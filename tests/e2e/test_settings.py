@@ -385,6 +385,7 @@ def test_windows_of_time(sonde, build, flags, expected):
     assert sorted(sonde.run(build("regions.c"), "each_second", flags=flags).calls) == expected
 
 
+@pytest.mark.alone
 def test_categories_and_threads_can_be_chosen(sonde, build):
     without = sonde.run(build("regions.c"), "known", flags=["--disable-categories", "user"])
     only = sonde.run(build("regions.c"), "known", flags=["--enable-categories", "user"])
