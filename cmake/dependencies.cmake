@@ -3,8 +3,9 @@ function(sonde_require name header library debian_package fedora_package)
   find_path(${name}_INCLUDE_DIR ${header})
   find_library(${name}_LIBRARY ${library})
   if(NOT ${name}_INCLUDE_DIR OR NOT ${name}_LIBRARY)
-    message(FATAL_ERROR "lib${library} and ${header} are needed. Install ${debian_package} (apt) "
-                        "or ${fedora_package} (dnf), or add their prefix to CMAKE_PREFIX_PATH.")
+    # Not fatal, so that one attempt names all that is missing.
+    message(SEND_ERROR "lib${library} and ${header} are needed. Install ${debian_package} (apt) "
+                       "or ${fedora_package} (dnf), or add their prefix to CMAKE_PREFIX_PATH.")
   endif()
   add_library(dependency::${name} UNKNOWN IMPORTED GLOBAL)
   set_target_properties(dependency::${name} PROPERTIES

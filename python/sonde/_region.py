@@ -1,0 +1,49 @@
+"""Named regions, as decorators and context managers."""
+
+from __future__ import annotations
+
+import types
+from collections.abc import Callable
+from typing import Any, overload
+
+from ._native import is_profiled, pop, push
+from ._scope import Function, Scope
+
+
+class Region(Scope):
+    """What `region(name)` gives. It may be kept and used again."""
+
+    def __init__(self, name: str) -> None:
+        if not isinstance(name, str):
+            raise TypeError(f"a region's name must be a str, not {type(name).__name__}")
+        self.name = name
+
+    def _begin(self) -> None:
+        push(self.name)
+
+    def _end(self) -> None:
+        pop(self.name)
+
+    def __call__(self, function: Function) -> Function:
+        # A wrapper hides the methods of other callables, which must not depend on the profiler.
+        if type(function) is types.FunctionType and not is_profiled():
+            return function
+        return super().__call__(function)
+
+
+@overload
+def region(name: str) -> Region: ...
+@overload
+def region(name: Function) -> Function: ...
+def region(name: str | Callable[..., Any]) -> Any:
+    """Times a part of the program: `with region("name")`, `@region("name")` or `@region`.
+
+    The last takes the function's qualified name. A decorated generator or coroutine is timed
+    only while it runs, and each time that it resumes counts as a call.
+    """
+    function = getattr(name, "__func__", name)
+    if callable(function):
+        return Region(getattr(function, "__qualname__", type(function).__qualname__))(
+            name  # type: ignore[type-var]
+        )
+    return Region(function)

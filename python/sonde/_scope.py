@@ -1,0 +1,150 @@
+"""Makes a context manager a decorator that is in force only while the function's own code runs.
+
+What the profiler keeps belongs to a thread. A generator or a coroutine gives its thread to other
+code at each yield or await, so the scope is left there, and entered again when it resumes.
+"""
+
+from __future__ import annotations
+
+import abc
+import functools
+import sys
+import threading
+import types
+from collections.abc import AsyncGenerator, Callable, Generator
+from typing import Any, TypeVar, cast
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+class _Thread(threading.local):
+    # The scopes of the decorated generator or coroutine that is running, outermost first.
+    scopes: list[Scope] | None = None
+
+
+_thread = _Thread()
+
+
+class Scope(abc.ABC):
+    """A context manager and decorator. It may be in force many times at once, on any threads."""
+
+    @abc.abstractmethod
+    def _begin(self) -> None: ...
+
+    @abc.abstractmethod
+    def _end(self) -> None: ...
+
+    def __enter__(self: _Scope) -> _Scope:
+        self._begin()
+        if (scopes := _thread.scopes) is not None:
+            scopes.append(self)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if (scopes := _thread.scopes) and self in scopes:
+            del scopes[-1 - scopes[::-1].index(self)]
+        self._end()
+
+    def __call__(self, function: Function) -> Function:
+        # It takes longer to import than all of this package.
+        import inspect
+
+        given: object = function
+        if isinstance(given, (classmethod, staticmethod)):
+            return cast(Function, type(given)(self(given.__func__)))
+        if isinstance(given, type) or not callable(given):
+            raise TypeError(f"only a function or a method can be decorated, and {given!r} is not")
+
+        if inspect.isasyncgenfunction(given):
+            wrap = _wrap_async_generator
+        elif inspect.iscoroutinefunction(given):
+            wrap = _wrap_coroutine
+        elif inspect.isgeneratorfunction(given):
+            wrap = _wrap_generator
+        else:
+            wrap = _wrap_function
+        wrapper = functools.wraps(function)(wrap(function, self))
+        if inspect.isfunction(given) and given.__code__.co_flags & inspect.CO_ITERABLE_COROUTINE:
+            return cast(Function, types.coroutine(wrapper))
+        return cast(Function, wrapper)
+
+
+_Scope = TypeVar("_Scope", bound=Scope)
+
+
+@types.coroutine
+def _in_steps(resumable: Any, scopes: list[Scope]) -> Generator[Any, Any, Any]:
+    """As `yield from resumable`, with `scopes` in force during each of its steps."""
+    resume, value = resumable.send, None
+    while True:
+        outer, _thread.scopes = _thread.scopes, scopes
+        for scope in scopes:
+            scope._begin()
+        try:
+            # In a list, so that no name here keeps it alive once it has been handed on.
+            produced = [resume(value)]
+        except StopIteration as stop:
+            return stop.value
+        finally:
+            value = None
+            for scope in reversed(scopes):
+                scope._end()
+            _thread.scopes = outer
+        try:
+            resume, value = resumable.send, (yield produced.pop())
+        except BaseException as thrown:
+            resume, value = resumable.throw, thrown
+
+
+def _wrap_function(function: Callable[..., Any], scope: Scope) -> Callable[..., Any]:
+    begin, end = scope._begin, scope._end
+
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        begin()
+        try:
+            return function(*args, **kwargs)
+        finally:
+            end()
+
+    return wrapper
+
+
+def _wrap_generator(function: Callable[..., Any], scope: Scope) -> Callable[..., Any]:
+    def wrapper(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
+        return (yield from _in_steps(function(*args, **kwargs), [scope]))
+
+    return wrapper
+
+
+def _wrap_coroutine(function: Callable[..., Any], scope: Scope) -> Callable[..., Any]:
+    async def wrapper(*args: Any, **kwargs: Any) -> Any:
+        return await _in_steps(function(*args, **kwargs), [scope])
+
+    return wrapper
+
+
+def _first_step(generator: AsyncGenerator[Any, Any]) -> Any:
+    """Keeps the generator from the event loop, which would close it at once with its wrapper."""
+    hooks = sys.get_asyncgen_hooks()
+    sys.set_asyncgen_hooks(None, lambda _: None)
+    try:
+        return generator.asend(None)
+    finally:
+        sys.set_asyncgen_hooks(*hooks)
+
+
+def _wrap_async_generator(function: Callable[..., Any], scope: Scope) -> Callable[..., Any]:
+    async def wrapper(*args: Any, **kwargs: Any) -> AsyncGenerator[Any, Any]:
+        generator, scopes = function(*args, **kwargs), [scope]
+        step = _first_step(generator)
+        while True:
+            try:
+                produced = [await _in_steps(step, scopes)]
+            except StopAsyncIteration:
+                return
+            try:
+                step = generator.asend((yield produced.pop()))
+            except BaseException as thrown:
+                step = generator.athrow(thrown)
+
+    return wrapper
