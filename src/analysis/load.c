@@ -13,7 +13,7 @@
 struct module {
     uint32_t path, build_id; /* strings of the run */
     struct symbols *symbols;
-    bool was_opened;
+    bool was_opened, is_python;
 };
 
 struct symbol {
@@ -350,7 +350,8 @@ static void load_record(struct loader *loader, const struct record *record)
     case RECORD_MODULE:
         *vec_at(&loader->modules, id) =
             (struct module){.path = string_of(loader, fields[MODULE_PATH]),
-                            .build_id = string_of(loader, fields[MODULE_BUILD_ID])};
+                            .build_id = string_of(loader, fields[MODULE_BUILD_ID]),
+                            .is_python = fields[MODULE_IS_PYTHON] != 0};
         break;
     case RECORD_LOCATION:
         vec_at(&loader->locations, id)->module = (uint32_t)fields[LOCATION_MODULE];
@@ -413,15 +414,17 @@ static void name_late(struct run *run, struct module *module, struct location *l
     source_frames_free(&frames);
 }
 
-static uint32_t function_of(struct run *run, const struct symbol *symbol, uint32_t module)
+static uint32_t function_of(struct run *run, const struct symbol *symbol,
+                            const struct module *module)
 {
-    uint64_t key = map_pair(module, symbol->name) + hash_word(symbol->identity);
+    uint64_t key = map_pair(module->path, symbol->name) + hash_word(symbol->identity);
     uint32_t function = map_get(&run->function_ids, key);
 
     if (!function) {
         function = (uint32_t)vec_push(&run->functions,
                                       (struct function){strset_text(&run->strings, symbol->name),
-                                                        strset_text(&run->strings, module)});
+                                                        strset_text(&run->strings, module->path),
+                                                        module->is_python});
         map_put(&run->function_ids, key, function);
     }
     return function;
@@ -453,7 +456,7 @@ static struct stack resolve_call(struct loader *loader, struct call call)
                                 strset_text(&run->strings, location->symbols.items[0].name),
                                 location->address);
     vec_each (symbol, &location->symbols) {
-        stack.path = run_extend_path(run, stack.path, function_of(run, symbol, module->path));
+        stack.path = run_extend_path(run, stack.path, function_of(run, symbol, module));
         stack.line = symbol->line;
         stack.file = strset_text(&run->strings, symbol->file);
         if (!is_system_header(stack.file)) {

@@ -46,6 +46,7 @@ typedef VEC(struct amount) amount_vec;
 struct function {
     const char *name;
     const char *module; /* a path; "" for frames that are not code */
+    bool is_python;     /* its module is then its source file */
 };
 
 /* A chain of calls, inlined ones included. Path 0 is the empty one. */

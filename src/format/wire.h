@@ -188,6 +188,11 @@ enum {
 
 /* The text of a module's name is its build id in hex, a space, and its path. */
 #define WIRE_CATEGORY_MODULE 0xffffU
+/*
+ * A Python frame has a function in place of a module, and a line for its address. The text of the
+ * function's name is "FIRST_LINE KIND NAME\nFILE". KIND is q if the name is qualified, or else p.
+ */
+#define WIRE_CATEGORY_PYTHON 0xfffeU
 
 struct wire_name {
     uint32_t size, category;
@@ -294,7 +299,7 @@ static inline bool wire_gpu_wants(const struct wire_gpu *gpu, enum gpu_domain do
 struct wire_settings {
     uint64_t sample_period_ns; /* 0: no sampling */
     uint64_t kernel_tick_ns;
-    uint32_t use_cycle_counter, use_perf_events, sample_waits;
+    uint32_t use_cycle_counter, use_perf_events, sample_waits, python_stacks;
     uint32_t spare_chunks; /* what a process may take beyond each thread's own few */
     uint32_t owner_uid;
     uint64_t region_measures, sample_measures; /* sets of `enum measure` */
