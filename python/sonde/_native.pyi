@@ -9,13 +9,17 @@ from typing import Final
 def is_profiled() -> bool:
     """Whether this process runs under Sonde."""
 
+def load_runtime(path: str, /) -> None:
+    """Loads Sonde's runtime into a process that started without it. Raises OSError."""
+
 def push(name: str, /) -> None:
     """Opens a region on this thread."""
 
 def pop(name: str | None = None, /) -> None:
     """Closes this thread's innermost region of that name, or of any name.
 
-    Regions and traced calls that are open inside it end with it, and begin again after it.
+    Regions and traced calls that are open inside it end with it, and go on as `NAME (continued)`.
+    A traced call that returns inside a region that it opened lasts until the region ends.
     """
 
 def mark(name: str, /) -> None: ...

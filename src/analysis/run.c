@@ -39,6 +39,7 @@ const char *category_name(enum category category)
         [CATEGORY_PTHREAD] = "pthread",
         [CATEGORY_SHMEM] = "shmem",
         [CATEGORY_UCX] = "ucx",
+        [CATEGORY_PYTHON] = "python",
     };
 
     return category < CATEGORY_COUNT ? names[category] : "other";

@@ -85,6 +85,7 @@ static double generous_size(const struct profile *profile)
     double samples = events;
     vec_each (region, &profile->regions)
         samples -= (double)region->calls * (region->label->category == CATEGORY_USER ||
+                                                    region->label->category == CATEGORY_PYTHON ||
                                                     region->label->category == CATEGORY_HOST
                                                 ? 2
                                                 : 1);

@@ -28,6 +28,7 @@ enum category {
     CATEGORY_PTHREAD = 21,
     CATEGORY_SHMEM = 22,
     CATEGORY_UCX = 23,
+    CATEGORY_PYTHON = 24,
     CATEGORY_COUNT
 };
 

@@ -34,6 +34,7 @@ static const char *const category_names[CATEGORY_COUNT] = {
     [CATEGORY_PTHREAD] = "pthread",
     [CATEGORY_SHMEM] = "shmem",
     [CATEGORY_UCX] = "ucx",
+    [CATEGORY_PYTHON] = "python",
 };
 
 bool collection_lists_any(const struct settings *settings, enum setting_id id, const char *names)

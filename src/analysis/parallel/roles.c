@@ -26,6 +26,7 @@ static enum role role_of(const struct label *label)
     case CATEGORY_USER:
     case CATEGORY_HOST:
     case CATEGORY_KOKKOS:
+    case CATEGORY_PYTHON:
     case CATEGORY_GPU_MARKER:
         return ROLE_WORK;
     default:
