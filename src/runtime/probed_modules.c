@@ -7,6 +7,7 @@
 #include "runtime/patching.h"
 #include "runtime/probes.h"
 #include "runtime/process.h"
+#include "runtime/python/interpreter.h"
 #include "runtime/unwind/images.h"
 
 #define MAX_MODULES 16384
@@ -242,6 +243,7 @@ static void follow_list(void)
         /* Without an _init to call us, it may be from an earlier dlopen, and running. */
         is_late = is_late && !has_init(map);
         *module = (struct seen_module){map, map->l_ld, {{0}, NULL, NULL}, 0};
+        python_look_in(map);
         take_in(module, is_late);
     }
 }
@@ -299,6 +301,7 @@ void probed_modules_after_close(void)
                 drop_probes(&seen[i]);
         }
         seen_count = kept;
+        python_after_close();
         is_locked = 0;
     }
     closing -= closing != 0;

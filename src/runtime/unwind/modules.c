@@ -55,6 +55,11 @@ void modules_prepare(const char *argv0)
         memcpy(program_path, argv0 ? argv0 : "", argv0 ? strnlen(argv0, PATH_MAX - 1) : 0);
 }
 
+const char *modules_program_path(void)
+{
+    return program_path;
+}
+
 /* While the loader is changing its list, an entry may have been freed. */
 static bool is_safe_to_read(uintptr_t address)
 {

@@ -31,6 +31,7 @@ struct module_scratch {
 extern _Atomic uint32_t modules_epoch;
 
 void modules_prepare(const char *argv0);
+const char *modules_program_path(void);
 /* Safe in signal handlers. */
 bool modules_find(uintptr_t address, struct module *module, struct module_scratch *scratch);
 
