@@ -35,12 +35,12 @@
     "cpu_frequency process_page_fault process_virtual_memory process_memory_hwm " \
     "process_context_switch process_user_cpu_time process_kernel_cpu_time " \
     "thread_cpu_time thread_page_fault thread_peak_memory thread_context_switch " \
-    "thread_hardware_counter mpi ompt kokkos pthread shmem ucx " \
+    "thread_hardware_counter mpi ompt kokkos pthread shmem ucx python " \
     "amd_smi device_busy_gfx device_busy_umc device_busy_mm device_temp device_power " \
     "device_memory_usage device_vcn_activity device_jpeg_activity"
 #define CATEGORIES \
     WORKING_CATEGORIES \
-    " python numa vaapi comm_data kernel_hardware_counter " \
+    " numa vaapi comm_data kernel_hardware_counter " \
     "rocm_hip_stream rocm_page_migration " \
     "rocm_counter_collection rocm_rocdecode_api rocm_rocjpeg_api " \
     "thread_wall_time"
