@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import types
-from collections.abc import Callable
-from typing import Any, overload
 
 from ._native import is_profiled, pop, push
-from ._scope import Function, Scope
+from ._scope import Scope
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, overload
+
+    from ._scope import Function
 
 
 class Region(Scope):
@@ -31,19 +35,21 @@ class Region(Scope):
         return super().__call__(function)
 
 
-@overload
-def region(name: str) -> Region: ...
-@overload
-def region(name: Function) -> Function: ...
-def region(name: str | Callable[..., Any]) -> Any:
+if TYPE_CHECKING:
+
+    @overload
+    def region(name: str) -> Region: ...
+    @overload
+    def region(name: Function) -> Function: ...
+
+
+def region(name: Any) -> Any:
     """Times a part of the program: `with region("name")`, `@region("name")` or `@region`.
 
     The last takes the function's qualified name. A decorated generator or coroutine is timed
     only while it runs, and each time that it resumes counts as a call.
     """
-    function = getattr(name, "__func__", name)
+    function = name.__func__ if isinstance(name, (classmethod, staticmethod)) else name
     if callable(function):
-        return Region(getattr(function, "__qualname__", type(function).__qualname__))(
-            name  # type: ignore[type-var]
-        )
-    return Region(function)
+        return Region(getattr(function, "__qualname__", type(function).__qualname__))(name)
+    return Region(name)

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-import warnings
-from collections.abc import Iterator
-from typing import Any
 
 from . import _installation
 
-Row = dict[str, Any]
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+    from typing import Any
+
+    Row = dict[str, Any]
 
 
 class ReportError(Exception):
@@ -65,6 +67,7 @@ def load(run: str | os.PathLike[str] | None = None) -> Report:
     # A profiled program should not pay for these.
     import json
     import subprocess
+    import warnings
 
     command = [os.path.join(_installation.prefix(), "bin", "sonde"), "report", "--format", "json"]
     if run is not None:

@@ -9,15 +9,24 @@ from __future__ import annotations
 import abc
 import functools
 import sys
-import threading
 import types
-from collections.abc import AsyncGenerator, Callable, Generator
-from typing import Any, TypeVar, cast
+from _thread import _local
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+from ._native import hide_calls, show_calls
+
+# Every traced process imports this package, so it does without typing, inspect and threading.
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import AsyncGenerator, Callable, Generator
+    from typing import Any, TypeVar
+
+    Function = TypeVar("Function", bound=Callable[..., Any])
+    Self = TypeVar("Self", bound="Scope")
+
+_CO_GENERATOR, _CO_COROUTINE, _CO_ITERABLE_COROUTINE, _CO_ASYNC_GENERATOR = 32, 128, 256, 512
 
 
-class _Thread(threading.local):
+class _Thread(_local):
     # The scopes of the decorated generator or coroutine that is running, outermost first.
     scopes: list[Scope] | None = None
 
@@ -34,7 +43,7 @@ class Scope(abc.ABC):
     @abc.abstractmethod
     def _end(self) -> None: ...
 
-    def __enter__(self: _Scope) -> _Scope:
+    def __enter__(self: Self) -> Self:
         self._begin()
         if (scopes := _thread.scopes) is not None:
             scopes.append(self)
@@ -46,30 +55,39 @@ class Scope(abc.ABC):
         self._end()
 
     def __call__(self, function: Function) -> Function:
-        # It takes longer to import than all of this package.
-        import inspect
-
-        given: object = function
-        if isinstance(given, (classmethod, staticmethod)):
-            return cast(Function, type(given)(self(given.__func__)))
-        if isinstance(given, type) or not callable(given):
-            raise TypeError(f"only a function or a method can be decorated, and {given!r} is not")
-
-        if inspect.isasyncgenfunction(given):
-            wrap = _wrap_async_generator
-        elif inspect.iscoroutinefunction(given):
-            wrap = _wrap_coroutine
-        elif inspect.isgeneratorfunction(given):
-            wrap = _wrap_generator
-        else:
-            wrap = _wrap_function
-        wrapper = functools.wraps(function)(wrap(function, self))
-        if inspect.isfunction(given) and given.__code__.co_flags & inspect.CO_ITERABLE_COROUTINE:
-            return cast(Function, types.coroutine(wrapper))
-        return cast(Function, wrapper)
+        # What decorating calls is not the program's doing.
+        hide_calls()
+        try:
+            decorated: Function = _decorate(function, self)
+        finally:
+            show_calls()
+        return decorated
 
 
-_Scope = TypeVar("_Scope", bound=Scope)
+def _code_flags(function: Any) -> int:
+    while isinstance(function, functools.partial):
+        function = function.func
+    return function.__code__.co_flags if hasattr(function, "__code__") else 0
+
+
+def _decorate(function: Any, scope: Scope) -> Any:
+    if isinstance(function, (classmethod, staticmethod)):
+        return type(function)(scope(function.__func__))
+    if isinstance(function, type) or not callable(function):
+        raise TypeError(f"only a function or a method can be decorated, and {function!r} is not")
+
+    flags = _code_flags(function)
+    if flags & _CO_ASYNC_GENERATOR:
+        wrapper = _wrap_async_generator(function, scope)
+    elif flags & _CO_COROUTINE:
+        wrapper = _wrap_coroutine(function, scope)
+    elif flags & _CO_ITERABLE_COROUTINE:
+        wrapper = types.coroutine(_wrap_generator(function, scope))
+    elif flags & _CO_GENERATOR:
+        wrapper = _wrap_generator(function, scope)
+    else:
+        wrapper = _wrap_function(function, scope)
+    return functools.update_wrapper(wrapper, function)
 
 
 @types.coroutine

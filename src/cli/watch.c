@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/progress.h"
+#include "base/text.h"
 #include "cli/commands.h"
 #include "cli/run_outputs.h"
 #include "recorder/client.h"
@@ -17,13 +18,16 @@
 #include "settings/resolve.h"
 
 #define LOOK_PERIOD_US 10000
+/* From the package rocprofsys: the script and its arguments, a line each. */
+#define ROCPROF_COMMAND_VARIABLE "_SONDE_ROCPROF_COMMAND"
 
-static text_vec command_of(int pid)
+static text_vec command_of(int pid, const char *script)
 {
     static char line[PROTOCOL_COMMAND_SIZE];
-    text_vec words = {0};
+    text_vec words = text_split(script ? script : "", "\n");
 
-    file_read_text(line, sizeof(line) - 1, "/proc/%d/cmdline", pid);
+    if (!words.count)
+        file_read_text(line, sizeof(line) - 1, "/proc/%d/cmdline", pid);
     for (const char *word = line; *word; word += strlen(word) + 1)
         vec_push(&words, must_strdup(word));
     if (!words.count)
@@ -37,6 +41,7 @@ int command_watch(char **words)
     static struct client client;
     static struct settings settings;
     struct done done = {.pid = words[0] ? (int)strtol(words[0], NULL, 10) : 0, .code = -1};
+    const char *script = getenv(ROCPROF_COMMAND_VARIABLE);
     sigset_t all;
 
     if (done.pid <= 0) {
@@ -47,9 +52,9 @@ int command_watch(char **words)
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
     progress_silence();
-    settings_init(&settings, false);
+    settings_init(&settings, script != NULL);
 
-    text_vec command = command_of(done.pid);
+    text_vec command = command_of(done.pid, script);
     int status = settings_gather(&settings, NULL, &(struct preset){0});
     if (!status)
         status = settings_resolve(&settings, false);

@@ -232,6 +232,7 @@ def environment_of(root):
     return {
         "PATH": f"{root}/bin:{root}/libexec/rocprofiler-systems:/usr/bin:/bin",
         "LD_LIBRARY_PATH": f"{root}/lib",
+        "PYTHONPATH": f"{root}/lib/python/site-packages",
         "CMAKE_PREFIX_PATH": f"{root}:/other",
         "rocprofiler_systems_ROOT": str(root),
         "rocprofiler_systems_DIR": f"{root}/lib/cmake/rocprofiler-systems",
