@@ -7,6 +7,7 @@
 #include "cli/commands.h"
 
 #define ROCPROF_PREFIX "rocprof-sys-"
+#define ROCPROF_PYTHON_PREFIX ROCPROF_PREFIX "python-"
 
 static const struct {
     const char *name;
@@ -17,6 +18,7 @@ static const struct {
     {"sample", command_sample, "the same; rocprof-sys's name for it"},
     {"instrument", command_instrument,
      "time chosen functions, or write a copy with probes built in"},
+    {"python", command_python, "time every call of a Python program"},
     {"counters", command_counters, "count each kernel or sample GPU counters, as rocprofv3 does"},
     {"stat", command_stat, "count what the GPUs do, by a group of hardware counters"},
     {"avail", command_avail, "list the settings, or write a config file"},
@@ -55,6 +57,8 @@ int main(int argc, char **argv)
     if (called_as_rocprofv3)
         return command_counters(argv + 1);
     called_as_rocprof = argc > 0 && text_starts_with(basename(argv[0]), ROCPROF_PREFIX);
+    if (called_as_rocprof && text_starts_with(basename(argv[0]), ROCPROF_PYTHON_PREFIX))
+        return command_python_version(argv + 1, basename(argv[0]) + strlen(ROCPROF_PYTHON_PREFIX));
     for (size_t i = 0; called_as_rocprof && i < ARRAY_SIZE(commands); i++)
         if (!strcmp(basename(argv[0]) + strlen(ROCPROF_PREFIX), commands[i].name))
             return commands[i].run(argv + 1);

@@ -100,7 +100,12 @@ static int start(struct settings *settings, const struct preset *preset, char **
     return record(settings, program, obstacle, ending);
 }
 
-static int answer_question(const struct run_request *request, const struct settings *settings)
+bool run_asks_question(const struct run_request *request)
+{
+    return request->wants_help || request->wants_version || request->wants_list || request->explain;
+}
+
+int run_answer_question(const struct run_request *request, const struct settings *settings)
 {
     if (request->wants_help)
         return run_help_print(request, settings);
@@ -165,8 +170,8 @@ static int run_or_sample(char **words, bool is_sample)
     settings_init(&settings, called_as_rocprof);
     if (run_flags_parse(words, &settings, &request))
         return complain();
-    if (request.wants_help || request.wants_version || request.wants_list || request.explain)
-        return answer_question(&request, &settings) ? complain() : 0;
+    if (run_asks_question(&request))
+        return run_answer_question(&request, &settings) ? complain() : 0;
 
     text_vec command;
     const struct path_facts facts = run_facts_of(&settings, request.program, &command);

@@ -1,8 +1,13 @@
 /* The part of sonde run that other commands end with. */
 #pragma once
 
+#include "cli/run_flags.h"
 #include "settings/path_keys.h"
 #include "settings/preset.h"
+
+/* Such as --help, whose answer is printed in place of a run. */
+bool run_asks_question(const struct run_request *request);
+int run_answer_question(const struct run_request *request, const struct settings *settings);
 
 /* What is known of the program before it starts. The facts borrow `command`. */
 struct path_facts run_facts_of(const struct settings *settings, char **program, text_vec *command);

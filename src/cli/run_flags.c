@@ -375,22 +375,36 @@ static bool asks_for_export(char **words)
     return *words && strcmp(*words, "--") != 0;
 }
 
-int run_flags_parse(char **words, struct settings *settings, struct run_request *request)
+int run_flags_parse_with(char **words, const struct own_flags *own, struct settings *settings,
+                         struct run_request *request)
 {
     VEC(struct option) options = {0};
     int parsed = PARSED_END, status = 0;
 
+    for (size_t i = 0; i < own->count; i++)
+        vec_push(&options, own->options[i]);
     vec_each (flag, run_flags_all())
         vec_push(&options, flag->option);
 
     struct parser parser = {request->command, options.items, options.count, .words = words,
                             .takes_program = !asks_for_export(words)};
-    while (!status && (parsed = options_next(&parser)) == PARSED_OPTION)
-        status = take_option(&parser, settings, request);
+    while (!status && (parsed = options_next(&parser)) == PARSED_OPTION) {
+        if (parser.index < own->count) {
+            status = own->take(own->context, &parser, settings);
+        } else {
+            parser.index -= own->count;
+            status = take_option(&parser, settings, request);
+        }
+    }
     request->wants_help = parsed == PARSED_HELP;
     request->help_topic = request->wants_help ? parser.value : NULL;
     request->program = parser.words;
     vec_free(&parser.values);
     vec_free(&options);
     return status ? status : MIN(parsed, 0);
+}
+
+int run_flags_parse(char **words, struct settings *settings, struct run_request *request)
+{
+    return run_flags_parse_with(words, &(struct own_flags){0}, settings, request);
 }
