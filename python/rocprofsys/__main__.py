@@ -6,6 +6,8 @@ import os
 import signal
 import sys
 
+from sonde import _installation
+
 
 def _interpreter_flags() -> list[str]:
     # sys.orig_argv came with 3.10.
@@ -20,27 +22,13 @@ def _interpreter_flags() -> list[str]:
     return words if before_m == "-" else [*words, before_m]
 
 
-def _find_command() -> str:
-    import shutil
-
-    import sonde
-
-    packages = os.path.dirname(os.path.dirname(os.path.realpath(sonde.__file__)))
-    beside = os.path.normpath(os.path.join(packages, "../../../bin/sonde"))
-    command = beside if os.access(beside, os.X_OK) else shutil.which("sonde")
-    if not command:
-        sys.exit(f"sonde: the command is neither at {beside} nor on PATH; install Sonde again")
-    return command
-
-
 def main() -> None:
     flags = [f"--python-flag={flag}" for flag in _interpreter_flags()]
     # Python ignores these, and exec would hand that down.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
-    os.execv(
-        _find_command(), ["rocprof-sys-python", f"--python={sys.executable}", *flags, *sys.argv[1:]]
-    )
+    command = os.path.join(_installation.prefix(), "bin", "sonde")
+    os.execv(command, ["rocprof-sys-python", f"--python={sys.executable}", *flags, *sys.argv[1:]])
 
 
 if __name__ == "__main__":
