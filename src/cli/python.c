@@ -2,8 +2,8 @@
  * sonde python: runs the interpreter as sonde run would, with python/sonde/_boot on PYTHONPATH.
  * That starts the tracing of calls in it, and in each Python that inherits the environment.
  */
-#include <spawn.h>
 #include <signal.h>
+#include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>
 #include <unistd.h>

@@ -55,10 +55,11 @@ static const struct flag {
 
 void python_flags_print_help(const struct python_request *request)
 {
-    printf("usage: %s [options] -- SCRIPT [arguments]\n"
-           "       %s [options] -m MODULE [arguments]\n\n"
-           "Runs a Python program, and times every call of it and of the Pythons that it starts.\n\n",
-           request->run.command, request->run.command);
+    printf(
+        "usage: %s [options] -- SCRIPT [arguments]\n"
+        "       %s [options] -m MODULE [arguments]\n\n"
+        "Runs a Python program, and times every call of it and of the Pythons that it starts.\n\n",
+        request->run.command, request->run.command);
     for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
         options_print(&flags[i].option, NULL);
     puts("\nThe other flags of sonde run work too, such as -c FILE and -o DIR; see --help=all.");

@@ -159,7 +159,9 @@ def test_rocprof_sys_python_writes_that_tools_outputs(sonde, small):
     rows = [(name.lstrip(" |_"), laps) for name, laps in rows if "garbage" not in name.lower()]
     assert rows[-5:] == [("branch", 1), ("leaf", 1), ("assist", 1), ("leaf", 1), ("leaf", 1)]
     (timeline,) = folder.glob("perfetto-trace-*.proto")
-    asked = "select category, extract_arg(arg_set_id, 'debug.line') from slice where name = 'branch'"
+    asked = (
+        "select category, extract_arg(arg_set_id, 'debug.line') from slice where name = 'branch'"
+    )
     assert query(timeline, asked) == [[["python", "3"]]]
 
 
