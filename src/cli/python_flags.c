@@ -117,20 +117,35 @@ static int take_flag(void *context, const struct parser *parser, struct settings
     }
 }
 
+/* Where -- belongs if it was left out: at a script or at -m. Otherwise SIZE_MAX. */
+static size_t find_unmarked_program(char **words)
+{
+    size_t script = SIZE_MAX, i = 0;
+    bool in_module_filter = false;
+
+    for (; words[i] && strcmp(words[i], "-m") != 0; i++) {
+        if (!strcmp(words[i], "--"))
+            return SIZE_MAX;
+        if (words[i][0] == '-')
+            in_module_filter =
+                text_starts_with(words[i], "-M") || text_starts_with(words[i], "--module-");
+        else if (!in_module_filter && text_ends_with(words[i], ".py") &&
+                 !(i && text_has_word("-s --setup -l --launcher", words[i - 1])))
+            script = MIN(script, i);
+    }
+    return MIN(script, words[i] ? i : SIZE_MAX);
+}
+
 int python_flags_parse(char **words, struct settings *settings, struct python_request *request)
 {
     struct option options[ARRAY_SIZE(flags)];
+    size_t start = find_unmarked_program(words);
     text_vec copy = {0};
-    size_t end = 0;
 
     for (size_t i = 0; i < ARRAY_SIZE(flags); i++)
         options[i] = flags[i].option;
-    /* -m ends the options, as if -- stood before it. */
-    while (words[end] && strcmp(words[end], "--") != 0 && strcmp(words[end], "-m") != 0)
-        end++;
-    bool has_module = words[end] && !strcmp(words[end], "-m");
     for (size_t i = 0; words[i]; i++) {
-        if (has_module && i == end)
+        if (i == start)
             vec_push(&copy, "--");
         vec_push(&copy, words[i]);
     }
@@ -139,8 +154,9 @@ int python_flags_parse(char **words, struct settings *settings, struct python_re
 
     const struct own_flags own = {options, ARRAY_SIZE(flags), take_flag, request};
     int status = run_flags_parse_with(copy.items, &own, settings, &request->run);
-    /* That -m came after a script, and is one of its arguments. */
-    if (has_module && request->run.program < copy.items + end)
-        memmove(copy.items + end, copy.items + end + 1, (copy.count - end - 1) * sizeof(char *));
+    /* The program began earlier, so that word is one of its arguments. */
+    if (start != SIZE_MAX && request->run.program < copy.items + start)
+        memmove(copy.items + start, copy.items + start + 1,
+                (copy.count - start - 1) * sizeof(char *));
     return status;
 }

@@ -34,10 +34,15 @@ def trace(sonde, *words, python=SYSTEM, **options):
     return run
 
 
+def is_planned(name):
+    """Collections come at any time, and setuptools, if it is installed, hooks every import."""
+    return not name.startswith(("garbage collection", "DistutilsMetaFinder"))
+
+
 def calls_of(run):
     assert (run.result.returncode, run.result.stderr) == (0, "")
     rows = [row for row in run.report["regions"] if row["category"] == "python"]
-    return {row["name"]: row["calls"] for row in rows if "garbage" not in row["name"].lower()}
+    return {row["name"]: row["calls"] for row in rows if is_planned(row["name"])}
 
 
 @pytest.fixture
@@ -50,10 +55,9 @@ def small(scratch):
 def test_every_call_is_counted_in_threads_and_workers(sonde, python):
     words = ["-MR", "traced_calls", "--", CALLS, "fork", "spawn", "forkserver"]
     calls = calls_of(trace(sonde, *words, python=python))
-    # Qualified names came with 3.11.
-    assert calls.pop("Shape.area" if python.version >= (3, 11) else "area") == 1
     assert calls == {
         "Shape": 3,  # its body runs again in the workers that import the script
+        "Shape.area": 1,
         "main": 1,
         "fib": 177,
         "branch": 1,
@@ -156,7 +160,7 @@ def test_rocprof_sys_python_writes_that_tools_outputs(sonde, small):
     (profile,) = folder.glob("wall_clock-*.json")
     graph = json.loads(profile.read_text())["timemory"]["wall_clock"]["ranks"][0]["graph"]
     rows = [(row["prefix"].split(">>> ")[1], row["entry"]["laps"]) for row in graph]
-    rows = [(name.lstrip(" |_"), laps) for name, laps in rows if "garbage" not in name.lower()]
+    rows = [(name.lstrip(" |_"), laps) for name, laps in rows if is_planned(name)]
     assert rows[-5:] == [("branch", 1), ("leaf", 1), ("assist", 1), ("leaf", 1), ("leaf", 1)]
     (timeline,) = folder.glob("perfetto-trace-*.proto")
     asked = (
