@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "binary/demangle.h"
 #include "recorder/procfs.h"
+#include "recorder/python_names.h"
 
 #define LOST_NAME "[name lost]"
 /* A program may start thousands of different static programs. */
@@ -123,6 +124,25 @@ uint32_t catalog_add_wire_label(struct catalog *catalog, uint32_t name)
     return *vec_at(&catalog->by_wire_name, name) = label;
 }
 
+static uint32_t add_python_function(struct catalog *catalog, uint32_t name, const char *text)
+{
+    struct python_name python;
+
+    if (!python_name_read(text, &python))
+        return 0;
+
+    uint32_t id = (uint32_t)catalog->modules.count + 1, path = catalog_string(catalog, python.file);
+    vec_push(&catalog->modules,
+             (struct catalog_module){id, strset_text(&catalog->strings, path), "",
+                                     .python_name = catalog_string(catalog, python.function),
+                                     .first_line = python.first_line});
+    map_put(&catalog->module_ids, name, id);
+    WRITER_RECORD(catalog->writer,
+                  RECORD_MODULE, [MODULE_ID] = id, [MODULE_PATH] = path, [MODULE_IS_PYTHON] = true);
+    free(python.function);
+    return id;
+}
+
 static uint32_t add_module(struct catalog *catalog, uint32_t name)
 {
     uint32_t category = 0;
@@ -130,7 +150,13 @@ static uint32_t add_module(struct catalog *catalog, uint32_t name)
          *space = text ? strchr(text, ' ') : NULL;
     uint32_t id = 0;
 
-    if (space && category == WIRE_CATEGORY_MODULE) {
+    if (name == WIRE_NAME_LOST) {
+        id = add_python_function(catalog, name, "0 q " LOST_NAME "\n");
+        catalog_note(catalog, false, "the names of some Python functions",
+                     "the job's table of names is full", "profile fewer programs in one run");
+    } else if (text && category == WIRE_CATEGORY_PYTHON) {
+        id = add_python_function(catalog, name, text);
+    } else if (space && category == WIRE_CATEGORY_MODULE) {
         uint32_t path = catalog_string(catalog, space + 1);
         uint32_t build_id = add_string(catalog, text, (size_t)(space - text));
 
@@ -186,6 +212,14 @@ static uint32_t location_in(struct catalog *catalog, struct catalog_module *modu
     map_put(&catalog->locations, frame, id);
     WRITER_RECORD(catalog->writer, RECORD_LOCATION, [LOCATION_ID] = id,
                   [LOCATION_MODULE] = module->id, [LOCATION_ADDRESS] = frame & WIRE_ADDRESS_MASK);
+    if (module->python_name) {
+        WRITER_RECORD(catalog->writer, RECORD_SYMBOL, [SYMBOL_LOCATION] = id,
+                      [SYMBOL_NAME] = module->python_name,
+                      [SYMBOL_FILE] = catalog_string(catalog, module->path),
+                      [SYMBOL_LINE] = frame & WIRE_ADDRESS_MASK,
+                      [SYMBOL_IDENTITY] = module->first_line);
+        return id;
+    }
     /* Opened now, in case the file is rebuilt or removed before its turn comes. */
     naming_ask(catalog->naming,
                (struct naming_job){

@@ -13,6 +13,7 @@ struct catalog_module {
     uint32_t id;
     const char *path, *build_id;
     bool is_ours, was_asked_for;
+    uint32_t python_name, first_line; /* set if it is no file but one Python function */
 };
 
 #define CALL_SITE_BITS 10

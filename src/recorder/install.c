@@ -154,6 +154,7 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         .use_cycle_counter = setting_is_on(settings, SETTING_USE_CYCLE_COUNTER) &&
                              timebase_cycle_counter_is_steady(),
         .use_perf_events = setting_is_on(settings, SETTING_USE_PERF_EVENTS),
+        .python_stacks = setting_is_on(settings, SETTING_PYTHON_STACKS),
         .sample_waits = samples && setting_is_on(settings, SETTING_SAMPLING_REALTIME),
         .spare_chunks = (uint32_t)((size_t)setting_number(settings, SETTING_BUFFER_SIZE_KB) * KIB /
                                    WIRE_CHUNK_SIZE),

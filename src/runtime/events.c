@@ -5,6 +5,7 @@
 #include "runtime/names.h"
 #include "runtime/probes.h"
 #include "runtime/process.h"
+#include "runtime/python/merge.h"
 #include "runtime/readings.h"
 #include "runtime/selection.h"
 
@@ -380,7 +381,7 @@ uint64_t events_put_stack(void)
     unwinder->frame_count = 0;
     cpu_registers_here(unwinder->registers);
 
-    uint64_t flags = unwind(unwinder, state->stack) ? 0 : SAMPLE_TRUNCATED, tick = link_tick();
+    uint64_t flags = unwind_with_python(unwinder, state->stack) ? 0 : SAMPLE_TRUNCATED, tick = link_tick();
     atomic_fetch_add_explicit(&state->slot->cost_ticks, tick - began, memory_order_relaxed);
 
     bool sent = unwinder->frame_count && make_room(state, 2) &&
@@ -421,7 +422,7 @@ uint64_t events_wait_begin(const void *function)
     unwinder->frame_count = 1;
     cpu_registers_here(unwinder->registers);
 
-    uint32_t flags = unwind(unwinder, state->stack) ? 0 : SAMPLE_TRUNCATED;
+    uint32_t flags = unwind_with_python(unwinder, state->stack) ? 0 : SAMPLE_TRUNCATED;
     uint64_t tick = link_tick();
     atomic_fetch_add_explicit(&state->slot->cost_ticks, tick - began, memory_order_relaxed);
 

@@ -9,6 +9,7 @@
 #include "runtime/perf_event.h"
 #include "runtime/private_signal.h"
 #include "runtime/probes.h"
+#include "runtime/python/merge.h"
 #include "runtime/readings.h"
 
 /* The calling thread's user + system time, and its user time, as the kernel's tick counts them. */
@@ -63,7 +64,7 @@ static bool put_frames(struct thread *thread, const ucontext_t *context, uint64_
     if (probes_are_active)
         unwind_skip_patch(unwinder);
     unwinder->frame_count = 0;
-    *flags = unwind(unwinder, thread->state.stack) ? 0 : SAMPLE_TRUNCATED;
+    *flags = unwind_with_python(unwinder, thread->state.stack) ? 0 : SAMPLE_TRUNCATED;
     return stream_put_pieces(&thread->state.samples, WIRE_FRAMES, tick, unwinder->frames,
                              unwinder->frame_count * sizeof(unwinder->frames[0]));
 }

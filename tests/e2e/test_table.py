@@ -33,6 +33,7 @@ PROOFS = {
     "table:a_mode_and_a_timer_turn_on_the_sampling_of_waits": "MODE SAMPLING_TIMER",
     "table:overflows_are_sampled_in_the_chosen_threads": "SAMPLING_OVERFLOW_TIDS",
     "table:perf_events_can_be_declined": "USE_PERF_EVENTS",
+    "python_sampling:a_setting_keeps_stacks_native": "PYTHON_STACKS",
     "table:what_takes_polls_away": """USE_PROCESS_SAMPLING CPU_FREQ_ENABLED PROCESS_SAMPLING_FREQ
         PROCESS_SAMPLING_DELAY PROCESS_SAMPLING_DURATION""",
     "table:how_much_is_said": "VERBOSE LOG_LEVEL DEBUG SUPPRESS_PARSING",

@@ -6,6 +6,8 @@
 #include "runtime/unwind/modules.h"
 #include "runtime/unwind/stack_memory.h"
 
+#define UNWIND_PYTHON_FRAMES 4096
+
 struct return_slot {
     uintptr_t position, address;
 };
@@ -22,6 +24,7 @@ struct unwinder {
     uint64_t frames[WIRE_MAX_FRAMES];
     struct cfi_machine cfi;
     struct module_scratch scratch;
+    uint64_t python_frames[UNWIND_PYTHON_FRAMES];
 };
 
 /* Starts from `registers` and appends to `frames`, leaf first. Says whether it reached the root. */

@@ -1,0 +1,75 @@
+#include "runtime/python/merge.h"
+
+#include "runtime/link.h"
+#include "runtime/python/frames.h"
+
+/* Stands for a native call of the interpreter's loop. No module has this name. */
+#define LOOP_FRAME UINT64_MAX
+
+/* Leaves the frames of other code, and a LOOP_FRAME for each loop. Counts those. */
+static size_t drop_glue(const struct python_interpreter *python, struct unwinder *unwinder,
+                        bool is_whole)
+{
+    size_t kept = 0, loops = 0;
+
+    for (size_t i = 0; i < unwinder->frame_count; i++) {
+        uint64_t frame = unwinder->frames[i];
+        bool is_interpreter = frame >> WIRE_ADDRESS_BITS == python->module;
+        bool is_root = is_whole && i + 1 == unwinder->frame_count;
+
+        if (is_interpreter && python_is_eval(python, python->bias + (frame & WIRE_ADDRESS_MASK))) {
+            unwinder->frames[kept++] = LOOP_FRAME;
+            loops++;
+        } else if (!is_interpreter || is_root || python->is_in_application) {
+            unwinder->frames[kept++] = frame;
+        }
+    }
+    unwinder->frame_count = kept;
+    return loops;
+}
+
+/* Each loop gives way to the frames that it runs, from the leaf outwards. */
+static bool merge(const struct python_interpreter *python, struct unwinder *unwinder,
+                  struct python_walk walk, bool is_whole)
+{
+    size_t loops = drop_glue(python, unwinder, is_whole), count = 0, taken = 0;
+    size_t native_count = MIN(unwinder->frame_count, WIRE_MAX_FRAMES - walk.count);
+    uint64_t *frames = unwinder->frames, *native = frames + walk.count;
+    /* The innermost loop has no frame while it starts and ends. */
+    bool skips_one = is_whole && !walk.is_cut && loops == walk.entries + 1;
+
+    is_whole &= native_count == unwinder->frame_count;
+    for (size_t i = native_count; i--;)
+        ((volatile uint64_t *)native)[i] = frames[i];
+    for (size_t i = 0; i < native_count && !(walk.is_cut && taken == walk.count); i++) {
+        if (native[i] != LOOP_FRAME) {
+            frames[count++] = native[i];
+            continue;
+        }
+        loops--;
+        for (bool is_done = skips_one; !is_done && taken < walk.count; taken++) {
+            frames[count++] = unwinder->python_frames[taken] & ~PYTHON_FRAME_IS_ENTRY;
+            is_done = loops && unwinder->python_frames[taken] & PYTHON_FRAME_IS_ENTRY;
+        }
+        skips_one = false;
+    }
+    /* The native walk ended before it reached a loop, as it may in generated code. */
+    while (taken < walk.count)
+        frames[count++] = unwinder->python_frames[taken++] & ~PYTHON_FRAME_IS_ENTRY;
+    unwinder->frame_count = count;
+    return is_whole && !walk.is_cut;
+}
+
+HOT bool unwind_with_python(struct unwinder *unwinder, struct stack_bounds bounds)
+{
+    bool is_whole = unwind(unwinder, bounds);
+    const struct python_interpreter *python =
+        recorder.settings.python_stacks ? python_interpreter() : NULL;
+    uintptr_t thread_state = python ? python_thread_state(python) : 0;
+
+    if (!thread_state)
+        return is_whole;
+
+    struct python_walk walk = python_frames_read(python, thread_state, unwinder);
+    return walk.count ? merge(python, unwinder, walk, is_whole) : is_whole;
+}
