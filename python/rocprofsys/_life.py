@@ -4,9 +4,14 @@ from __future__ import annotations
 
 import os
 import sys
-from _thread import RLock
 
 from sonde import _installation, _native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from threading import RLock
+else:
+    from _thread import RLock
 
 # `sonde watch` then takes the defaults of rocprof-sys, and names the outputs after the script.
 _COMMAND_VARIABLE = "_SONDE_ROCPROF_COMMAND"

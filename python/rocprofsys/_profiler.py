@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from _thread import _local
 
 from sonde import _native, _rules
 from sonde._scope import Scope
@@ -13,10 +12,13 @@ from ._life import ensure_recording
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from threading import local
     from types import FrameType
     from typing import Any, TypeVar
 
     Result = TypeVar("Result")
+else:
+    from _thread import _local as local
 
 
 class Switch(Scope):
@@ -85,7 +87,7 @@ class FakeProfiler(Switch):
         _native.show_calls()
 
 
-class _Hooked(_local):
+class _Hooked(local):
     def __init__(self) -> None:
         # What the rules said of each call that profiler_function has seen begin and not end.
         self.calls: list[str | int] = []

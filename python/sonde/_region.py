@@ -30,9 +30,8 @@ class Region(Scope):
 
     def __call__(self, function: Function) -> Function:
         # A wrapper hides the methods of other callables, which must not depend on the profiler.
-        if type(function) is types.FunctionType and not is_profiled():
-            return function
-        return super().__call__(function)
+        is_plain = isinstance(function, types.FunctionType)
+        return function if is_plain and not is_profiled() else super().__call__(function)
 
 
 if TYPE_CHECKING:

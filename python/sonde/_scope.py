@@ -10,7 +10,6 @@ import abc
 import functools
 import sys
 import types
-from _thread import _local
 
 from ._native import hide_calls, show_calls
 
@@ -18,15 +17,18 @@ from ._native import hide_calls, show_calls
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import AsyncGenerator, Callable, Generator
+    from threading import local
     from typing import Any, TypeVar
 
     Function = TypeVar("Function", bound=Callable[..., Any])
     Self = TypeVar("Self", bound="Scope")
+else:
+    from _thread import _local as local
 
 _CO_GENERATOR, _CO_COROUTINE, _CO_ITERABLE_COROUTINE, _CO_ASYNC_GENERATOR = 32, 128, 256, 512
 
 
-class _Thread(_local):
+class _Thread(local):
     # The scopes of the decorated generator or coroutine that is running, outermost first.
     scopes: list[Scope] | None = None
 
@@ -67,7 +69,7 @@ class Scope(abc.ABC):
 def _code_flags(function: Any) -> int:
     while isinstance(function, functools.partial):
         function = function.func
-    return function.__code__.co_flags if hasattr(function, "__code__") else 0
+    return int(function.__code__.co_flags) if hasattr(function, "__code__") else 0
 
 
 def _decorate(function: Any, scope: Scope) -> Any:
@@ -95,9 +97,9 @@ def _in_steps(resumable: Any, scopes: list[Scope]) -> Generator[Any, Any, Any]:
     """As `yield from resumable`, with `scopes` in force during each of its steps."""
     resume, value = resumable.send, None
     while True:
-        outer, _thread.scopes = _thread.scopes, scopes
         for scope in scopes:
             scope._begin()
+        outer, _thread.scopes = _thread.scopes, scopes
         try:
             # In a list, so that no name here keeps it alive once it has been handed on.
             produced = [resume(value)]
