@@ -1,4 +1,6 @@
 /* Compiles only if the extension's view of CPython agrees with this version's own headers. */
+/* The linter has no Python headers. */
+#ifndef __clang_analyzer__
 #include <Python.h>
 #include <frameobject.h>
 
@@ -42,3 +44,4 @@ SAME(PY_ON_C_RETURN, PyTrace_C_RETURN);
 SAME(PY_IS_A_CLASS, Py_TPFLAGS_TYPE_SUBCLASS);
 SAME(PY_MODULE_API_VERSION, PYTHON_API_VERSION);
 SAME(PY_EQUAL, Py_EQ);
+#endif

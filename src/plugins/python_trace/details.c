@@ -83,7 +83,7 @@ static char *fill_label(const char *label, const struct parameters *parameters)
                            parameters->items[i].value);
         end = stpcpy(end, parameters->has_more ? ", ...)" : ")");
     }
-    strcpy(end, mark + 1);
+    memcpy(end, mark + 1, strlen(mark + 1) + 1);
     return filled;
 }
 

@@ -8,7 +8,7 @@
 /* So that `choose` does not overflow the stack of a program that is near its limit. */
 #define FRAMES_FOR_CHOOSE 200
 
-#define OF_THIS_VERSION(newer, older) (newer ? newer : older)
+#define OF_THIS_VERSION(newer, older) ((newer) ? (newer) : (older))
 
 struct recent_function recent_functions[RECENT_FUNCTIONS];
 
@@ -93,7 +93,8 @@ static bool decide(struct function *function, PyObject *name, PyObject *file, lo
         long verdict = py_type(answer) == &PyLong_Type ? PyLong_AsLong(answer) : -1;
 
         if (verdict != VERDICT_SKIP && verdict != VERDICT_PRUNE)
-            return PyErr_Format(PyExc_TypeError, "choose gave %R, not a str, SKIP or PRUNE", answer);
+            return PyErr_Format(PyExc_TypeError, "choose gave %R, not a str, SKIP or PRUNE",
+                                answer);
         *function = (struct function){function->key, round, verdict, function->label, 0};
         return true;
     }

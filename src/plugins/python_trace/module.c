@@ -21,7 +21,8 @@ static bool check_name(PyObject *name)
 /* False with an exception. */
 static bool connect_to(__typeof__(sonde_runtime) *find_runtime)
 {
-    const struct sonde_runtime *found = !runtime && find_runtime ? find_runtime(WIRE_VERSION) : NULL;
+    const struct sonde_runtime *found =
+        !runtime && find_runtime ? find_runtime(WIRE_VERSION) : NULL;
 
     if (found && !stack_prepare_process())
         return PyErr_NoMemory();
@@ -192,8 +193,10 @@ EXPORT PyObject *PyInit__native(void);
 
 EXPORT PyObject *PyInit__native(void)
 {
-    static struct py_module definition = {
-        .head.references = PY_STATIC_REFERENCES, .name = "sonde._native", .state_size = -1, .methods = methods};
+    static struct py_module definition = {.head.references = PY_STATIC_REFERENCES,
+                                          .name = "sonde._native",
+                                          .state_size = -1,
+                                          .methods = methods};
 
     if (!is_supported(Py_GetVersion()))
         return PyErr_Format(PyExc_ImportError,

@@ -71,10 +71,10 @@ static const struct event {
     py_vectorcall *callback;
     bool is_of_c;
 } events[] = {
-    {"PY_START", on_start, false},   {"PY_RESUME", on_start, false},
-    {"PY_THROW", on_throw, false},   {"PY_RETURN", on_return, false},
-    {"PY_YIELD", on_return, false},  {"PY_UNWIND", on_unwind, false},
-    {"CALL", on_c_call, true},       {"C_RETURN", on_c_return, true},
+    {"PY_START", on_start, false},  {"PY_RESUME", on_start, false},
+    {"PY_THROW", on_throw, false},  {"PY_RETURN", on_return, false},
+    {"PY_YIELD", on_return, false}, {"PY_UNWIND", on_unwind, false},
+    {"CALL", on_c_call, true},      {"C_RETURN", on_c_return, true},
     {"C_RAISE", on_c_return, true},
 };
 
@@ -102,7 +102,8 @@ static bool claim_tool(void)
     static const long unassigned[] = {4, 3};
 
     for (size_t i = 0; i < ARRAY_SIZE(unassigned); i++) {
-        if (succeeded(PyObject_CallMethod(monitoring, "use_tool_id", "ls", unassigned[i], "sonde"))) {
+        if (succeeded(
+                PyObject_CallMethod(monitoring, "use_tool_id", "ls", unassigned[i], "sonde"))) {
             tool = unassigned[i];
             return true;
         }

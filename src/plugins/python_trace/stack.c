@@ -50,8 +50,10 @@ static bool adopt_thread(void)
             free(entries);
             return false;
         }
-        *thread = (struct python_thread){
-            .top = entries, .last = entries + FIRST_CAPACITY - 1, .bottom = entries, .next = threads};
+        *thread = (struct python_thread){.top = entries,
+                                         .last = entries + FIRST_CAPACITY - 1,
+                                         .bottom = entries,
+                                         .next = threads};
         threads = thread;
     }
     for (; thread->top > thread->bottom; thread->top--)
@@ -149,7 +151,8 @@ void stack_end_calls(void)
 bool stack_any_thread_is_in_a_call(void)
 {
     for (struct python_thread *thread = threads; thread; thread = thread->next)
-        for (struct entry *entry = thread->top; !thread->has_ended && entry > thread->bottom; entry--)
+        for (struct entry *entry = thread->top; !thread->has_ended && entry > thread->bottom;
+             entry--)
             if (entry->kind == ENTRY_CALL || entry->kind == ENTRY_PRUNING)
                 return true;
     return false;
@@ -182,7 +185,8 @@ static void begin_again(const struct entry *entry)
 {
     bool is_region = entry->kind == ENTRY_REGION;
     OWNED *holder = NULL;
-    const char *label = is_region ? utf8_of((PyObject *)entry->key, &holder) : entry->function->label;
+    const char *label =
+        is_region ? utf8_of((PyObject *)entry->key, &holder) : entry->function->label;
     int before = (int)(is_region ? strlen(label) : strcspn(label, ARGUMENTS_MARK));
     char text[1024];
 

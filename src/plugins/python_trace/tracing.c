@@ -50,13 +50,14 @@ static PyObject *on_collection(PyObject *self, PyObject *arguments)
     (void)self;
     if (!PyArg_ParseTuple(arguments, "sO", &phase, &facts))
         return NULL;
-    if (strcmp(phase, "start")) {
+    if (strcmp(phase, "start") != 0) {
         stack_return(generations);
     } else if (thread_is_traced(this_thread) && !this_thread->hides) {
         PyObject *number = PyDict_GetItemString(facts, "generation");
         size_t generation = number ? (size_t)PyLong_AsLong(number) : 0;
 
-        if (!push_call(generations, &generations[MIN(generation, ARRAY_SIZE(generations) - 1)], NULL))
+        if (!push_call(generations, &generations[MIN(generation, ARRAY_SIZE(generations) - 1)],
+                       NULL))
             return NULL;
     }
     return retain(PY_NONE);
