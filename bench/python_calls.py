@@ -42,7 +42,12 @@ def skip_all(name: str, file: str, line: int) -> int:
 
 if not _native.is_profiled():
     sys.exit("run this under sonde")
-measures: list[Callable[[], float]] = [loop, under_cprofile, under_sonde, lambda: under_sonde(skip_all)]
+measures: list[Callable[[], float]] = [
+    loop,
+    under_cprofile,
+    under_sonde,
+    lambda: under_sonde(skip_all),
+]
 rounds = [[measure() for measure in measures] for _ in range(ROUNDS)]
 alone, *traced = (statistics.median(column) for column in zip(*rounds))
 print(*(ns - alone for ns in traced))

@@ -25,6 +25,7 @@ EXPECTED = {
     "hides": (1, {"one_thread"}),
     "after_hiding": (1, {"hides"}),
     LABELLED: (1, {"one_thread"}),
+    LABELLED.replace(" model=<Model>,", ""): (1, {"one_thread"}),
     "calls_c": (1, {"one_thread"}),
     "sorted": (2, {"calls_c"}),
     "key": (2, {"sorted"}),
@@ -70,7 +71,7 @@ def test_calls_are_counted_exactly_and_stay_balanced(sonde, python):
     else:
         assert "only one profiler can" in facts["refusal"]
     assert "beside_cprofile" in facts["cprofile_saw"]
-    assert facts["debugger_ran"] and facts["is_clean"]
+    assert facts["debugger_ran"] and facts["argument_was_freed"] and facts["is_clean"]
     assert [facts["asked"].count(name) for name in ("fib", "skipped", "pruned")] == [1, 1, 1]
 
     ours = [row for row in run.report["regions"] if row["category"] in ("python", "user")]

@@ -9,6 +9,7 @@ import os
 import pstats
 import sys
 import threading
+import weakref
 
 from sonde import _native as native
 
@@ -103,7 +104,9 @@ def after_hiding():
 
 
 def labelled(n, text, model, *rest):
-    pass
+    watched = weakref.ref(model)
+    del model
+    yield watched()
 
 
 def key(item):
@@ -192,7 +195,10 @@ def one_thread():
     with contextlib.suppress(RecursionError):
         bottomless()
     asyncio.run(tasks())
-    hides(2), labelled(3, "x", Model()), calls_c(), collects()
+    hides(2), calls_c(), collects()
+    generator = labelled(3, "x", Model())
+    facts["argument_was_freed"] = next(generator) is None
+    list(generator)
     opens(), in_straddle(), closes()
     sys.settrace(lambda *event: facts.update(debugger_ran=True))
     under_debugger()

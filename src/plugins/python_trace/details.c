@@ -34,6 +34,21 @@ static PyObject *describe(PyObject *value)
     return name ? PyUnicode_FromFormat("<%S>", name) : NULL;
 }
 
+/*
+ * Before 3.12, reading `f_locals` leaves a copy of the variables in the frame, which would keep
+ * their objects alive. It stays if the program holds it too, from `locals()`.
+ */
+static void drop_copies(PyObject *locals, PyObject *names)
+{
+    const ssize_t frame_and_us = 2;
+
+    if (((struct py_object *)locals)->references != frame_and_us)
+        return;
+    for (ssize_t i = 0; i < PyTuple_Size(names); i++)
+        if (PyDict_DelItem(locals, PyTuple_GetItem(names, i)))
+            PyErr_Clear();
+}
+
 static void read_parameters(PyObject *code, struct parameters *parameters)
 {
     long flags = number_attribute(code, "co_flags");
@@ -64,6 +79,8 @@ static void read_parameters(PyObject *code, struct parameters *parameters)
         snprintf(item->name, sizeof(item->name), "%s", utf8_of(name, &name_holder));
         snprintf(item->value, sizeof(item->value), "%s", utf8_of(text, &text_holder));
     }
+    if (locals && names)
+        drop_copies(locals, names);
 }
 
 /* The caller frees it. NULL if the label has no place for arguments, or there is no memory. */
