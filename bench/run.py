@@ -33,6 +33,7 @@ from mpi import mpi
 from openmp import openmp
 from presets import presets
 from python_tracing import python_tracing
+from python_sampling import python_sampling
 from ranks import ranks
 
 PROFILER = "/usr/lib/x86_64-linux-gnu/libprofiler.so.0"
@@ -245,6 +246,7 @@ def main() -> None:
     every += [calls, patched, planning, budget, gpu, gpu_counters, ranks, lammps_ranks]
     every += [mpi, openmp]
     every += [python_tracing]
+    every += [python_sampling]
     benchmarks = {one.__name__.replace("_", "-"): one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")

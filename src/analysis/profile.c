@@ -166,6 +166,7 @@ void profile_build(struct profile *profile, struct run *run, const struct select
     joint_tree_build(&profile->tree, run, &builder.paths);
     coverage_build(&profile->coverage, run, builder.passes);
     profile_total_functions(profile, builder.stacks);
+    python_profile_finish(&profile->python, run, builder.stacks);
     total_cpu_counters(profile, selection);
     free_builder(&builder);
 
@@ -203,6 +204,7 @@ void profile_free(struct profile *profile)
     vec_free(&profile->switched_off);
     vec_free(&profile->coverage.sites);
     gpu_profile_free(&profile->gpu);
+    python_profile_free(&profile->python);
     joint_tree_free(&profile->tree);
     lock_profile_free(&profile->locks);
     parallel_free(&profile->parallel);

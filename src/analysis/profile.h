@@ -7,6 +7,7 @@
 #include "analysis/joint_tree.h"
 #include "analysis/lock_profile.h"
 #include "analysis/parallel/parallel.h"
+#include "analysis/python_profile.h"
 #include "analysis/replay.h"
 
 /* How much a counter or a measure grew, in `count` calls, samples or threads. */
@@ -61,6 +62,7 @@ struct profile {
     uint64_t sampled_cpu_ns, waited_ns;
     struct joint_tree tree;
     struct gpu_profile gpu;
+    struct python_profile python;
     struct code_coverage coverage;
     struct lock_profile locks;
     VEC(struct switched_off) switched_off; /* the most called first */

@@ -144,10 +144,14 @@ static void on_folded_calls(void *context, const struct folded_calls *calls)
     lock_profile_see_folded(&builder->profile->locks, calls);
     builder->last_time = MAX(builder->last_time, calls->last_time);
     add_folded_amounts(builder, &total->amounts, &calls->amounts, calls->is_recursive);
-    if (calls->is_slice)
-        gpu_profile_add_folded(&builder->profile->gpu, calls);
-    else
+    if (!calls->is_slice) {
         add_folded_path(builder, calls);
+        return;
+    }
+    gpu_profile_add_folded(&builder->profile->gpu, calls);
+    python_profile_see_work(&builder->profile->python, builder->profile->run, calls->origin,
+                            calls->label,
+                            (struct work_sum){calls->total.count, (uint64_t)calls->total.sum});
 }
 
 static void on_slice(void *context, const struct slice *slice)
@@ -159,6 +163,8 @@ static void on_slice(void *context, const struct slice *slice)
                                          .end = slice->end,
                                          .bytes = slice->bytes});
     gpu_profile_add_slice(&builder->profile->gpu, slice);
+    python_profile_see_work(&builder->profile->python, builder->profile->run, slice->origin,
+                            slice->label, (struct work_sum){1, slice->end - slice->start});
 }
 
 /* `count` samples, with the weight of them all and the time of the last, in a path of regions. */

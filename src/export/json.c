@@ -2,6 +2,7 @@
 #include "analysis/findings/findings.h"
 #include "export/export.h"
 #include "export/json_gpu.h"
+#include "export/json_python.h"
 #include "export/json_values.h"
 
 #define SCHEMA 1
@@ -349,6 +350,8 @@ void export_json(const struct profile *profile, FILE *out)
     PUT_ROWS(out, "processes", process_row, &run->processes);
     PUT_ROWS(out, "functions", run->has_waits ? function_row_with_waits : function_row,
              &profile->functions);
+    PUT_ROWS(out, "python_lines", run->has_waits ? json_python_line_with_waits : json_python_line,
+             &profile->python.lines);
     PUT_ROWS(out, "regions", has_cost ? region_row_with_probes : region_row, &profile->regions);
     PUT_ROWS(out, "call_tree", has_cost ? tree_row_with_probes : tree_row, &profile->tree.rows);
     put_member(out, "call_tree_rows_left_out", count(profile->tree.rows_left_out));

@@ -463,6 +463,7 @@ void export_text(const struct profile *profile, FILE *out)
     text_put_rank_summary(&page);
     text_put_findings(&page, &findings);
     text_put_ranks(&page);
+    text_put_python_lines(&page, REPORT_ROWS);
     put_functions(&page, REPORT_ROWS);
     put_regions(&page, false, REPORT_ROWS);
     text_put_gpus(&page);
@@ -500,7 +501,9 @@ void export_summary(const struct profile *profile, const char *folder, const tex
                    coverage_lines + text_probe_lines(profile) +
                    MIN(profile->cpu_counters.count, 1) + text_finding_lines(&page, &findings) +
                    text_rank_summary_lines(profile);
-    size_t function_rows = table_lines - MIN(taken, table_lines);
+    size_t room = table_lines - MIN(taken, table_lines);
+    size_t python_rows = text_python_summary_rows(profile, room);
+    size_t function_rows = room - MIN(summary_lines(python_rows, python_rows), room);
     char *names = text_of_command(&(text_vec){files->items, MIN(files->count, SUMMARY_FILES), 0});
 
     put_heading(&page);
@@ -508,7 +511,9 @@ void export_summary(const struct profile *profile, const char *folder, const tex
     put_cpu_counters(&page);
     text_put_gpu_summary(&page);
     text_put_findings(&page, &findings);
-    put_functions(&page, MIN(function_rows, SUMMARY_FUNCTION_ROWS));
+    text_put_python_lines(&page, python_rows);
+    if (function_rows || !python_rows)
+        put_functions(&page, MIN(function_rows, SUMMARY_FUNCTION_ROWS));
     put_regions(&page, false, region_rows);
     put_regions(&page, true, SUMMARY_REGION_ROWS);
     fputc('\n', out);

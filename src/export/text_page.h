@@ -63,6 +63,9 @@ size_t text_finding_lines(const struct page *page, const finding_vec *findings);
 void text_put_rank_summary(const struct page *page);
 size_t text_rank_summary_lines(const struct profile *profile);
 void text_put_ranks(const struct page *page);
+/* text_python.c: the table, and how many rows it wants of the summary's `room`. */
+void text_put_python_lines(const struct page *page, size_t most);
+size_t text_python_summary_rows(const struct profile *profile, size_t room);
 /* text_tree.c */
 void text_put_call_tree(const struct page *page);
 /* text_gpu.c */

@@ -15,6 +15,8 @@
 #define OUR_LIBRARIES "libsonde-"
 /* The frame, with no module, of a sample that was taken in a probe. */
 #define PROBES_FRAME "[probes]"
+/* In a launch's stack: the frames outside this one are those of a thread that waited. */
+#define OTHER_THREAD_FRAME "[other thread]"
 
 /* Records define things and state facts. Each has numbered fields, and may have a text. */
 enum record_kind {

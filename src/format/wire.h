@@ -177,6 +177,8 @@ static inline uint64_t wire_second(uint32_t name, uint64_t payload_words)
 #define WIRE_ADDRESS_MASK ((1ULL << (WIRE_ADDRESS_BITS - 1)) - 1)
 /* The frame is in a probe that stands at that address. */
 #define WIRE_FRAME_IN_PROBE (WIRE_ADDRESS_MASK + 1)
+/* The frames outside this one are those of another thread, which waits for this one. */
+#define WIRE_FRAME_OTHER_THREAD (UINT64_MAX & ~WIRE_FRAME_IN_PROBE)
 
 /* A name is the index of its entry in `name_words`, or one of these. */
 enum {

@@ -189,7 +189,8 @@ static uint32_t special_location(struct catalog *catalog, enum special_frame fra
     static const char *const names[] = {[FRAME_UNKNOWN] = "[generated code]",
                                         [FRAME_TRUNCATED] = "[truncated]",
                                         [FRAME_OFF_CPU] = "[off CPU]",
-                                        [FRAME_PROBES] = PROBES_FRAME};
+                                        [FRAME_PROBES] = PROBES_FRAME,
+[FRAME_OTHER_THREAD] = OTHER_THREAD_FRAME};
 
     if (!catalog->special[frame]) {
         uint32_t id = catalog->special[frame] = ++catalog->location_count;
@@ -256,6 +257,11 @@ uint32_t catalog_stack(struct catalog *catalog, const uint64_t *frames, size_t c
     bool in_unknown = false, in_probe = false;
 
     while (count--) {
+        if (frames[count] == WIRE_FRAME_OTHER_THREAD) {
+            stack = extend_stack(catalog, stack, special_location(catalog, FRAME_OTHER_THREAD));
+            continue;
+        }
+
         struct catalog_module *module = module_of(catalog, frames[count]);
 
         in_probe = frames[count] & WIRE_FRAME_IN_PROBE || (in_probe && module && module->is_ours);

@@ -267,7 +267,8 @@ static void begin_call(struct session *session, struct thread *thread,
     bool is_hidden = event->name == WIRE_NAME_HIDDEN;
     uint32_t label = is_hidden ? 0 : label_of(session, thread, event->name);
     bool keeps_stack = gpu_filter_wants_stack(&session->collection.gpu, label);
-    bool ties_stack = event->words[0] && session->wire.gpu.wants_launch_stacks;
+    bool ties_stack =
+        event->words[0] && (session->wire.gpu.wants_launch_stacks || session->wire.python_stacks);
     struct call_details call = {flow_of(thread, event->words[0]), event->words[1], 0};
 
     if (event->words[2] && !is_hidden && (keeps_stack || ties_stack))

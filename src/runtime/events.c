@@ -5,6 +5,7 @@
 #include "runtime/names.h"
 #include "runtime/probes.h"
 #include "runtime/process.h"
+#include "runtime/python/launch.h"
 #include "runtime/python/merge.h"
 #include "runtime/readings.h"
 #include "runtime/selection.h"
@@ -369,7 +370,7 @@ uint64_t events_frame_of(uintptr_t address)
     return frame;
 }
 
-uint64_t events_put_stack(void)
+static uint64_t put_stack(bool is_whole, bool is_python_launch)
 {
     struct thread_state *state = thread_is_recorded() ? enter(0) : NULL;
 
@@ -381,7 +382,12 @@ uint64_t events_put_stack(void)
     unwinder->frame_count = 0;
     cpu_registers_here(unwinder->registers);
 
-    uint64_t flags = unwind_with_python(unwinder, state->stack) ? 0 : SAMPLE_TRUNCATED, tick = link_tick();
+    bool reaches_root = is_whole ? unwind_with_python(unwinder, state->stack)
+                                 : python_launch_add_own_frames(local.thread);
+    if (is_python_launch)
+        python_launch_add_waiters_frames(local.thread);
+
+    uint64_t flags = reaches_root ? 0 : SAMPLE_TRUNCATED, tick = link_tick();
     atomic_fetch_add_explicit(&state->slot->cost_ticks, tick - began, memory_order_relaxed);
 
     bool sent = unwinder->frame_count && make_room(state, 2) &&
@@ -389,6 +395,16 @@ uint64_t events_put_stack(void)
                                   unwinder->frame_count * sizeof(unwinder->frames[0]));
     leave(state);
     return sent ? 1 + flags : 0;
+}
+
+uint64_t events_put_stack(void)
+{
+    return put_stack(true, false);
+}
+
+uint64_t events_put_python_launch_stack(bool is_whole)
+{
+    return put_stack(is_whole, true);
 }
 
 void events_note(bool is_loss, const char *what, const char *why, const char *fix)

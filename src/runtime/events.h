@@ -26,6 +26,8 @@ uint32_t events_name(const char *text, enum category category);
 void events_device(const struct gpu_identity *identity);
 /* Sends the calling thread's stack. Gives 1 + its sample flags, or 0 if none was sent. */
 uint64_t events_put_stack(void);
+/* The same for a GPU launch in a Python process. Unless `is_whole`, it has only Python frames. */
+uint64_t events_put_python_launch_stack(bool is_whole);
 /* 0 if it is unknown. */
 uint64_t events_frame_of(uintptr_t address);
 void events_communicator(uint64_t group, uint32_t name, const struct rank_run *members,

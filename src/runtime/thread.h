@@ -49,6 +49,14 @@ struct packed_reading {
     size_t size;
 };
 
+/* See runtime/python/launch.h. */
+struct python_launcher {
+    int tid; /* for which the role holds: a fork changes it */
+    enum launcher_role { LAUNCHER_OTHER, LAUNCHER_MAIN, LAUNCHER_AUTOGRAD } role;
+    uint64_t waiters_cpu_ns;
+    size_t waiters_frame_count;
+};
+
 /* The part that is cleared when the memory goes to a new thread. */
 struct thread_state {
     struct stream events, samples;
@@ -56,6 +64,7 @@ struct thread_state {
     struct sampler sampler;
     struct counters counters;
     struct deferred deferred;
+    struct python_launcher python_launcher;
     struct stack_bounds stack;
     uint64_t signal_stack;        /* the one in force, by wire_stack */
     stack_t program_signal_stack; /* as the program set it */
@@ -83,6 +92,7 @@ struct thread {
     _Alignas(16) char helper_stack[8 * KIB];
     char *exec_room[16384]; /* for an environment: the thread's stack may be tiny */
     uint64_t named_regions[NAMED_REGIONS_DEPTH]; /* the hash of each name, outermost first */
+    uint64_t waiters_frames[UNWIND_PYTHON_FRAMES];
 };
 
 enum thread_pause { THREAD_AS_PROCESS, THREAD_PAUSED, THREAD_RESUMED };
