@@ -41,7 +41,7 @@ static const struct flag {
     {{"-MR --module-restrict", "REGEX", "trace only those of these files", .extra = MANY},
      FILTER,
      "restrict_modules"},
-    {{"--trace-c", .help = "also trace calls of C functions"}, SWITCH, "trace_c"},
+    {{"--trace-c", .help = "also trace the C functions that traced functions call"}, SWITCH, "trace_c"},
     {{"-a --annotate-trace", .help = "attach each call's file, line and arguments to its region"},
      SWITCH,
      "annotate_trace"},

@@ -120,7 +120,7 @@ def test_a_report_holds_the_programs_calls_and_none_of_ours(sonde, small, python
         ("-R branch --label line", {"branch:3": 1}),
         ("-R leaf --label args", {"leaf(n=4)": 1, "leaf(n=1)": 1, "leaf(n=9)": 1}),
         ("-R assist -F", {"[assist][HERE/helper.py]": 1}),
-        ("-R sqrt --trace-c", {"math.sqrt": 3}),
+        ("-R leaf sqrt --trace-c", {"leaf": 3, "sqrt": 3}),
     ],
 )
 def test_filters_and_labels(sonde, small, scratch, flags, expected):
