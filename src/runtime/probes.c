@@ -44,6 +44,26 @@ static void follow_thread(void)
     errno = saved_errno;
 }
 
+uintptr_t probes_call_unseen(uintptr_t (*function)(void))
+{
+    if (likely(!probes_are_active))
+        return function();
+
+    uint64_t mask = sys_block_signals();
+    uintptr_t busy = local.busy;
+    bool was_starting = local.is_starting;
+
+    /* The first sends a probe to its slow path, and the second sends it back from there. */
+    local.busy = cpu_stack_pointer();
+    local.is_starting = true;
+
+    uintptr_t result = function();
+    local.is_starting = was_starting;
+    local.busy = busy;
+    sys_restore_signals(mask);
+    return result;
+}
+
 void probes_take(enum wire_kind kind, uint64_t place)
 {
     if (!(place & WIRE_SITE_MASK) || local.is_starting)

@@ -14,6 +14,8 @@ void probes_take(enum wire_kind kind, uint64_t place);
 /* Tells the recorder something of the calling thread's stacks, if it has probes to make sense of.
  */
 void probes_hint(enum wire_kind kind, uint64_t place);
+/* Calls a function of the program's, which may have probes, without their being counted. */
+uintptr_t probes_call_unseen(uintptr_t (*function)(void));
 
 /* These are in arch/. Plain handlers read the cycle counter and nothing more. */
 void cpu_probe_set_handlers(struct probe_data *data, bool are_plain);

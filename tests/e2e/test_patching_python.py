@@ -21,5 +21,7 @@ def test_cpython_passes_its_own_tests(sonde, is_rewritten):
     assert int(re.search(r"^Ran (\d+) tests", run.result.stderr, re.M)[1]) > 150
     assert run.calls["Py_BytesMain"] == 1
     assert run.calls["_PyEval_EvalFrameDefault"] > 1000
+    # Sonde calls this for each sample, which must not count.
+    assert run.calls.get("PyGILState_GetThisThreadState", 0) < run.health["samples"] / 2
     assert len(run.calls) > 1500
     assert run.health["complete"]

@@ -89,4 +89,4 @@ def test_python_workers(sonde, scratch, method):
     run = sonde.run_unharmed(sys.executable, "pool.py", method)
 
     assert len(run.report["processes"]) >= 3
-    assert run.total_s("_PyEval_EvalFrameDefault") > 0.5 * run.report["cpu_s"]
+    assert run.total_s("mapstar") > 0.5 * run.report["cpu_s"]

@@ -189,7 +189,7 @@ static void leave_note(uint32_t version, const char *reason)
 void python_look_in(const struct link_map *map)
 {
     /* Every CPython defines this, even those too old to read. */
-    if (likely(!exports_find(map, "PyEval_EvalFrameEx").address))
+    if (!recorder.settings.python_stacks || !exports_find(map, "PyEval_EvalFrameEx").address)
         return;
 
     /*

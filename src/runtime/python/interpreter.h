@@ -4,6 +4,7 @@
 #include <link.h>
 
 #include "format/python_layout.h"
+#include "runtime/probes.h"
 
 #define PYTHON_EVAL_PARTS 4
 
@@ -53,7 +54,7 @@ static inline bool python_is_eval(const struct python_interpreter *python, uintp
  */
 static inline uintptr_t python_thread_state(const struct python_interpreter *python)
 {
-    uintptr_t state = python->this_thread(), finalizing = *python->finalizing_thread;
+    uintptr_t state = probes_call_unseen(python->this_thread), finalizing = *python->finalizing_thread;
 
     /* The thread that finalises frees the others' states, and they are not told. */
     return !finalizing || finalizing == state ? state : 0;

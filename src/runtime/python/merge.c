@@ -1,6 +1,5 @@
 #include "runtime/python/merge.h"
 
-#include "runtime/link.h"
 #include "runtime/python/frames.h"
 
 /* Stands for a native call of the interpreter's loop. No module has this name. */
@@ -14,7 +13,9 @@ static size_t drop_glue(const struct python_interpreter *python, struct unwinder
 
     for (size_t i = 0; i < unwinder->frame_count; i++) {
         uint64_t frame = unwinder->frames[i];
-        bool is_interpreter = frame >> WIRE_ADDRESS_BITS == python->module;
+        /* The time of a probe in a patched interpreter is not the program's. */
+        bool is_interpreter =
+            frame >> WIRE_ADDRESS_BITS == python->module && !(frame & WIRE_FRAME_IN_PROBE);
         bool is_root = is_whole && i + 1 == unwinder->frame_count;
 
         if (is_interpreter && python_is_eval(python, python->bias + (frame & WIRE_ADDRESS_MASK))) {
@@ -63,8 +64,7 @@ static bool merge(const struct python_interpreter *python, struct unwinder *unwi
 HOT bool unwind_with_python(struct unwinder *unwinder, struct stack_bounds bounds)
 {
     bool is_whole = unwind(unwinder, bounds);
-    const struct python_interpreter *python =
-        recorder.settings.python_stacks ? python_interpreter() : NULL;
+    const struct python_interpreter *python = python_interpreter();
     uintptr_t thread_state = python ? python_thread_state(python) : 0;
 
     if (!thread_state)
