@@ -32,8 +32,8 @@ from locks import locks
 from mpi import mpi
 from openmp import openmp
 from presets import presets
-from python_tracing import python_tracing
 from python_sampling import python_sampling
+from python_tracing import python_tracing
 from ranks import ranks
 
 PROFILER = "/usr/lib/x86_64-linux-gnu/libprofiler.so.0"

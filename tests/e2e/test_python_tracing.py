@@ -29,7 +29,8 @@ fail()
 
 def trace(sonde, *words, python=SYSTEM, **options):
     run = sonde.new_run()
-    command = [sonde.path, "python", "-v", "-1", "-o", run.output, *words]
+    quickly = ["--output-format=none", "--sample=off"]
+    command = [sonde.path, "python", *quickly, "-v", "-1", "-o", run.output, *words]
     run.result = execute(command, **{"env": python.first_on_path(), **options})
     return run
 
@@ -53,7 +54,7 @@ def small(scratch):
 
 @EACH_PYTHON
 def test_every_call_is_counted_in_threads_and_workers(sonde, python):
-    words = ["-MR", "traced_calls", "--", CALLS, "fork", "spawn", "forkserver"]
+    words = ["--sample=on", "-MR", "traced_calls", "--", CALLS, "fork", "spawn", "forkserver"]
     calls = calls_of(trace(sonde, *words, python=python))
     assert calls == {
         "Shape": 3,  # its body runs again in the workers that import the script
@@ -159,8 +160,8 @@ def test_rocprof_sys_python_writes_that_tools_outputs(sonde, small):
     (folder,) = Path("rocprofsys-small-output").iterdir()
     (profile,) = folder.glob("wall_clock-*.json")
     graph = json.loads(profile.read_text())["timemory"]["wall_clock"]["ranks"][0]["graph"]
-    rows = [(row["prefix"].split(">>> ")[1], row["entry"]["laps"]) for row in graph]
-    rows = [(name.lstrip(" |_"), laps) for name, laps in rows if is_planned(name)]
+    rows = [(row["prefix"].split(">>> ")[1].lstrip(" |_"), row["entry"]["laps"]) for row in graph]
+    rows = [(name, laps) for name, laps in rows if is_planned(name)]
     assert rows[-5:] == [("branch", 1), ("leaf", 1), ("assist", 1), ("leaf", 1), ("leaf", 1)]
     (timeline,) = folder.glob("perfetto-trace-*.proto")
     asked = (
