@@ -169,6 +169,9 @@ def build_wheel(
             build(folder, settings["cmake-args"])
         failure = f"cannot install from {folder}, which must hold a finished build"
         cmake("--install", folder, "--prefix", prefix, failure=failure)
+        # The wheel has a copy of the command for each of its names.
+        if shutil.which("strip"):
+            subprocess.run(["strip", "--strip-debug", prefix / "bin" / "sonde"], check=True)
         write_wheel(wheel, prefix)
     return wheel.name
 
