@@ -15,6 +15,7 @@
 #include "cli/run_launcher.h"
 #include "cli/run_notes.h"
 #include "cli/run_outputs.h"
+#include "cli/run_python.h"
 #include "cli/run_ranks.h"
 #include "recorder/job.h"
 #include "recorder/launch.h"
@@ -181,6 +182,7 @@ static int run_or_sample(char **words, bool is_sample)
         return run_help_export(&settings, &preset, request.export_path) ? complain() : 0;
     if (*request.program && run_functions_take_embedded(&settings, request.program[0]))
         return complain();
+    run_python_adapt_preset(&settings, &preset, request.program);
     /* A preset decides whether sampling is on, so that both commands give the same with one. */
     if (settings_resolve(&settings, is_sample && !preset.path))
         return complain();

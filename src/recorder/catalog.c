@@ -190,7 +190,7 @@ static uint32_t special_location(struct catalog *catalog, enum special_frame fra
                                         [FRAME_TRUNCATED] = "[truncated]",
                                         [FRAME_OFF_CPU] = "[off CPU]",
                                         [FRAME_PROBES] = PROBES_FRAME,
-[FRAME_OTHER_THREAD] = OTHER_THREAD_FRAME};
+                                        [FRAME_OTHER_THREAD] = OTHER_THREAD_FRAME};
 
     if (!catalog->special[frame]) {
         uint32_t id = catalog->special[frame] = ++catalog->location_count;
@@ -214,11 +214,11 @@ static uint32_t location_in(struct catalog *catalog, struct catalog_module *modu
     WRITER_RECORD(catalog->writer, RECORD_LOCATION, [LOCATION_ID] = id,
                   [LOCATION_MODULE] = module->id, [LOCATION_ADDRESS] = frame & WIRE_ADDRESS_MASK);
     if (module->python_name) {
-        WRITER_RECORD(catalog->writer, RECORD_SYMBOL, [SYMBOL_LOCATION] = id,
-                      [SYMBOL_NAME] = module->python_name,
-                      [SYMBOL_FILE] = catalog_string(catalog, module->path),
-                      [SYMBOL_LINE] = frame & WIRE_ADDRESS_MASK,
-                      [SYMBOL_IDENTITY] = module->first_line);
+        WRITER_RECORD(
+            catalog->writer,
+            RECORD_SYMBOL, [SYMBOL_LOCATION] = id, [SYMBOL_NAME] = module->python_name,
+            [SYMBOL_FILE] = catalog_string(catalog, module->path),
+            [SYMBOL_LINE] = frame & WIRE_ADDRESS_MASK, [SYMBOL_IDENTITY] = module->first_line);
         return id;
     }
     /* Opened now, in case the file is rebuilt or removed before its turn comes. */

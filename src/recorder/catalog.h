@@ -7,7 +7,14 @@
 #include "recorder/naming.h"
 
 /* Frames that stand for no code. */
-enum special_frame { FRAME_UNKNOWN, FRAME_TRUNCATED, FRAME_OFF_CPU, FRAME_PROBES, FRAME_OTHER_THREAD, SPECIAL_FRAMES };
+enum special_frame {
+    FRAME_UNKNOWN,
+    FRAME_TRUNCATED,
+    FRAME_OFF_CPU,
+    FRAME_PROBES,
+    FRAME_OTHER_THREAD,
+    SPECIAL_FRAMES
+};
 
 struct catalog_module {
     uint32_t id;

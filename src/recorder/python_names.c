@@ -107,8 +107,8 @@ static char *qualify(const char *at, const char *name, uint32_t first_line)
         bool defines = read_definition(start, &scope);
         /* A lambda or a comprehension is anywhere in a statement, and decorators come first. */
         if (line > first_line || !*at) {
-            if (*name == '<' ||
-                (defines && strlen(name) == (size_t)scope.size && text_starts_with(scope.name, name)))
+            if (*name == '<' || (defines && strlen(name) == (size_t)scope.size &&
+                                 text_starts_with(scope.name, name)))
                 return join(scopes, count, name);
             if (*start != '@')
                 break;
@@ -148,8 +148,8 @@ bool python_name_read(const char *text, struct python_name *name)
 
     if (!end || (!is_plain && !text_starts_with(kind, " q ")))
         return false;
-    *name = (struct python_name){first_line, must_memdup(kind + 3, (size_t)(end - kind - 3)),
-                                 end + 1};
+    *name =
+        (struct python_name){first_line, must_memdup(kind + 3, (size_t)(end - kind - 3)), end + 1};
     if (is_plain && strcmp(name->function, "<module>") != 0)
         qualify_by_source(name);
     return true;

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from pythons import EACH_PYTHON, SYSTEM
-from support import PROGRAMS, ROOT, execute, succeed, unavailable
+from support import PROGRAMS, ROOT, Run, execute, succeed, unavailable
 
 FOLDER = PROGRAMS / "python_stacks"
 FAST = ["--cpu=5000"]
@@ -96,3 +96,10 @@ def test_a_setting_keeps_stacks_native(sonde):
     stacks = sonde.run(SYSTEM, "-c", script, flags=[*FAST, "--python-stacks=false"]).stacks()
     assert holding(stacks, "_PyEval_EvalFrameDefault")
     assert not follows(stacks, "adding")
+
+
+def test_the_preset_for_training_shows_python(sonde, scratch):
+    tool = sonde.prefix / "bin/rocprof-sys-sample"
+    succeed([tool, "--preset=workload-trace", "--", SYSTEM, FOLDER / "shares.py"])
+    run = Run(sonde, scratch / "rocprofsys-python3-output")
+    assert run.total_s("<module>") > 0.5 * run.report["cpu_s"]

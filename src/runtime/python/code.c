@@ -26,8 +26,8 @@ static struct characters characters_of(const struct python_layout *layout, uintp
     uint32_t state = (uint32_t)python_int(string, layout->string_state);
     uint32_t kind_mask = (uint32_t)layout->string_kind_mask;
     bool is_ascii = state & (uint32_t)layout->string_ascii_mask;
-    uintptr_t data = string + (uintptr_t)(is_ascii ? layout->string_ascii_data
-                                                   : layout->string_compact_data);
+    uintptr_t data =
+        string + (uintptr_t)(is_ascii ? layout->string_ascii_data : layout->string_compact_data);
 
     /* An instance of a subclass of str points to its characters from where they would be. */
     if (!(state & (uint32_t)layout->string_compact_mask))

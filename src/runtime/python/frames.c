@@ -92,7 +92,8 @@ static bool walk_objects(struct reader *reader, uintptr_t frame, struct python_w
 static bool add_frame(struct reader *reader, uintptr_t frame, struct python_walk *walk)
 {
     const struct python_layout *layout = reader->python->layout;
-    uintptr_t code = python_word(frame, layout->frame_code) & ~(uintptr_t)MAX(layout->code_tag_bits, 0);
+    uintptr_t code =
+        python_word(frame, layout->frame_code) & ~(uintptr_t)MAX(layout->code_tag_bits, 0);
 
     if (!is_code(reader, code))
         return false;
@@ -131,8 +132,8 @@ static bool walk_records(struct reader *reader, uintptr_t frame, struct python_w
             !can_read(reader, frame, (size_t)layout->frame_size))
             return false;
 
-        bool is_shim =
-            layout->owner_shim >= 0 && python_byte(frame, layout->frame_owner) >= layout->owner_shim;
+        bool is_shim = layout->owner_shim >= 0 &&
+                       python_byte(frame, layout->frame_owner) >= layout->owner_shim;
         /* The innermost frame may be on its way in or out, and its callers are still good. */
         if (!is_shim && !add_frame(reader, frame, walk) && steps)
             return false;

@@ -183,7 +183,8 @@ static void leave_note(uint32_t version, const char *reason)
         *end++ = shift > 8 ? '.' : ' ';
     }
     memcpy(end, reason, strlen(reason) + 1);
-    events_note(false, "Python frames in stacks", why, "use a standard build of CPython 3.9 to 3.14");
+    events_note(false, "Python frames in stacks", why,
+                "use a standard build of CPython 3.9 to 3.14");
 }
 
 void python_look_in(const struct link_map *map)

@@ -54,7 +54,8 @@ static inline bool python_is_eval(const struct python_interpreter *python, uintp
  */
 static inline uintptr_t python_thread_state(const struct python_interpreter *python)
 {
-    uintptr_t state = probes_call_unseen(python->this_thread), finalizing = *python->finalizing_thread;
+    uintptr_t state = probes_call_unseen(python->this_thread),
+              finalizing = *python->finalizing_thread;
 
     /* The thread that finalises frees the others' states, and they are not told. */
     return !finalizing || finalizing == state ? state : 0;
