@@ -13,8 +13,8 @@
 
 struct scope {
     const char *name;
-    int size;
     size_t indent;
+    int size;
     bool is_class;
 };
 

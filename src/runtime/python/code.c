@@ -18,7 +18,6 @@ static struct cached {
 struct characters {
     const uint8_t *data;
     size_t count, width;
-    bool is_ascii;
 };
 
 static struct characters characters_of(const struct python_layout *layout, uintptr_t string)
@@ -34,7 +33,7 @@ static struct characters characters_of(const struct python_layout *layout, uintp
         data = python_word(string, layout->string_compact_data);
     return (struct characters){(const uint8_t *)data,
                                data ? python_word(string, layout->string_length) : 0,
-                               (state & kind_mask) >> __builtin_ctz(kind_mask), is_ascii};
+                               (state & kind_mask) >> __builtin_ctz(kind_mask)};
 }
 
 static struct cursor lines_of(const struct python_layout *layout, uintptr_t code)
@@ -45,11 +44,16 @@ static struct cursor lines_of(const struct python_layout *layout, uintptr_t code
                        python_word(bytes, layout->object_size));
 }
 
+/* Whole words, from the end back: an object's or the allocator's header lies before the data. */
 static uint64_t mix_tail(uint64_t hash, const uint8_t *data, size_t size)
 {
-    size_t tail = MIN(size, TAIL_SIZE);
+    uint64_t word;
 
-    return hash_bytes(data + size - tail, tail, hash + size);
+    for (size_t done = 0; done < MIN(size, TAIL_SIZE); done += sizeof(word)) {
+        __builtin_memcpy(&word, data + size - done - sizeof(word), sizeof(word));
+        hash = (hash ^ hash >> 32 ^ word) * 0x9e3779b97f4a7c15ULL;
+    }
+    return hash + size;
 }
 
 static uint64_t mix_string(uint64_t hash, const struct python_layout *layout, uintptr_t string)

@@ -6,6 +6,7 @@
 #define SUSPECT_FRAMES 3
 #define KNOWN_CODES 2048
 #define INSTRUCTION_SIZE 2
+#define MAX_STEPS ((size_t)4 * UNWIND_PYTHON_FRAMES)
 
 /* Addresses at which a live code object has been seen. */
 static _Atomic uintptr_t known_codes[KNOWN_CODES];
@@ -128,8 +129,7 @@ static bool walk_records(struct reader *reader, uintptr_t frame, struct python_w
 
     /* The steps are bounded too, since a stale chain may be a loop. */
     for (size_t steps = 0; frame && walk->count < UNWIND_PYTHON_FRAMES; steps++) {
-        if (steps > 4 * UNWIND_PYTHON_FRAMES ||
-            !can_read(reader, frame, (size_t)layout->frame_size))
+        if (steps > MAX_STEPS || !can_read(reader, frame, (size_t)layout->frame_size))
             return false;
 
         bool is_shim = layout->owner_shim >= 0 &&

@@ -40,6 +40,7 @@ static bool merge(const struct python_interpreter *python, struct unwinder *unwi
     bool skips_one = is_whole && !walk.is_cut && loops == walk.entries + 1;
 
     is_whole &= native_count == unwinder->frame_count;
+    /* Volatile, or the compiler would call a memmove, which the program may have replaced. */
     for (size_t i = native_count; i--;)
         ((volatile uint64_t *)native)[i] = frames[i];
     for (size_t i = 0; i < native_count && !(walk.is_cut && taken == walk.count); i++) {
