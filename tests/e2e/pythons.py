@@ -99,6 +99,7 @@ def each(pythons):
 
 
 SYSTEM = Python("3.11", (3, 11), "/usr/bin/python3")
+FREE_THREADED = Python("3.14t", (3, 14), package="python=3.14.*=*_cp314t")
 PYTHONS = chosen()
 OLDEST, NEWEST = PYTHONS[0], PYTHONS[-1]
 EACH_PYTHON = each(PYTHONS)

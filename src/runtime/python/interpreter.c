@@ -9,6 +9,8 @@
 
 /* Any bytes may look like one jump. A part of a function goes back into it again and again. */
 #define MIN_JUMPS_BACK 3
+/* Trained builds may keep only the start under the loop's name, and have the rest elsewhere. */
+#define MIN_LOOP_SIZE (16 * KIB)
 /* Where _Py_DebugOffsets has this flag in every version. */
 #define TOLD_FREE_THREADED 16
 
@@ -110,7 +112,7 @@ static void find_cold_parts(struct python_interpreter *python, const struct modu
         if (target - module->code_start < module->code_size && !python_is_eval(python, target) &&
             count < PYTHON_EVAL_PARTS &&
             eh_frame_find(module->eh_header, module->eh_frames, target, &part) &&
-            jumps_back(&part, hot))
+            ((hot.size < MIN_LOOP_SIZE && part.size >= MIN_LOOP_SIZE) || jumps_back(&part, hot)))
             python->eval[count++] = (struct python_code_range){part.start, part.size};
     }
 }

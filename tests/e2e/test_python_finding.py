@@ -1,0 +1,62 @@
+"""The table of CPython's layouts, and finding the interpreter wherever a program keeps it."""
+
+import re
+import sys
+from pathlib import Path
+
+import pytest
+from pythons import FREE_THREADED, PYTHONS, SYSTEM
+from support import ROOT, need_file, succeed
+
+SPIN = """
+import time
+def spin():
+    end = time.thread_time() + 0.1
+    while time.thread_time() < end:
+        for _ in range(1000): pass
+spin()
+"""
+
+
+def rows_of(table):
+    """Each row's fields, by the minor version and the first micro version that it serves."""
+    rows = [dict(re.findall(r"\.(\S+)=(\S+?),?(?=\s|},$)", row)) for row in table.split("*/\n{")]
+    return {(int(row.pop("minor")), int(row.pop("first_micro"))): row for row in rows[1:]}
+
+
+def test_the_table_is_what_the_headers_say():
+    need_file(SYSTEM.include / "Python.h")
+    table = rows_of((ROOT / "src/format/python_layouts.def").read_text())
+    made = rows_of(succeed([sys.executable, ROOT / "scripts/python_layouts.py", *PYTHONS]))
+    assert list(table) == [(minor, 0) for minor in range(9, 15)]
+    assert {minor for minor, _ in made} == {python.version[1] for python in PYTHONS}
+    for release, row in made.items():
+        assert int(row["frame_previous"]) > 0
+        assert row == table[release]
+
+
+@pytest.mark.parametrize("way", ["linked", "opened"])
+def test_an_embedded_python_is_found_each_time_it_starts(sonde, build, way):
+    library = need_file(Path(SYSTEM.ask("sysconfig.get_config_var('LIBDIR')")) / "libpython3.11.so")
+    if way == "linked":
+        command = [build("python_host.c", "-DLINKED", library), SPIN]
+    else:
+        command = [build("python_host.c"), SPIN, library]
+    run = sonde.run_unharmed(*command)
+    assert run.result.returncode == 0
+    assert not run.notes("Python")
+    stacks = [stack for stack, _ in run.stacks()]
+    assert not [stack for stack in stacks if "_PyEval_EvalFrameDefault" in stack]
+    spinning = [stack for stack in stacks if "spin" in stack]
+    assert spinning
+    for stack in spinning:
+        (host,) = [at for at, name in enumerate(stack) if name.startswith("host_runs")]
+        assert host < stack.index("<module>") < stack.index("spin")
+
+
+def test_a_free_threaded_python_has_native_stacks_and_a_note(sonde):
+    run = sonde.run_unharmed(FREE_THREADED, "-c", SPIN)
+    (note,) = run.notes("Python frames")
+    assert re.fullmatch(r"Python 3\.14\.\d+ is a free-threaded build", note["why"])
+    assert run.total_s("_PyEval_EvalFrameDefault") > 0
+    assert run.total_s("spin") == 0
