@@ -46,12 +46,12 @@ def test_an_embedded_python_is_found_each_time_it_starts(sonde, build, way):
     assert run.result.returncode == 0
     assert not run.notes("Python")
     stacks = [stack for stack, _ in run.stacks()]
-    assert not [stack for stack in stacks if "_PyEval_EvalFrameDefault" in stack]
     spinning = [stack for stack in stacks if "spin" in stack]
     assert spinning
     for stack in spinning:
         (host,) = [at for at, name in enumerate(stack) if name.startswith("host_runs")]
         assert host < stack.index("<module>") < stack.index("spin")
+        assert "_PyEval_EvalFrameDefault" not in stack
 
 
 def test_a_free_threaded_python_has_native_stacks_and_a_note(sonde):

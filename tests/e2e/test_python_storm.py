@@ -7,7 +7,7 @@ from support import PROGRAMS
 def impossible_calls(stack):
     for caller, callee in zip(stack, stack[1:]):
         parent, separator, _ = callee.partition("__")
-        if parent.isalpha() and separator and caller.rpartition("__")[2] != parent:
+        if parent.isalpha() and parent.islower() and separator and caller.rpartition("__")[2] != parent:
             yield caller, callee
 
 

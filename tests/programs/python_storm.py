@@ -39,7 +39,9 @@ def run__generators():
         thrown = generators__outer()
         next(thrown)
         thrown.throw(KeyError())
-        thrown.close()
+        next(thrown, None)
+        closed = generators__outer()
+        closed.close()
 
 
 def exceptions__raises():
@@ -97,7 +99,7 @@ async def tasks():
     await asyncio.gather(task(), task(), task())
 
 
-def run__threads():
+def threads():
     thread = threading.Thread(target=descend, args=(50,))
     thread.start()
     thread.join()
@@ -121,7 +123,7 @@ def main(seconds):
     run(time.monotonic() + seconds)
     for _ in range(5):
         asyncio.run(tasks())
-        run__threads()
+        threads()
     if child:
         print(os.waitpid(child, 0)[1])
 
