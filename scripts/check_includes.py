@@ -30,6 +30,8 @@ SIGNAL_SAFE = {
     "format/measures.h",
     "format/probe_note.h",
     "format/probes.h",
+    "format/python_layout.h",
+    "format/python_layouts.def",
     "format/vocabulary.h",
     "format/wire.h",
 }

@@ -126,14 +126,15 @@ static void mark_entry(struct reader *reader, struct python_walk *walk)
 static bool walk_records(struct reader *reader, uintptr_t frame, struct python_walk *walk)
 {
     const struct python_layout *layout = reader->python->layout;
+    bool is_shim = true;
 
     /* The steps are bounded too, since a stale chain may be a loop. */
     for (size_t steps = 0; frame && walk->count < UNWIND_PYTHON_FRAMES; steps++) {
         if (steps > MAX_STEPS || !can_read(reader, frame, (size_t)layout->frame_size))
             return false;
 
-        bool is_shim = layout->owner_shim >= 0 &&
-                       python_byte(frame, layout->frame_owner) >= layout->owner_shim;
+        is_shim = layout->owner_shim >= 0 &&
+                  python_byte(frame, layout->frame_owner) >= layout->owner_shim;
         /* The innermost frame may be on its way in or out, and its callers are still good. */
         if (!is_shim && !add_frame(reader, frame, walk) && steps)
             return false;
@@ -142,7 +143,8 @@ static bool walk_records(struct reader *reader, uintptr_t frame, struct python_w
         frame = python_word(frame, layout->frame_previous);
     }
     mark_entry(reader, walk);
-    walk->is_cut = frame != 0;
+    /* A generator that yields forgets its caller a moment before it leaves the chain. */
+    walk->is_cut = frame || (layout->owner_shim >= 0 && !is_shim);
     return true;
 }
 

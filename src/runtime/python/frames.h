@@ -12,7 +12,8 @@
 
 struct python_walk {
     size_t count, entries;
-    bool is_cut; /* there were more than UNWIND_PYTHON_FRAMES */
+    bool is_cut;    /* there were more than UNWIND_PYTHON_FRAMES, or the chain was broken */
+    bool is_nested; /* they are a subinterpreter's, so outer loops may run other frames */
 };
 
 /* Fills `python_frames`, leaf first. The thread must be the calling one, or stand still. */

@@ -146,11 +146,13 @@ static const char *describe(struct python_interpreter *python, const struct link
         .eval = {{eval.address, eval.size}},
         .this_thread =
             (uintptr_t(*)(void))exports_find(map, "PyGILState_GetThisThreadState").address,
+        .main_interpreter =
+            (uintptr_t(*)(void))exports_find(map, "PyInterpreterState_Main").address,
     };
     if (!python->layout)
         return "is not a version that Sonde knows";
     if (!runtime || !python->code_type || !python->frame_type || !python->string_type ||
-        !python->bytes_type || !python->this_thread || !eval.size ||
+        !python->bytes_type || !python->this_thread || !python->main_interpreter || !eval.size ||
         !modules_find(eval.address, &module, &scratch))
         return "is a build that hides its symbols";
 
@@ -205,7 +207,8 @@ void python_look_in(const struct link_map *map)
     uint32_t version = find_version(map);
     const char *reason = describe(&interpreter, map, version);
     if (reason) {
-        leave_note(version, reason);
+        if (recorder.settings.python_stacks)
+            leave_note(version, reason);
         return;
     }
     home = map;

@@ -22,7 +22,7 @@ struct python_interpreter {
         uintptr_t start, size;
     } eval[PYTHON_EVAL_PARTS];
 
-    uintptr_t (*this_thread)(void);
+    uintptr_t (*this_thread)(void), (*main_interpreter)(void);
     const volatile uintptr_t *finalizing_thread;
 };
 
@@ -59,4 +59,11 @@ static inline uintptr_t python_thread_state(const struct python_interpreter *pyt
 
     /* The thread that finalises frees the others' states, and they are not told. */
     return !finalizing || finalizing == state ? state : 0;
+}
+
+static inline bool python_is_in_subinterpreter(const struct python_interpreter *python,
+                                               uintptr_t thread_state)
+{
+    return *(const uintptr_t *)(thread_state + (uintptr_t)python->layout->thread_interpreter) !=
+           python->main_interpreter();
 }

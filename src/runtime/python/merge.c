@@ -37,8 +37,10 @@ static bool merge(const struct python_interpreter *python, struct unwinder *unwi
     size_t native_count = MIN(unwinder->frame_count, WIRE_MAX_FRAMES - walk.count);
     uint64_t *frames = unwinder->frames, *native = frames + walk.count;
     /* The innermost loop has no frame while it starts and ends. */
-    bool skips_one = is_whole && !walk.is_cut && loops == walk.entries + 1;
+    bool skips_one = is_whole && !walk.is_cut && !walk.is_nested && loops == walk.entries + 1;
 
+    /* Before 3.11, a generator that passes an exception on is not linked to its caller. */
+    is_whole &= walk.is_nested || loops <= walk.entries + 1;
     is_whole &= native_count == unwinder->frame_count;
     /* Volatile, or the compiler would call a memmove, which the program may have replaced. */
     for (size_t i = native_count; i--;)
@@ -72,5 +74,6 @@ HOT bool unwind_with_python(struct unwinder *unwinder, struct stack_bounds bound
         return is_whole;
 
     struct python_walk walk = python_frames_read(python, thread_state, unwinder);
+    walk.is_nested = python_is_in_subinterpreter(python, thread_state);
     return walk.count ? merge(python, unwinder, walk, is_whole) : is_whole;
 }
