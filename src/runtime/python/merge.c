@@ -40,7 +40,7 @@ static bool merge(const struct python_interpreter *python, struct unwinder *unwi
     bool skips_one = is_whole && !walk.is_cut && !walk.is_nested && loops == walk.entries + 1;
 
     /* Before 3.11, a generator that passes an exception on is not linked to its caller. */
-    is_whole &= walk.is_nested || loops <= walk.entries + 1;
+    walk.is_cut |= !walk.is_nested && loops > walk.entries + 1;
     is_whole &= native_count == unwinder->frame_count;
     /* Volatile, or the compiler would call a memmove, which the program may have replaced. */
     for (size_t i = native_count; i--;)
