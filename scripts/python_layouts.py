@@ -28,12 +28,7 @@ FIELDS: dict[str, dict[int, str]] = {
     "thread_cframe": {11: at(THREAD, "cframe"), 13: ""},
     "cframe_frame": {11: at("_PyCFrame", "current_frame"), 13: ""},
     "cframe_previous": {11: at("_PyCFrame", "previous"), 13: ""},
-    "thread_id": {9: at(THREAD, "thread_id")},
     "thread_interpreter": {9: at(THREAD, "interp")},
-    "thread_chunk": {11: at(THREAD, "datastack_chunk")},
-    "thread_chunk_top": {11: at(THREAD, "datastack_top")},
-    "chunk_previous": {11: at("_PyStackChunk", "previous")},
-    "chunk_size": {11: at("_PyStackChunk", "size")},
     "frame_previous": {9: at("PyFrameObject", "f_back"), 11: at(FRAME, "previous")},
     "frame_code": {
         9: at("PyFrameObject", "f_code"),
@@ -75,7 +70,6 @@ FIELDS: dict[str, dict[int, str]] = {
 # The members of _Py_DebugOffsets that say the same as one of our fields.
 TOLD = {
     "thread_state.current_frame": "thread_frame",
-    "thread_state.datastack_chunk": "thread_chunk",
     "interpreter_frame.previous": "frame_previous",
     "interpreter_frame.executable": "frame_code",
     "interpreter_frame.instr_ptr": "frame_instruction",

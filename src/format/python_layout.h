@@ -18,8 +18,7 @@ struct python_layout {
 
     /* PyThreadState. It has a frame, or in 3.11 and 3.12 a _PyCFrame that has one. */
     int16_t thread_frame, thread_cframe, cframe_frame, cframe_previous;
-    int16_t thread_id, thread_interpreter;
-    int16_t thread_chunk, thread_chunk_top, chunk_previous, chunk_size; /* from 3.11 */
+    int16_t thread_interpreter;
 
     /* PyFrameObject, and from 3.11 _PyInterpreterFrame. */
     int16_t frame_previous, frame_code, frame_size;
