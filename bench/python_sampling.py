@@ -53,6 +53,10 @@ def python_sampling() -> None:
     if not has(py_spy):
         return
     record: Command = [py_spy, "record", "-r", HERTZ, "-f", "raw", "-o", "py-spy.txt"]
-    for what, flags in [("py-spy", []), ("py-spy --nonblocking", ["--nonblocking"])]:
-        ratios = [seconds_under([*record, *flags, "--"]) / seconds_under([]) for _ in range(5)]
+    peers: dict[str, Command] = {
+        "py-spy": [*record, "--"],
+        "py-spy --nonblocking": [*record, "--nonblocking", "--"],
+    }
+    for what, launcher in peers.items():
+        ratios = [seconds_under(launcher) / seconds_under([]) for _ in range(5)]
         show(f"  {what}", f"{statistics.median(ratios):.3f}x")

@@ -52,8 +52,9 @@ static const struct function *function_at(const struct run *run, uint32_t stack)
 
 static bool is_users_file(const char *path)
 {
-    static const char *const libraries[] = {"/site-packages/", "/dist-packages/", "/lib/python3.",
-                                            "/lib64/python3.", "/lib/sonde/python/", "/torchinductor_"};
+    static const char *const libraries[] = {"/site-packages/",    "/dist-packages/",
+                                            "/lib/python3.",      "/lib64/python3.",
+                                            "/lib/sonde/python/", "/torchinductor_"};
     const char *name = basename(path);
 
     for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)

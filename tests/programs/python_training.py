@@ -11,7 +11,7 @@ class Samples(torch.utils.data.Dataset):
 
     def __getitem__(self, index: int) -> torch.Tensor:
         seed = sum(range(index, index + 60000))  # augment
-        return torch.full((64, WIDTH), seed % 7 / 7)
+        return torch.full((16, WIDTH), seed % 7 / 7)
 
 
 class Model(torch.nn.Module):
