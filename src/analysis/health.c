@@ -47,8 +47,13 @@ static void assess_file(struct run *run, const struct part *part)
 
 static void note_unsampled(struct run *run, uint64_t cpu_ns, uint64_t sampled_ns)
 {
-    uint64_t unsampled = cpu_ns - MIN(sampled_ns, cpu_ns);
+    /* The samples of a launcher, such as torchrun, were taken and are only left out. */
+    vec_each (process, &run->processes)
+        if (process->is_launcher && process->usage[USAGE_USER_NS] &&
+            process->usage[USAGE_SYSTEM_NS])
+            sampled_ns += process->usage[USAGE_USER_NS] + process->usage[USAGE_SYSTEM_NS] - 2;
 
+    uint64_t unsampled = cpu_ns - MIN(sampled_ns, cpu_ns);
     if (!run->sample_period_ns || unsampled < UNSAMPLED_NS + 4 * run->sample_period_ns ||
         (double)unsampled < UNSAMPLED_SHARE * (double)cpu_ns)
         return;

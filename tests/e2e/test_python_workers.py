@@ -42,8 +42,11 @@ def test_workers_are_followed_however_they_start_and_end(sonde, python):
 
 
 @pytest.mark.alone
-def test_workers_started_as_torchrun_does_are_ranks(sonde):
-    run = sonde.run(SYSTEM, SCRIPT, "as_torchrun")
+def test_workers_started_as_torchrun_does_are_ranks(sonde, scratch):
+    (scratch / "torchrun").write_text(f"#!{SYSTEM}\n{SCRIPT.read_text()}")
+    (scratch / "torchrun").chmod(0o755)
+    run = sonde.run(scratch / "torchrun", "as_torchrun")
 
     assert check_times(run) == {"as_rank"}
     assert {row["rank"] for row in run.report["processes"]} == {None, 0, 1}
+    assert not run.notes("stacks for")

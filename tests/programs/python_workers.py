@@ -73,6 +73,9 @@ def workers() -> None:
 
 
 def as_torchrun() -> None:
+    # The real one spends seconds on its imports.
+    while time.thread_time() < 0.4:
+        sum(range(20000))
     job = {"WORLD_SIZE": "2", "LOCAL_WORLD_SIZE": "2", "TORCHELASTIC_RUN_ID": "none"}
     ranks = [
         subprocess.Popen(
