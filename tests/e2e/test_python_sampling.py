@@ -103,3 +103,9 @@ def test_the_preset_for_training_shows_python(sonde, scratch):
     succeed([tool, "--preset=workload-trace", "--", SYSTEM, FOLDER / "shares.py"])
     run = Run(sonde, scratch / "rocprofsys-python3-output")
     assert run.total_s("<module>") > 0.5 * run.report["cpu_s"]
+
+
+def test_a_deep_frame_whose_code_is_unmapped_does_no_harm(sonde):
+    run = sonde.run(SYSTEM, PROGRAMS / "python_stale_frame.py", flags=FAST)
+    assert (run.result.returncode, run.result.stdout) == (0, "survived\n"), run.result.stderr
+    assert follows(run.stacks(), "main", "<module>", "spin")

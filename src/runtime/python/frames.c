@@ -2,20 +2,15 @@
 
 #include "runtime/python/code.h"
 
-/* Only the innermost frame can be unsound, but a stale one may point to others as stale. */
+/* Before 3.11, how many of the innermost frames are checked. */
 #define SUSPECT_FRAMES 3
-#define KNOWN_CODES 2048
 #define INSTRUCTION_SIZE 2
 #define MAX_STEPS ((size_t)4 * UNWIND_PYTHON_FRAMES)
-
-/* Addresses at which a live code object has been seen. */
-static _Atomic uintptr_t known_codes[KNOWN_CODES];
 
 struct reader {
     const struct python_interpreter *python;
     struct unwinder *unwinder;
-    uintptr_t readable_pages[8];
-    size_t sound_frames;
+    uintptr_t readable_pages[32];
 };
 
 static bool page_is_readable(struct reader *reader, uintptr_t address)
@@ -48,22 +43,15 @@ static bool is_alive(uintptr_t object)
     return (uint32_t)count && !(uint16_t)(count >> 32);
 }
 
+/* A stale frame may lead to any number of others, so no depth makes its code safe to read. */
 static bool is_code(struct reader *reader, uintptr_t code)
 {
     const struct python_layout *layout = reader->python->layout;
-    _Atomic uintptr_t *known = &known_codes[code / 16 % KNOWN_CODES];
-    bool is_known = code && atomic_load_explicit(known, memory_order_relaxed) == code;
     size_t size = (size_t)MAX(MAX(layout->code_instructions, layout->code_lines + 8),
                               layout->code_version + 4);
 
-    /* A frame that is on the chain keeps its code alive. */
-    if (!(is_known && reader->sound_frames >= SUSPECT_FRAMES) && !can_read(reader, code, size))
-        return false;
-    if (python_word(code, layout->object_type) != reader->python->code_type || !is_alive(code))
-        return false;
-    if (!is_known)
-        atomic_store_explicit(known, code, memory_order_relaxed);
-    return true;
+    return can_read(reader, code, size) &&
+           python_word(code, layout->object_type) == reader->python->code_type && is_alive(code);
 }
 
 /* Before 3.11 a frame is an object, which is whole for as long as it is on the chain. */
@@ -104,7 +92,6 @@ static bool add_frame(struct reader *reader, uintptr_t frame, struct python_walk
     if (offset < -INSTRUCTION_SIZE ||
         offset > (int64_t)python_word(code, layout->object_size) * INSTRUCTION_SIZE)
         return false;
-    reader->sound_frames++;
     /* As in a traceback, a frame that has not started is left out. Trampolines never start. */
     if (python_byte(frame, layout->frame_owner) == layout->owner_generator ||
         offset >= (int64_t)python_int(code, layout->code_first_traceable) * INSTRUCTION_SIZE)
@@ -151,7 +138,6 @@ static bool walk_records(struct reader *reader, uintptr_t frame, struct python_w
 static bool walk_from(struct reader *reader, uintptr_t frame, struct python_walk *walk)
 {
     *walk = (struct python_walk){0};
-    reader->sound_frames = 0;
     return reader->python->layout->minor >= 11 ? walk_records(reader, frame, walk)
                                                : walk_objects(reader, frame, walk);
 }
