@@ -156,6 +156,12 @@ def test_pip_installs_the_command_and_both_packages(scratch):
 
     record = "import rocprofsys, sonde; sonde.region('a')(rocprofsys.user.region('b')(dir))()"
     succeed([programs / "rocprof-sys-run", "-o", "out", "--", programs / "python", "-c", record])
+    (scratch / "app.py").write_text("def leaf(): pass\nleaf()\n")
+    trace = [programs / "sonde", "python", "--python", programs / "python", "-o", "calls", "app.py"]
+    succeed(trace)
+    count = "import sonde; print(*(r['calls'] for r in sonde.load('calls').regions if r['name'] == 'leaf'))"
+    assert succeed([programs / "python", "-c", count]) == "1\n"
+
     read = "import sonde; print(*sorted(row['name'] for row in sonde.load('out').regions))"
     assert {"a", "b"} <= set(succeed([programs / "python", "-c", read]).split())
 
