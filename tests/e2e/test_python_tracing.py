@@ -202,3 +202,24 @@ def test_mistakes_are_named_before_anything_starts(sonde, small, words, message)
     assert (run.result.returncode, run.result.stderr.count("\n")) == (2, 1)
     assert message in run.result.stderr
     assert not run.output.exists()
+
+
+SUBINTERPRETER = """\
+import importlib, sys
+module = "_interpreters" if sys.version_info >= (3, 13) else "_xxsubinterpreters"
+interpreters = importlib.import_module(module)
+def leaf(): pass
+other = interpreters.create()
+leaf()
+interpreters.run_string(other, "def inside(): print('inside', flush=True)\\ninside()")
+interpreters.destroy(other)
+leaf()
+"""
+
+
+@EACH_PYTHON
+def test_a_subinterpreter_runs_untraced_and_unharmed(sonde, python):
+    Path("app.py").write_text(SUBINTERPRETER)
+    run = trace(sonde, "-R", "^leaf$", "^inside$", "--", "app.py", python=python)
+    assert calls_of(run) == {"leaf": 2}
+    assert run.result.stdout == "inside\n"

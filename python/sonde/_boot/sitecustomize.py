@@ -29,7 +29,8 @@ def obstacle():  # type: () -> str
 
 def start():  # type: () -> None
     why = obstacle()
-    if why:
+    # An isolated subinterpreter refuses the extension. It runs untraced, as the others do.
+    if why and "in subinterpreters" not in why:
         sys.stderr.write("sonde: cannot trace the calls of " + sys.executable + ": " + why)
         sys.stderr.write("; choose another Python with --python PATH\n")
     if __name__ == "__main__":

@@ -93,6 +93,7 @@ void PyEval_SetProfile(Py_tracefunc, PyObject *);
 PyCodeObject *PyFrame_GetCode(PyFrameObject *);
 PyObject *PyImport_ImportModule(const char *);
 PyInterpreterState *PyInterpreterState_Get(void);
+PyInterpreterState *PyInterpreterState_Main(void);
 PyThreadState *PyInterpreterState_ThreadHead(PyInterpreterState *);
 PyThreadState *PyThreadState_Next(PyThreadState *);
 PyObject *PyList_GetItem(PyObject *, ssize_t);

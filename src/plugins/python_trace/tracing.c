@@ -96,12 +96,25 @@ static bool remove_hook_if_unused(void)
     return installed->remove();
 }
 
+/* The hook, the filters and the place in code objects all belong to the main one. */
+static bool is_in_subinterpreter(void)
+{
+    return PyInterpreterState_Get() != PyInterpreterState_Main();
+}
+
 bool tracing_start(const struct tracing_options *options)
 {
     /* That function came with sys.monitoring, in 3.12. */
     const struct hook *chosen = PyUnstable_Code_GetExtra ? &monitoring_hook : &profile_hook;
     int filters_changed = 0;
 
+    if (is_in_subinterpreter()) {
+        if (runtime)
+            runtime->note(false, "Python calls in subinterpreters",
+                          "only the main interpreter of a process is traced",
+                          "see their samples, or run that code in a process of its own");
+        return true;
+    }
     if (!stack_with_room())
         return false;
     if (!is_started()) {
@@ -125,7 +138,7 @@ bool tracing_stop(bool all_threads)
 {
     unsigned *starts = all_threads ? &shared_starts : &this_thread->starts;
 
-    if (!*starts)
+    if (!*starts || is_in_subinterpreter())
         return true;
     --*starts;
     if (!thread_is_traced(this_thread))
