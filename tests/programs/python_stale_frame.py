@@ -13,7 +13,8 @@ RECORD_IN_FRAME, CODE_IN_RECORD = 24, 32
 
 def spin(depth):
     if depth:
-        return spin(depth - 1)
+        spin(depth - 1)
+        return
     end = time.process_time() + 0.05
     while time.process_time() < end:
         pass
