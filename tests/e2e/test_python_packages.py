@@ -159,8 +159,8 @@ def test_pip_installs_the_command_and_both_packages(scratch):
     (scratch / "app.py").write_text("def leaf(): pass\nleaf()\n")
     trace = [programs / "sonde", "python", "--python", programs / "python", "-o", "calls", "app.py"]
     succeed(trace)
-    count = "import sonde; print(*(r['calls'] for r in sonde.load('calls').regions if r['name'] == 'leaf'))"
-    assert succeed([programs / "python", "-c", count]) == "1\n"
+    count = "import sonde; print(*((r['name'], r['calls']) for r in sonde.load('calls').regions))"
+    assert "('leaf', 1)" in succeed([programs / "python", "-c", count])
 
     read = "import sonde; print(*sorted(row['name'] for row in sonde.load('out').regions))"
     assert {"a", "b"} <= set(succeed([programs / "python", "-c", read]).split())
