@@ -6,7 +6,7 @@ import statistics
 from pathlib import Path
 
 from harness import SONDE, Command, check_whole, has, report_of, show
-from presets import MELT, melt
+from presets import MELT, STEPS, melt
 from turns import Contestant, time_in_turns
 
 MPIRUN = "mpirun.openmpi"
@@ -53,10 +53,12 @@ class Job(Contestant):
         return ""
 
 
-def slowdown(profiler: Command) -> float:
+def slowdown(profiler: Command, steps: int = STEPS, rounds: int = ROUNDS) -> float:
     pairs = (
-        time_in_turns(melt("a", TWO_RANKS, Job), melt("b", [*TWO_RANKS, *profiler], Job))
-        for _ in range(ROUNDS)
+        time_in_turns(
+            melt("a", TWO_RANKS, Job, steps), melt("b", [*TWO_RANKS, *profiler], Job, steps)
+        )
+        for _ in range(rounds)
     )
     return statistics.median(profiled / alone for alone, profiled in pairs)
 
@@ -71,3 +73,6 @@ def lammps_ranks() -> None:
     calls = sum(region["calls"] for region in regions if region["name"].startswith("MPI_"))
     beside = f"its time steps alone; {calls} MPI calls"
     show("  under sonde run", f"{ratio:.3f}x", beside, "1.02x", calls > 0 and ratio <= 1.02)
+    # Reading each library's debug information once weighs less in a longer run.
+    longer = slowdown([SONDE, "run", "-o", "lammps-ranks", "--"], 10 * STEPS, 3)
+    show("  with ten times the steps", f"{longer:.3f}x", "", "1.02x", longer <= 1.02)

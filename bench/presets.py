@@ -11,11 +11,13 @@ STEPS = 750
 LIGHT = ("balanced", "profile-only")
 
 
-def melt(name: str, launcher: Command, kind: type[Contestant] = Contestant) -> Contestant:
+def melt(
+    name: str, launcher: Command, kind: type[Contestant] = Contestant, steps: int = STEPS
+) -> Contestant:
     """The example, with a word on the pipe at each end of its time steps."""
     setup = Path(MELT).read_text().rpartition("\nrun")[0]
     signal = f'print "now" file {name}.pipe screen no'
-    Path(f"{name}.in").write_text(f"{setup}\n{signal}\nrun {STEPS}\n{signal}\n")
+    Path(f"{name}.in").write_text(f"{setup}\n{signal}\nrun {steps}\n{signal}\n")
     return kind(name, launcher, ["lmp", "-in", f"{name}.in", "-screen", "none", "-log", "none"])
 
 

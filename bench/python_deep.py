@@ -2,6 +2,7 @@
 
 import sys
 import time
+from collections.abc import Callable
 
 DEPTH = 30
 
@@ -13,13 +14,19 @@ def work(rounds: int) -> int:
     return total
 
 
-def descend(depth: int, rounds: int) -> int:
-    """Of the frames, the module's is one and the work's another."""
-    return descend(depth - 1, rounds) if depth > 3 else work(rounds)
+def caller_of(callee: Callable[[int], int]) -> Callable[[int], int]:
+    """Each is compiled anew, since frames that share their code are cheaper to read."""
+    caller: Callable[[int], int] = eval("lambda rounds: callee(rounds)", {"callee": callee})
+    return caller
 
+
+# Of the frames, the module's is one and the work's another.
+outermost: Callable[[int], int] = work
+for _ in range(DEPTH - 2):
+    outermost = caller_of(outermost)
 
 with open(sys.argv[2], "w", buffering=1) as file:
     print(file=file)
     began = time.perf_counter()
-    descend(DEPTH, int(sys.argv[1]))
+    outermost(int(sys.argv[1]))
     print(time.perf_counter() - began, file=file)

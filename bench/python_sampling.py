@@ -14,8 +14,8 @@ ROUNDS = 20 * MILLION
 SCRIPT: Command = [sys.executable, HERE / "python_deep.py"]
 
 
-def ratio_of_sonde() -> float:
-    launcher = recorded("python-sampled", flags=[f"--cpu={HERTZ}"])
+def ratio_of_sonde(*flags: str) -> float:
+    launcher = recorded("python-sampled", flags=[f"--cpu={HERTZ}", *flags])
     alone, ours = time_in_turns(
         Contestant("alone", [], [*SCRIPT, ROUNDS, "alone.pipe"]),
         Contestant("ours", launcher, [*SCRIPT, ROUNDS, "ours.pipe"]),
@@ -49,6 +49,8 @@ def python_sampling() -> None:
         "1.03x",
         ratio <= 1.03,
     )
+    native = statistics.median(ratio_of_sonde("--python-stacks=false") for _ in range(7))
+    show("  with native stacks alone", f"{native:.3f}x")
     py_spy = shutil.which("py-spy") or str(BUILD / "py-spy/bin/py-spy")
     if not has(py_spy):
         return
