@@ -59,6 +59,11 @@ enum record_kind {
     RECORD_AFFINITY,
     RECORD_LABEL_PLACE,
     RECORD_FOLDED_EXCHANGES, /* in the blocks of the other folded kinds */
+    /* See format/experiments.h. */
+    RECORD_CANDIDATE,
+    RECORD_EXPERIMENT,
+    RECORD_EXPERIMENT_POINT,
+    RECORD_CAUSAL_RUN,
 };
 
 /* The text is the host's name. */
