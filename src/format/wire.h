@@ -22,6 +22,7 @@
 #include "format/wire_kernel_counters.h"
 #include "format/wire_parallel.h"
 #include "format/wire_probes.h"
+#include "format/wire_progress.h"
 
 #define WIRE_VERSION 5
 /* "SEGMENT,KEY,LAUNCH", in decimal: how a new process finds its recorder. */
@@ -346,4 +347,5 @@ struct wire_control {
     struct wire_settings settings;
     struct wire_probes probes;
     struct wire_kernel_plan kernel_plan;
+    struct wire_progress progress;
 };
