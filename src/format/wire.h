@@ -18,6 +18,7 @@
 #include "format/exchange.h"
 #include "format/gpu.h"
 #include "format/vocabulary.h"
+#include "format/wire_causal.h"
 #include "format/wire_counters.h"
 #include "format/wire_kernel_counters.h"
 #include "format/wire_parallel.h"
@@ -347,5 +348,6 @@ struct wire_control {
     struct wire_settings settings;
     struct wire_probes probes;
     struct wire_kernel_plan kernel_plan;
+    struct wire_causal causal;
     struct wire_progress progress;
 };
