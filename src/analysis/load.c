@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/counter_sets.h"
+#include "analysis/experiments.h"
 #include "analysis/gpus.h"
 #include "analysis/ranks.h"
 #include "analysis/sites.h"
@@ -43,6 +44,7 @@ struct loader {
     VEC(struct record) places;
     device_records devices;
     busy_records busy;
+    struct experiments_loader experiments;
     uint64_t final_dropped; /* plus one */
 };
 
@@ -295,6 +297,12 @@ static void load_fact(struct loader *loader, const struct record *record)
     case RECORD_AFFINITY:
         ranks_load(run, part, &loader->strings, record);
         break;
+    case RECORD_CANDIDATE:
+    case RECORD_EXPERIMENT:
+    case RECORD_EXPERIMENT_POINT:
+    case RECORD_CAUSAL_RUN:
+        experiments_load(&loader->experiments, run, part, &loader->strings, record);
+        break;
     case RECORD_LABEL_PLACE:
         vec_push(&loader->places, *record);
         break;
@@ -539,5 +547,6 @@ void load_part(struct run *run, struct part *part)
     for (size_t i = first_origin; i < run->origins.count; i++)
         run->origins.items[i].stack = part_lookup(&part->stacks, run->origins.items[i].stack);
     gpus_resolve(run, part, &loader.devices, &loader.busy);
+    experiments_finish_part(&loader.experiments, run);
     free_loader(&loader);
 }

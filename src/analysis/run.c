@@ -2,6 +2,7 @@
 
 #include "analysis/counter_history.h"
 #include "analysis/counter_sets.h"
+#include "analysis/experiments.h"
 #include "analysis/load.h"
 #include "analysis/locate.h"
 #include "analysis/ranks.h"
@@ -291,6 +292,7 @@ int run_open(struct run *run, const char *place)
 void run_close(struct run *run)
 {
     counter_history_close(run->counter_history);
+    experiments_free(run->experiments);
     counter_sets_free(run);
     ranks_free(run);
     vec_each (part, &run->parts) {

@@ -210,6 +210,7 @@ struct run {
     struct map communicator_links, mask_links;
     struct map label_ids, function_ids, path_ids, site_ids, gpu_links, known_notes;
     struct counter_history *counter_history; /* see counter_history_of */
+    struct experiments *experiments;         /* NULL unless it is a causal run */
     struct probe_cost probe_cost;
     uint64_t sample_period_ns, start_realtime_ns, start_monotonic_ns;
     struct clock_fit clocks;
