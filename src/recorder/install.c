@@ -161,6 +161,7 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         .owner_uid = geteuid(),
         .starts_paused = !setting_is_on(settings, SETTING_INIT_ENABLED),
         .wants_probes = choice_is_wanted(settings),
+        .counts_progress = setting_is_on(settings, SETTING_USE_CAUSAL),
         .wants_arguments = !setting_lists(settings, SETTING_KEEP_TIMELINE, "false"),
         .counts_gpu_regions = *setting_text(settings, SETTING_GPU_COUNTER_GROUP) != '\0',
         .gpu = gpu_choice_resolve(settings),

@@ -4,6 +4,7 @@
 #include "runtime/events.h"
 #include "runtime/names.h"
 #include "runtime/process.h"
+#include "runtime/progress.h"
 
 #define RECENT_NAMES 1024
 
@@ -67,7 +68,7 @@ EXPORT void sonde_counter(const char *name, double value)
 
 EXPORT void sonde_progress(const char *name)
 {
-    events_put(WIRE_MARK, events_name(name ? name : "(null)", CATEGORY_PROGRESS), NULL, 0);
+    progress_mark(name ? name : "(null)");
 }
 
 EXPORT void sonde_pause(void)

@@ -5,6 +5,8 @@
 #include "base/hash.h"
 #include "runtime/events.h"
 #include "runtime/process.h"
+#include "runtime/progress.h"
+#include "runtime/selection.h"
 
 /* The caller may free its string, and the table of names may be full, so a hash is what is kept. */
 static uint64_t key_of(const char *text)
@@ -26,8 +28,19 @@ void named_regions_open(uint64_t key)
     }
 }
 
+/* In a causal run, a region is a latency point. It is recorded only if it may select a part. */
+static bool is_only_counted(void (*count)(const char *), const char *text)
+{
+    if (likely(!progress_is_counted()))
+        return false;
+    count(text);
+    return !selection_is_on();
+}
+
 void named_regions_begin(const char *text, const struct wire_argument *arguments, size_t count)
 {
+    if (is_only_counted(progress_arrive, text))
+        return;
     named_regions_open(key_of(text));
     events_put_arguments(arguments, count);
 
@@ -80,5 +93,6 @@ void named_regions_close(uint64_t key, const struct wire_argument *arguments, si
 
 void named_regions_end(const char *text, const struct wire_argument *arguments, size_t count)
 {
-    named_regions_close(key_of(text), arguments, count);
+    if (!is_only_counted(progress_depart, text))
+        named_regions_close(key_of(text), arguments, count);
 }

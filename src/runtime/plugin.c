@@ -6,6 +6,7 @@
 #include "runtime/markers.h"
 #include "runtime/named_regions.h"
 #include "runtime/process.h"
+#include "runtime/progress.h"
 #include "runtime/selection.h"
 #include "runtime/wrap_threads.h"
 
@@ -57,6 +58,10 @@ static void value(uint32_t name, double number)
 
 static void progress(const char *text, const struct wire_argument *arguments, size_t count)
 {
+    if (progress_is_counted()) {
+        progress_visit(text);
+        return;
+    }
     if (selection_is_outside())
         return;
     events_put_arguments(arguments, count);
@@ -100,6 +105,8 @@ EXPORT const struct sonde_runtime *sonde_runtime(uint32_t version)
         .begin_named = named_regions_begin,
         .end_named = named_regions_end,
         .progress = progress,
+        .mark_progress = progress_mark,
+        .progress_point = progress_point,
         .marker_push = markers_push,
         .marker_pop = markers_pop,
         .marker_mark = markers_mark,

@@ -37,6 +37,10 @@ struct sonde_runtime {
     void (*begin_named)(const char *text, const struct wire_argument *arguments, size_t count);
     void (*end_named)(const char *text, const struct wire_argument *arguments, size_t count);
     void (*progress)(const char *text, const struct wire_argument *arguments, size_t count);
+    /* As `sonde_progress`. */
+    void (*mark_progress)(const char *text);
+    /* In a causal run, for a program that counts by itself. NULL if there is no room. */
+    struct wire_point *(*progress_point)(const char *text, enum wire_point_kind kind);
 
     /*
      * Markers, named `domain:text`, or `text` if the domain is NULL or empty. A pop ends the

@@ -96,7 +96,7 @@ static PyObject *progress(UNUSED PyObject *self, PyObject *name)
     if (!check_name(name))
         return NULL;
     if (runtime)
-        runtime->mark(runtime->name(utf8_of(name, &holder), CATEGORY_PROGRESS));
+        runtime->mark_progress(utf8_of(name, &holder));
     return retain(PY_NONE);
 }
 
