@@ -16,7 +16,7 @@ if(SONDE_ROCPROF_NAMES)
   set(python_names "" -3.9 -3.10 -3.11 -3.12 -3.13 -3.14)
   list(TRANSFORM python_names PREPEND rocprof-sys-python)
   foreach(name rocprof-sys-run rocprof-sys-sample rocprof-sys-instrument rocprof-sys-avail rocprofv3
-      ${python_names})
+      rocprof-sys-causal ${python_names})
     file(CREATE_LINK sonde "${PROJECT_BINARY_DIR}/bin/${name}" SYMBOLIC)
     install(FILES "${PROJECT_BINARY_DIR}/bin/${name}" DESTINATION bin)
   endforeach()

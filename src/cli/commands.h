@@ -15,6 +15,7 @@ int command_instrument(char **words);
 int command_python(char **words);
 /* With python3.12 for the version "3.12", unless a flag names another. */
 int command_python_version(char **words, const char *version);
+int command_causal(char **words);
 int command_counters(char **words);
 int command_stat(char **words);
 int command_avail(char **words);

@@ -19,6 +19,7 @@ static const struct {
     {"instrument", command_instrument,
      "time chosen functions, or write a copy with probes built in"},
     {"python", command_python, "time every call of a Python program"},
+    {"causal", command_causal, "predict what speeding up each function or line would gain"},
     {"counters", command_counters, "count each kernel or sample GPU counters, as rocprofv3 does"},
     {"stat", command_stat, "count what the GPUs do, by a group of hardware counters"},
     {"avail", command_avail, "list the settings, or write a config file"},

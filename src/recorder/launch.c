@@ -75,16 +75,35 @@ int launch_check(const char *command, const struct obstacle **obstacle)
     return error_set(ENOENT, "%s: command not found; check its name and PATH", command);
 }
 
-static __attribute__((noreturn)) void become_program(char *const command[], char *const envp[],
-                                                     const struct inheritance *inherited,
-                                                     pid_t launcher, int failure_fd)
+static void block_signals(struct inheritance *inherited)
+{
+    sigset_t all;
+
+    sigfillset(&all);
+    sigprocmask(SIG_SETMASK, &all, &inherited->mask);
+    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited->on_child);
+}
+
+static void restore_signals(const struct inheritance *inherited)
+{
+    sigaction(SIGCHLD, &inherited->on_child, NULL);
+    sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
+}
+
+static void become_child(const struct inheritance *inherited, pid_t launcher)
 {
     /* SIGKILL cannot be passed on, and whoever sends it to us means the program. */
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     if (getppid() != launcher)
         raise(SIGKILL);
-    sigaction(SIGCHLD, &inherited->on_child, NULL);
-    sigprocmask(SIG_SETMASK, &inherited->mask, NULL);
+    restore_signals(inherited);
+}
+
+static __attribute__((noreturn)) void become_program(char *const command[], char *const envp[],
+                                                     const struct inheritance *inherited,
+                                                     pid_t launcher, int failure_fd)
+{
+    become_child(inherited, launcher);
     execvpe(command[0], command, envp);
     (void)!write(failure_fd, &errno, sizeof(errno));
     _exit(127);
@@ -144,8 +163,19 @@ static void pass_on(const siginfo_t *info, pid_t program, const struct witness *
         kill(target, signal);
 }
 
-static void wait_for(pid_t program, const struct witness *witness, struct done *done)
+static bool asks_to_end(int signal)
 {
+    struct sigaction action;
+
+    /* nohup, for one, has us ignore it. */
+    return (signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT) &&
+           !sigaction(signal, NULL, &action) && action.sa_handler != SIG_IGN;
+}
+
+/* Whether a signal asked us to end. */
+static bool wait_for(pid_t program, const struct witness *witness, struct done *done)
+{
+    bool was_interrupted = false;
     struct rusage usage = {0};
     sigset_t all;
     int status = 0;
@@ -158,6 +188,7 @@ static void wait_for(pid_t program, const struct witness *witness, struct done *
         if (sigwaitinfo(&all, &info) <= 0)
             continue;
         do {
+            was_interrupted |= asks_to_end(info.si_signo);
             if (info.si_code <= 0 ? info.si_pid != witness->pid : info.si_signo != SIGCHLD)
                 pass_on(&info, program, witness);
         } while (sigtimedwait(&all, &info, &(struct timespec){0}) > 0);
@@ -171,6 +202,7 @@ static void wait_for(pid_t program, const struct witness *witness, struct done *
     done->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
     done->user_ns = 1 + ns_of_timeval(usage.ru_utime);
     done->system_ns = 1 + ns_of_timeval(usage.ru_stime);
+    return was_interrupted;
 }
 
 int launch_and_wait(const struct client *client, char *const command[],
@@ -179,11 +211,8 @@ int launch_and_wait(const struct client *client, char *const command[],
     bool use_cycle_counter = client->welcome.settings.use_cycle_counter;
     struct inheritance inherited;
     struct witness witness;
-    sigset_t all;
 
-    sigfillset(&all);
-    sigprocmask(SIG_SETMASK, &all, &inherited.mask);
-    sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &inherited.on_child);
+    block_signals(&inherited);
     witness_start(&witness);
     *done = (struct done){.start_tick = timebase_tick(use_cycle_counter)};
 
@@ -200,6 +229,32 @@ int launch_and_wait(const struct client *client, char *const command[],
     done->end_tick = timebase_tick(use_cycle_counter);
     witness_dismiss(&witness);
     return MIN(program, 0);
+}
+
+int launch_copy_and_wait(int (*work)(void *context), void *context, struct done *done,
+                         bool *was_interrupted)
+{
+    struct inheritance inherited;
+    struct witness witness;
+    pid_t launcher = getpid();
+
+    fflush(NULL);
+    block_signals(&inherited);
+    witness_start(&witness);
+
+    pid_t copy = fork();
+    if (copy == 0) {
+        close(witness.fd);
+        become_child(&inherited, launcher);
+        exit(work(context));
+    }
+
+    int status =
+        copy < 0 ? error_set(errno, "cannot start a run: %s; raise ulimit -u", strerror(errno)) : 0;
+    *was_interrupted = !status && wait_for(copy, &witness, done);
+    witness_dismiss(&witness);
+    restore_signals(&inherited);
+    return status;
 }
 
 void launch_exit_like(const struct done *done)

@@ -24,5 +24,12 @@ struct launch_wishes {
 int launch_and_wait(const struct client *client, char *const command[],
                     const struct launch_wishes *wishes, struct done *done);
 
+/*
+ * Does the work, which gives an exit status, in a copy of this process, and passes signals on until
+ * that ends. `was_interrupted` tells whether one of them, such as Ctrl-C's, asked us to end.
+ */
+int launch_copy_and_wait(int (*work)(void *context), void *context, struct done *done,
+                         bool *was_interrupted);
+
 /* Ends this process as the program ended. */
 __attribute__((noreturn)) void launch_exit_like(const struct done *done);

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "settings/causal.h"
 #include "settings/config.h"
 #include "settings/values.h"
 
@@ -231,6 +232,7 @@ int settings_resolve(struct settings *settings, bool samples_by_default)
     resolve_streaming(settings);
     resolve_messages(settings);
 
-    int status = resolve_outputs(settings);
+    int status = causal_resolve(settings);
+    status = status ? status : resolve_outputs(settings);
     return status ? status : resolve_timeline(settings);
 }

@@ -136,7 +136,7 @@ static int parse_words(const struct setting *setting, const char *text, char **u
     return status;
 }
 
-static int check_regex(const char *text)
+int value_check_regex(const char *text)
 {
     regex_t regex;
     char reason[100];
@@ -173,7 +173,7 @@ int value_parse(const struct setting *setting, const char *text, char **usual, d
     case TYPE_TEXT:
         if (*setting->fallback && !*text)
             return error_set(EINVAL, "a value that is not empty");
-        if (setting->is_regex && *text && check_regex(text))
+        if (setting->is_regex && *text && value_check_regex(text))
             return -EINVAL;
         *usual = must_strdup(text);
         return 0;

@@ -25,3 +25,5 @@ bool value_is_in_ranges(const ranges *list, long number);
 
 /* Gives the usual spelling, allocated. On failure, the message says what would have been right. */
 int value_parse(const struct setting *setting, const char *text, char **usual, double *number);
+/* A failure says what to give. */
+int value_check_regex(const char *text);

@@ -6,7 +6,6 @@
 #define NO_THREADS "the profiler has no threads in the program"
 
 /* What a setting would need. */
-#define CAUSAL "causal profiling"
 #define HIPFILE "hipFile tracing"
 #define MORE_CATEGORIES "the sources of some categories"
 #define MORE_DOMAINS "the driver's events, such as page migrations"

@@ -133,7 +133,6 @@ NOT_YET = {
     "the driver's events, such as page migrations",
     "a choice among the operations of OMPT",
     "rocSHMEM tracing",
-    "causal profiling",
     "the sources of some categories",
 }
 
