@@ -143,6 +143,47 @@ static char *name_of(Dwarf_Die *function)
     return dwarf_diename(function) ? must_strdup(dwarf_diename(function)) : NULL;
 }
 
+static void find_inlined(Dwarf_Die *parent, const char *name, text_vec *symbols, int depth)
+{
+    size_t size = strlen(name);
+    Dwarf_Attribute attribute;
+    Dwarf_Die die;
+
+    if (depth > MAX_NESTING || dwarf_child(parent, &die))
+        return;
+    do {
+        const char *own = dwarf_tag(&die) == DW_TAG_inlined_subroutine ? dwarf_diename(&die) : NULL;
+
+        if (own && !strncmp(own, name, size) && (!own[size] || own[size] == '<')) {
+            const char *symbol =
+                dwarf_formstring(dwarf_attr_integrate(&die, DW_AT_linkage_name, &attribute));
+
+            vec_push(symbols, must_strdup(symbol ? symbol : name));
+        }
+        find_inlined(&die, name, symbols, depth + 1);
+    } while (!dwarf_siblingof(&die, &die));
+}
+
+text_vec source_inlined_calls(struct source *source, const char *name)
+{
+    text_vec symbols = {0};
+
+    for (size_t i = 0; source && i < source->units.count; i++) {
+        struct unit *unit = &source->units.items[i];
+
+        if (!unit->is_indexed)
+            index_unit(unit);
+        vec_each (function, &unit->functions) {
+            const char *own = dwarf_diename(function);
+
+            /* A function that gcc has split and joined again is described as inlined in itself. */
+            if (!own || strcmp(own, name) != 0)
+                find_inlined(function, name, &symbols, 0);
+        }
+    }
+    return symbols;
+}
+
 /* The file that an attribute such as DW_AT_decl_file names, or NULL. */
 static const char *file_of(struct unit *unit, Dwarf_Die *die, unsigned name)
 {

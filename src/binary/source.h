@@ -24,6 +24,12 @@ void source_close(struct source *source);
 void source_describe(struct source *source, uint64_t address, source_frames *frames);
 void source_frames_free(source_frames *frames);
 
+/*
+ * For each place where a function of that unqualified name is inlined, its mangled name, or else
+ * that name. It reads every unit. `source` may be NULL.
+ */
+text_vec source_inlined_calls(struct source *source, const char *name);
+
 /* The texts of these two last as long as the source, which may be NULL. */
 struct source_place {
     const char *file; /* NULL if it is not known */

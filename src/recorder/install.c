@@ -11,6 +11,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "binary/patch/choice.h"
+#include "recorder/causal/function_points.h"
 #include "recorder/counter_plan.h"
 #include "recorder/gpu_filter.h"
 #include "recorder/parallel_choice.h"
@@ -160,7 +161,8 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
                                    WIRE_CHUNK_SIZE),
         .owner_uid = geteuid(),
         .starts_paused = !setting_is_on(settings, SETTING_INIT_ENABLED),
-        .wants_probes = choice_is_wanted(settings),
+        .wants_probes = choice_is_wanted(settings) || function_points_are_wanted(settings),
+        .counts_functions = function_points_are_wanted(settings),
         .counts_progress = setting_is_on(settings, SETTING_USE_CAUSAL),
         .wants_arguments = !setting_lists(settings, SETTING_KEEP_TIMELINE, "false"),
         .counts_gpu_regions = *setting_text(settings, SETTING_GPU_COUNTER_GROUP) != '\0',

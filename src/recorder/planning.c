@@ -14,6 +14,7 @@
 #include "binary/patch/choice.h"
 #include "binary/patch/rewrite.h"
 #include "recorder/catalog.h"
+#include "recorder/causal/function_points.h"
 #include "recorder/pool.h"
 #include "recorder/procfs.h"
 #include "runtime/sys.h"
@@ -36,6 +37,7 @@ struct planning {
     pthread_mutex_t at_work; /* for all that follows */
     struct choice *choice;
     char *choice_failure;
+    struct function_points *points; /* if there are any, they are all that gets probes */
     VEC(struct known_file) files;
     struct map by_identity; /* index + 1 */
     size_t segment_count, next_to_spill;
@@ -90,9 +92,12 @@ static int plan_file(struct planning *planning, int fd, bool is_executable, stru
                      struct known_file *known)
 {
     struct planned_module module;
-    int status =
-        choice_plan_module(&module, planning->choice, dup(fd), planned->path, is_executable, NULL);
+    int status = planning->points ? function_points_plan(planning->points, &module, planning->choice,
+                                                         dup(fd), planned->path, is_executable)
+                                  : choice_plan_module(&module, planning->choice, dup(fd),
+                                                       planned->path, is_executable, NULL);
 
+    planned->counts_progress = planning->points;
     if (!status)
         count_skipped(&module, planned);
     if (!status && module.plan.site_count) {
@@ -117,6 +122,8 @@ static int read_file(struct planning *planning, int fd, const char *build_id,
     if (question->is_rewritten)
         status = rewrite_read_image(&file, &planned->image, &address);
     elf_file_close(&file);
+    if (question->is_rewritten && planning->points)
+        function_points_pass_over(planning->points, planned->path);
     if (!status && question->is_rewritten &&
         rewrite_image_checksum(&planned->image) != question->checksum)
         status = error_set(ESTALE, "it was rewritten again after the program had loaded it");
@@ -242,7 +249,8 @@ static void serve(struct planning *planning, struct wire_process *process)
     if (space && space[1] == '/' &&
         (question.is_rewritten ||
          (planning->choice &&
-          choice_considers_module(planning->choice, space + 1, question.is_executable)))) {
+          (planning->points ||
+           choice_considers_module(planning->choice, space + 1, question.is_executable))))) {
         *space = '\0';
         answer = answer_about(planning, process, &question, name, space + 1);
     }
@@ -278,7 +286,9 @@ struct planning *planning_start(const struct settings *settings, struct wire_con
     *planning = (struct planning){settings, control, .next_site = WIRE_SITE_FIRST};
     pthread_mutex_init(&planning->lock, NULL);
     pthread_mutex_init(&planning->at_work, NULL);
-    if (choice_is_wanted(settings) && choice_create(&planning->choice, settings)) {
+    if (function_points_are_wanted(settings))
+        planning->points = function_points_create(settings);
+    if ((planning->points || choice_is_wanted(settings)) && choice_create(&planning->choice, settings)) {
         planning->choice = NULL;
         planning->choice_failure = must_strdup(error_message());
     }
@@ -322,6 +332,14 @@ bool planning_explain_nothing(struct planning *planning, char **why, char **fix)
     }
     pthread_mutex_unlock(&planning->at_work);
     return true;
+}
+
+void planning_explain_points(struct planning *planning, struct catalog *catalog)
+{
+    if (stop_work(planning)) {
+        function_points_explain(planning->points, catalog);
+        pthread_mutex_unlock(&planning->at_work);
+    }
 }
 
 text_vec planning_idle_patterns(struct planning *planning)

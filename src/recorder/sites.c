@@ -1,5 +1,6 @@
 #include "recorder/sites.h"
 
+#include "binary/patch/choice.h"
 #include "recorder/session.h"
 #include "settings/embedded.h"
 
@@ -13,8 +14,12 @@ void sites_start(struct session *session)
 static void note_module(struct session *session, bool is_loss, const char *path, const char *why,
                         const char *fix)
 {
-    char *what = must_format("traced functions in %s", path);
+    char *what = must_format(
+        "%s in %s", session->wire.counts_functions ? "progress points" : "traced functions", path);
 
+    /* A rewritten copy takes no progress points. */
+    if (session->wire.counts_functions && strstr(fix, REWRITE_FIX))
+        fix = "call sonde_progress in the source, in place of --progress";
     catalog_note(&session->catalog, is_loss, what, why, fix);
     free(what);
 }
@@ -195,7 +200,7 @@ void sites_take_outcome(struct session *session, uint32_t module, uint64_t outco
     struct probed_file *file = file_of(session, first_site);
     uint32_t category;
 
-    if (outcome == WIRE_PROBED && file && !file->is_in_use)
+    if (outcome == WIRE_PROBED && file && !file->is_in_use && !file->planned.counts_progress)
         put_in_use(session, file);
     if (outcome == WIRE_PROBED || outcome >= WIRE_OUTCOMES)
         return;
@@ -218,6 +223,15 @@ static void note_idle_patterns(struct session *session)
     text_vec_free(&sentences);
 }
 
+static void note_points(struct session *session)
+{
+    planning_explain_points(session->sites.planning, &session->catalog);
+    if (choice_is_wanted(session->settings))
+        catalog_note(&session->catalog, true, "traced functions",
+                     "in a run with --progress, only progress points get probes",
+                     "time them in another run");
+}
+
 void sites_finish(struct session *session)
 {
     struct sites *sites = &session->sites;
@@ -228,6 +242,10 @@ void sites_finish(struct session *session)
         catalog_note(&session->catalog, false, "the calls that end a thread's life",
                      "glibc makes them after the thread's last destructor, as it does with free",
                      "allow for a few calls of those functions for each thread");
+    if (session->wire.counts_functions) {
+        note_points(session);
+        return;
+    }
     if (sites->files.count)
         note_idle_patterns(session);
     if (sites->has_notes_of_failure || sites->was_hit)

@@ -7,6 +7,7 @@
 #include "runtime/patching.h"
 #include "runtime/probes.h"
 #include "runtime/process.h"
+#include "runtime/progress.h"
 #include "runtime/python/interpreter.h"
 #include "runtime/unwind/images.h"
 
@@ -141,6 +142,18 @@ static void drop_probes(struct seen_module *module)
     module->first_site = 0;
 }
 
+/* A site's label is the name of its point, and its word is the point's address. */
+static void connect_points(const struct probe_header *image)
+{
+    const struct probe_site *sites = (const void *)((const char *)image + image->sites.offset);
+    struct probe_data *data = patching_data(image);
+
+    data->handlers[PROBE_COUNT] = (uintptr_t)cpu_probe_progress;
+    for (uint32_t i = 0; i < image->sites.count; i++)
+        data->words[i] =
+            (uintptr_t)progress_point((const char *)image + sites[i].label, WIRE_POINT_THROUGHPUT);
+}
+
 static enum wire_outcome switch_on(struct seen_module *module, uint32_t name,
                                    const struct wire_answer *answer)
 {
@@ -153,10 +166,14 @@ static enum wire_outcome switch_on(struct seen_module *module, uint32_t name,
         return WIRE_CODE_DIFFERS;
     if (!images_add(patching->image, patching->segments.bias, name))
         return WIRE_NO_ROOM;
+    module->first_site = answer->first_site;
+    if (patching->plan && recorder.settings.counts_functions) {
+        connect_points(patching->image);
+        return patching_apply(patching);
+    }
 
     struct probe_data *data = patching_data(patching->image);
     probes_connect(data);
-    module->first_site = answer->first_site;
     for (uint32_t i = 0; i < answer->site_count; i++)
         __atomic_store_n(&data->words[i], answer->first_site + i, __ATOMIC_RELEASE);
     silence(module, 0, recorder.control->probes.switched_off_count);

@@ -19,6 +19,8 @@ uintptr_t probes_call_unseen(uintptr_t (*function)(void));
 
 /* These are in arch/. Plain handlers read the cycle counter and nothing more. */
 void cpu_probe_set_handlers(struct probe_data *data, bool are_plain);
+/* The handler of a progress point, whose word is the address of a struct wire_point. */
+__attribute__((visibility("hidden"))) void cpu_probe_progress(void);
 /* An empty function, with the probes of the data's first site. */
 void cpu_probe_trial(const struct probe_data *data);
 /* For a function that may call libraries from a handler. False if it could not be called. */

@@ -18,6 +18,8 @@ AT(struct thread, state.events.limit, 8);
 AT(struct thread, state.events.chunk, 16);
 AT(struct wire_chunk, used, 0);
 AT(struct wire_chunk, words, 64);
+AT(struct wire_point, lanes[1].arrivals, 64);
+_Static_assert(WIRE_POINT_LANES == 16, "lanes");
 _Static_assert(GATE_UNKNOWN == 0 && GATE_OPEN == 1 && GATE_PAUSED == 2, "gate");
 _Static_assert(THREAD_PAUSED == 1 && THREAD_RESUMED == 2, "pause");
 _Static_assert(WIRE_CALL == 32 && WIRE_SITE_BITS == 24, "wire");
@@ -110,6 +112,17 @@ __asm__(".pushsection .text.hot, \"ax\", @progbits\n"
         "  restore rbp, r11, r10, r9, r8, rdi, rsi, rcx, rdx, rax\n"
         "  ret $8\n"
         "end_function cpu_probe_slowly\n"
+
+        /* The lane goes by the stack, which most threads have 8 MB of. */
+        "function cpu_probe_progress\n"
+        "  endbr64\n"
+        "  save rax\n"
+        "  mov %rsp, %rax; shr $23, %rax; and $15, %eax; shl $6, %eax\n"
+        "  add 16(%rsp), %rax\n"
+        "  lock incq (%rax)\n"
+        "  restore rax\n"
+        "  ret $8\n"
+        "end_function cpu_probe_progress\n"
 
         /* An empty function with both probes, and the jumps to a stub and back. */
         ".macro probe handler\n"
