@@ -29,6 +29,9 @@ sonde_inside_library(sonde_api sonde lib src/plugins/api/libsonde.c)
 sonde_inside_library(sonde_likwid sonde-likwid lib
   src/plugins/likwid/gpu_wait.c src/plugins/likwid/markers.c)
 
+file(GLOB causal_sources CONFIGURE_DEPENDS src/plugins/causal/*.c)
+sonde_inside_library(sonde_causal sonde-causal lib/sonde ${causal_sources})
+
 file(GLOB openmp_sources CONFIGURE_DEPENDS src/plugins/openmp/*.c)
 sonde_inside_library(sonde_openmp sonde-openmp lib/sonde ${openmp_sources})
 target_link_options(sonde_openmp PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/src/plugins/openmp/versions.map")

@@ -3,7 +3,7 @@ include(CMakePackageConfigHelpers)
 
 install(TARGETS sonde DESTINATION bin)
 install(TARGETS sonde_runtime sonde_waits sonde_locks sonde_cuda sonde_rocm sonde_rocm_gate DESTINATION lib/sonde)
-install(TARGETS sonde_openmp DESTINATION lib/sonde)
+install(TARGETS sonde_openmp sonde_causal DESTINATION lib/sonde)
 install(TARGETS sonde_api EXPORT sonde DESTINATION lib)
 install(FILES include/sonde.h DESTINATION include)
 install(FILES LICENSE README.md DESTINATION share/doc/sonde)

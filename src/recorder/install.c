@@ -192,12 +192,15 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         status = find_libraries(folder);
     if (!status)
         status = add_library(wire->preload, sizeof(wire->preload), folder, "runtime");
+    /* Before the locks, so that a pause is not taken for a wait. */
+    if (!status && wire->counts_progress)
+        status = add_library(wire->preload, sizeof(wire->preload), folder, "causal");
     /* Before the waits, which name each call after the function that they find behind them. */
     if (!status && wants_thread_calls(&wire->parallel))
         status = add_library(wire->preload, sizeof(wire->preload), folder, "locks");
     if (!status && wire->sample_waits)
         status = add_library(wire->preload, sizeof(wire->preload), folder, "waits");
-    if (!status && wire_parallel_wants(&wire->parallel, PARALLEL_OPENMP))
+    if (!status && (wire_parallel_wants(&wire->parallel, PARALLEL_OPENMP) || wire->counts_progress))
         status = add_library(wire->preload, sizeof(wire->preload), folder, "openmp");
     if (!status && setting_is_on(settings, SETTING_USE_ROCM) && install_has_nvidia_driver())
         status = add_library(wire->cuda_injection, sizeof(wire->cuda_injection), folder, "cuda");

@@ -1,6 +1,7 @@
 #include "runtime/plugin.h"
 
 #include "runtime/calls.h"
+#include "runtime/delays.h"
 #include "runtime/events.h"
 #include "runtime/exchanges.h"
 #include "runtime/markers.h"
@@ -68,6 +69,11 @@ static void progress(const char *text, const struct wire_argument *arguments, si
     events_put_unpaused(WIRE_MARK, events_name(text, CATEGORY_PROGRESS), NULL, 0);
 }
 
+static const _Atomic uint64_t *causal_delay_ns(void)
+{
+    return &recorder.control->causal.delay_ns;
+}
+
 static void lost(uint64_t events)
 {
     link_count_loss(WIRE_LOST_EVENTS, events);
@@ -126,6 +132,11 @@ EXPORT const struct sonde_runtime *sonde_runtime(uint32_t version)
         .joins_job = exchanges_join_job,
         .wait_begin = events_wait_begin,
         .wait_end = events_wait_end,
+        .causal_delay_ns = causal_delay_ns,
+        .pay_delays = delays_pay,
+        .begin_causal_wait = delays_begin_wait,
+        .end_causal_wait = delays_end_wait,
+        .set_idle = delays_set_idle,
         .lost = lost,
         .note = events_note,
         .hold_events = hold_events,

@@ -88,6 +88,16 @@ struct sonde_runtime {
     uint64_t (*wait_begin)(const void *function);
     void (*wait_end)(uint64_t began);
 
+    /* For causal runs. The job's delay so far; a thread has nothing new to pay until it grows. */
+    const _Atomic uint64_t *(*causal_delay_ns)(void);
+    /* Pauses for what the calling thread owes. Call it before waking another. */
+    void (*pay_delays)(void);
+    /* Around a call that may block. One that another thread ended owes nothing for that time. */
+    void (*begin_causal_wait)(void);
+    void (*end_causal_wait)(bool was_woken);
+    /* Such a wait, but it may spin, so its samples count for nothing. Gives the state before. */
+    bool (*set_idle)(bool is_idle);
+
     void (*lost)(uint64_t events);
     void (*note)(bool is_loss, const char *what, const char *why, const char *fix);
     /* While a vendor's buffers hold events, a sudden end of the process counts as a loss. */

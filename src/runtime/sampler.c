@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include "base/hash.h"
+#include "runtime/delays.h"
 #include "runtime/events.h"
 #include "runtime/overflow.h"
 #include "runtime/perf_event.h"
@@ -147,6 +148,8 @@ static HOT bool on_signal(const siginfo_t *info, const ucontext_t *context)
     pace->last_cost = cost;
     pace->skipped = 0;
     atomic_fetch_add_explicit(&thread->state.slot->cost_ticks, cost, memory_order_relaxed);
+    if (recorder.settings.counts_progress && !events)
+        delays_take_sample(thread, weight);
     return true;
 }
 

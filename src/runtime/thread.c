@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 
+#include "runtime/delays.h"
 #include "runtime/events.h"
 #include "runtime/private_signal.h"
 #include "runtime/probes.h"
@@ -141,6 +142,7 @@ static void begin(struct thread *thread, struct stack_bounds stack)
     local.done = true;
     thread->state = (struct thread_state){.stack = stack};
     thread->callers.count = 0;
+    delays_begin_thread(thread);
     if (!announce(thread)) {
         thread_recycle(thread);
         return;
@@ -248,6 +250,7 @@ static void end_thread(void *value)
         pthread_setspecific(exit_key, thread);
         return;
     }
+    delays_pay();
     events_flush();
     sampler_stop(thread);
     readings_stop(thread);

@@ -4,6 +4,7 @@
 #include "runtime/callers.h"
 #include "runtime/counter_page.h"
 #include "runtime/deferred.h"
+#include "runtime/delay_account.h"
 #include "runtime/stream.h"
 #include "runtime/unwind/unwind.h"
 
@@ -57,6 +58,13 @@ struct python_launcher {
     size_t waiters_frame_count;
 };
 
+/* See runtime/delays.h. The sampler's handler reads the flags. */
+struct thread_delays {
+    struct delay_account account;
+    uint64_t pause_cpu_ns; /* used by the handler's pauses, and so in the next sample's weight */
+    volatile bool is_waiting, is_idle, is_pausing;
+};
+
 /* The part that is cleared when the memory goes to a new thread. */
 struct thread_state {
     struct stream events, samples;
@@ -64,6 +72,7 @@ struct thread_state {
     struct sampler sampler;
     struct counters counters;
     struct deferred deferred;
+    struct thread_delays delays;
     struct python_launcher python_launcher;
     struct stack_bounds stack;
     uint64_t signal_stack;        /* the one in force, by wire_stack */

@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "runtime/delays.h"
 #include "runtime/events.h"
 #include "runtime/private_signal.h"
 #include "runtime/process.h"
@@ -61,14 +62,19 @@ static long pass(long number, const long a[6])
 static long futex(const long a[6])
 {
     int operation = (int)a[1] & FUTEX_CMD_MASK;
+    bool is_sampled = recorder.settings.sample_waits;
 
-    if (!recorder.settings.sample_waits ||
-        (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET))
+    if (operation != FUTEX_WAIT && operation != FUTEX_WAIT_BITSET) {
+        delays_pay();
         return pass(SYS_futex, a);
+    }
+    delays_begin_wait();
 
-    uint64_t began = events_wait_begin(REAL(syscall));
+    uint64_t began = is_sampled ? events_wait_begin(REAL(syscall)) : 0;
     long result = pass(SYS_futex, a);
-    events_wait_end(began);
+    if (is_sampled)
+        events_wait_end(began);
+    delays_end_wait(result == 0);
     return result;
 }
 

@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <threads.h>
 
+#include "runtime/delays.h"
 #include "runtime/events.h"
 #include "runtime/private_signal.h"
 #include "runtime/process.h"
@@ -27,6 +28,7 @@ static struct thread *prepare(void *(*routine)(void *), void *argument,
     struct thread *thread = process_is_followed() ? thread_allocate() : NULL;
 
     if (thread) {
+        delays_pay();
         thread->routine = routine;
         thread->argument = argument;
         thread->stack_size = stack_size_of(attributes);

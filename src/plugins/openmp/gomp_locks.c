@@ -12,7 +12,9 @@ static inline __attribute__((always_inline)) void take_lock(const struct gomp_li
     }
 
     uint64_t asked_tick = runtime->tick();
+    thread_set_idle(true);
     take(argument);
+    thread_set_idle(false);
     if (lock_was_awaited(asked_tick))
         lock_record_wait(region, gomp_site(CALLER), asked_tick, lock);
 }

@@ -13,12 +13,14 @@ static __attribute__((noinline)) void run_task(void *data, size_t index)
 {
     gomp_body *body = bodies[index];
     const struct gomp_library *outer = gomp_context.library;
+    bool was_idle = thread_set_idle(false);
 
     gomp_context.library = gomp_library_of(body);
     region_begin(REGION_TASK, gomp_site_of_body(body));
     body(data);
     runtime->end();
     gomp_context.library = outer;
+    thread_set_idle(was_idle);
 }
 
 /* Each index is written in octal. */
@@ -60,6 +62,7 @@ static gomp_body *stand_in_for(const struct gomp_library *library, gomp_body *bo
 
     if (!library->is_traced)
         return body;
+    thread_set_idle(false);
     member_creates_task(gomp_context.member);
     for (size_t i = first; i < first + MAX_BODIES; i++) {
         gomp_body *held = bodies[i % MAX_BODIES];
@@ -95,8 +98,10 @@ WRAPPER(void, GOMP_task, "GOMP_2.0", gomp_body *body, void *data, void *copy, lo
 \
         if (library->is_traced) { \
             region_begin(REGION_TASKLOOP, gomp_site_of_body(body)); \
-            real(stand_in_for(library, body), data, copy, size, alignment, flags, tasks, priority, \
-                 start, end, step); \
+            body = stand_in_for(library, body); \
+            thread_set_idle(true); \
+            real(body, data, copy, size, alignment, flags, tasks, priority, start, end, step); \
+            thread_set_idle(false); \
             runtime->end(); \
         } else { \
             real(body, data, copy, size, alignment, flags, tasks, priority, start, end, step); \
@@ -113,7 +118,9 @@ TASKLOOP(GOMP_taskloop_ull)
 \
         if (library->is_traced) { \
             region_begin(region, gomp_site(CALLER)); \
+            thread_set_idle(true); \
             REAL(library, name)(); \
+            thread_set_idle(false); \
             thread_leaves_task_wait(); \
         } else { \
             REAL(library, name)(); \

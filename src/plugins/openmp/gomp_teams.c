@@ -25,6 +25,7 @@ static void run_member(void *argument)
     };
 
     gomp_context = (struct gomp_context){&member, launch->library};
+    thread_set_idle(false);
     region_begin(REGION_IMPLICIT_TASK, site);
     if (launch->work)
         region_begin(launch->work, site);
@@ -33,6 +34,7 @@ static void run_member(void *argument)
         runtime->end();
     runtime->end();
     gomp_context = outer;
+    thread_set_idle(true);
 
     /* The last barrier is inside libgomp, which only the primary thread comes back from. */
     if (member.team_size > 1)
@@ -56,10 +58,12 @@ static void begin_parallel(struct launch *launch, const struct gomp_library *lib
     launch->primary.team_size = 0;
     team_start(&launch->team, site, gomp_context.member);
     region_begin(REGION_PARALLEL, site);
+    thread_set_idle(true);
 }
 
 static void end_parallel(const struct launch *launch)
 {
+    thread_set_idle(false);
     if (launch->primary.team_size > 1)
         member_leaves_last_barrier(&launch->primary);
     runtime->end();
@@ -126,6 +130,7 @@ static bool begin_barrier(const struct gomp_library *library, const void *caller
     if (!gomp_context.member || gomp_context.library != library)
         return false;
     region_begin(REGION_BARRIER, gomp_site(caller));
+    thread_set_idle(true);
     return true;
 }
 
@@ -136,6 +141,7 @@ static bool begin_barrier(const struct gomp_library *library, const void *caller
 \
         if (begin_barrier(library, CALLER)) { \
             REAL(library, name)(); \
+            thread_set_idle(false); \
             member_leaves_barrier(gomp_context.member); \
         } else { \
             REAL(library, name)(); \
@@ -145,6 +151,7 @@ static bool begin_barrier(const struct gomp_library *library, const void *caller
 /* When it is cancelled, the threads have not met. */
 static bool end_barrier_that_cancels(bool was_cancelled)
 {
+    thread_set_idle(false);
     if (was_cancelled)
         runtime->end();
     else

@@ -150,6 +150,7 @@ static void on_task_create(union tool_data *parent UNUSED, const void *frame UNU
                            union tool_data *task, int flags, int has_dependences UNUSED,
                            const void *address)
 {
+    thread_set_idle(false);
     task->value = scope_site(address);
     if (flags & TASK_IS_EXPLICIT)
         member_creates_task(scope_member());
@@ -181,8 +182,10 @@ static void on_task_schedule(union tool_data *prior, int status, union tool_data
     }
 }
 
-static void on_lock_asked(void)
+static void on_lock_asked(int kind)
 {
+    /* A lock that is only tried, or is the thread's already, has no callback to end the wait. */
+    thread_set_idle(kind == MUTEX_LOCK || kind == MUTEX_CRITICAL || kind == MUTEX_ORDERED);
     lock_asked_tick = runtime->tick();
 }
 
@@ -194,6 +197,7 @@ static void on_lock_taken(int kind, uint64_t lock, const void *address)
         [MUTEX_ORDERED] = REGION_ORDERED,
     };
 
+    thread_set_idle(false);
     if (lock_was_awaited(lock_asked_tick) && (size_t)kind < ARRAY_SIZE(regions) && regions[kind])
         lock_record_wait(regions[kind], scope_site(address), lock_asked_tick, lock);
 }
@@ -209,6 +213,6 @@ void ompt_follow_host(tool_set_callback *set)
     set(ON_WORK, (tool_function *)on_work);
     set(ON_TASK_CREATE, (tool_function *)on_task_create);
     set(ON_TASK_SCHEDULE, (tool_function *)on_task_schedule);
-    set(ON_MUTEX_ACQUIRE, on_lock_asked);
+    set(ON_MUTEX_ACQUIRE, (tool_function *)on_lock_asked);
     set(ON_MUTEX_ACQUIRED, (tool_function *)on_lock_taken);
 }

@@ -59,6 +59,15 @@ static inline void region_begin(enum region region, uint64_t site)
 }
 
 /*
+ * Tells causal experiments whether the thread now waits for others, spinning or asleep. One that
+ * was at work pays its delays first. Gives the state before.
+ */
+static inline bool thread_set_idle(bool is_idle)
+{
+    return unlikely(runtime->settings->counts_progress) && runtime->set_idle(is_idle);
+}
+
+/*
  * The place of a call. One that a region's body ends with may be a jump, and so seem to come from
  * the module of `caller_of_bodies`; then the region's own place stands in.
  */

@@ -39,6 +39,7 @@ struct scope *scope_open(enum scope_kind kind, enum region region, uint64_t site
     scope->region = region;
     scope->member = scope_member();
     innermost = scope;
+    thread_set_idle(kind == IN_WAIT);
     if (region)
         region_begin(region, site);
     return scope;
@@ -59,6 +60,7 @@ void scope_close(void)
     innermost = scope->outer;
     scope->outer = spare;
     spare = scope;
+    thread_set_idle(innermost && innermost->kind == IN_WAIT);
 }
 
 struct scope *scope_return_to(enum scope_kind kind)
