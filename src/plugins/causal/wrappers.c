@@ -49,7 +49,7 @@ enum waking { IF_ZERO, IF_POSITIVE, IF_NO_ERROR, IF_STREAM, ALWAYS, NEVER };
     X(cnd_wait, IF_ZERO, NULL) X(cnd_timedwait, IF_ZERO, NULL) \
     X(sem_wait, IF_ZERO, NULL) X(sem_timedwait, IF_ZERO, NULL) X(sem_clockwait, IF_ZERO, NULL) \
     X(sigwait, IF_ZERO, NULL) X(sigwaitinfo, IF_POSITIVE, NULL) X(sigtimedwait, IF_POSITIVE, NULL) \
-    X(sigsuspend, ALWAYS, NULL) X(pause, ALWAYS, NULL) \
+    X(sigsuspend, ALWAYS, NULL) \
     X(wait, IF_POSITIVE, NULL) X(waitpid, IF_POSITIVE, NULL) X(wait4, IF_POSITIVE, NULL) \
     X(waitid, IF_ZERO, NULL) X(system, ALWAYS, NULL) X(pclose, ALWAYS, NULL) \
     X(poll, IF_POSITIVE, NULL) X(ppoll, IF_POSITIVE, NULL) X(__poll_chk, IF_POSITIVE, NULL) \
