@@ -227,6 +227,18 @@ void experiments_free(struct experiments *experiments)
     free(experiments);
 }
 
+uint64_t experiments_own_delay_ns(const struct experiments *experiments)
+{
+    uint64_t ns = 0;
+
+    if (!experiments)
+        return 0;
+    vec_each (causal, &experiments->runs)
+        vec_each (experiment, &causal->experiments)
+            ns += causal->is_earlier ? 0 : experiment->delay_ns;
+    return ns;
+}
+
 char *causal_candidate_name(const struct causal_candidate *candidate)
 {
     return candidate->kind == CANDIDATE_LINE && candidate->line

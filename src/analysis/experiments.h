@@ -74,6 +74,9 @@ void experiments_free(struct experiments *experiments);
 /* Adds the experiments of the runs in these folders, once. One that cannot be read leaves a note. */
 void experiments_add_earlier(struct run *run, const text_vec *folders);
 
+/* The delays that this run's own experiments inserted. `experiments` may be NULL. */
+uint64_t experiments_own_delay_ns(const struct experiments *experiments);
+
 /* Its function, or `FILE:LINE` with the file's whole path. Allocated. */
 char *causal_candidate_name(const struct causal_candidate *candidate);
 

@@ -1,6 +1,7 @@
 /* The report for scripts; docs/reports.md lists its keys. An unknown is null. */
 #include "analysis/findings/findings.h"
 #include "export/export.h"
+#include "export/json_causal.h"
 #include "export/json_gpu.h"
 #include "export/json_python.h"
 #include "export/json_values.h"
@@ -366,6 +367,7 @@ void export_json(const struct profile *profile, FILE *out)
     PUT_ROWS(out, "ranks", rank_row, &profile->parallel.ranks);
     PUT_ROWS(out, "traffic", traffic_row, &profile->parallel.traffic);
     PUT_ROWS(out, "findings", finding_row, &findings);
+    put_member(out, "causal", json_of_causal(run));
     fputs(" \"gpu\": ", out);
     put_value(out, json_of_gpus(profile));
     fputs("\n}\n", out);

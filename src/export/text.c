@@ -460,6 +460,7 @@ void export_text(const struct profile *profile, FILE *out)
     finding_vec findings = findings_of(profile);
 
     put_heading(&page);
+    text_put_causal(&page);
     text_put_rank_summary(&page);
     text_put_findings(&page, &findings);
     text_put_ranks(&page);
@@ -483,10 +484,9 @@ static size_t summary_lines(size_t regions, size_t most)
     return regions ? 2 + MIN(regions, most) : 0;
 }
 
-void export_summary(const struct profile *profile, const char *folder, const text_vec *files,
-                    bool had_budget, FILE *out)
+static void put_summary_tables(const struct page *page, bool had_budget)
 {
-    struct page page = page_for(profile, out, true);
+    const struct profile *profile = page->profile;
     finding_vec findings = findings_of(profile);
     size_t gpu_lines = summary_lines(count_regions(profile, true), SUMMARY_REGION_ROWS) +
                        text_gpu_summary_lines(profile);
@@ -499,30 +499,43 @@ void export_summary(const struct profile *profile, const char *folder, const tex
             : SUMMARY_REGION_ROWS;
     size_t taken = 2 + summary_lines(count_regions(profile, false), region_rows) + gpu_lines +
                    coverage_lines + text_probe_lines(profile) +
-                   MIN(profile->cpu_counters.count, 1) + text_finding_lines(&page, &findings) +
+                   MIN(profile->cpu_counters.count, 1) + text_finding_lines(page, &findings) +
                    text_rank_summary_lines(profile);
     size_t room = table_lines - MIN(taken, table_lines);
     size_t python_rows = text_python_summary_rows(profile, room);
     size_t function_rows = room - MIN(summary_lines(python_rows, python_rows), room);
+
+    text_put_rank_summary(page);
+    put_cpu_counters(page);
+    text_put_gpu_summary(page);
+    text_put_findings(page, &findings);
+    text_put_python_lines(page, python_rows);
+    if (function_rows || !python_rows)
+        put_functions(page, MIN(function_rows, SUMMARY_FUNCTION_ROWS));
+    put_regions(page, false, region_rows);
+    put_regions(page, true, SUMMARY_REGION_ROWS);
+    fputc('\n', page->out);
+    export_coverage_shares(profile, "  ", page->out);
+    text_put_probes(page, !had_budget);
+    findings_free(&findings);
+}
+
+void export_summary(const struct profile *profile, const char *folder, const text_vec *files,
+                    bool had_budget, FILE *out)
+{
+    struct page page = page_for(profile, out, true);
     char *names = text_of_command(&(text_vec){files->items, MIN(files->count, SUMMARY_FILES), 0});
 
     put_heading(&page);
-    text_put_rank_summary(&page);
-    put_cpu_counters(&page);
-    text_put_gpu_summary(&page);
-    text_put_findings(&page, &findings);
-    text_put_python_lines(&page, python_rows);
-    if (function_rows || !python_rows)
-        put_functions(&page, MIN(function_rows, SUMMARY_FUNCTION_ROWS));
-    put_regions(&page, false, region_rows);
-    put_regions(&page, true, SUMMARY_REGION_ROWS);
-    fputc('\n', out);
-    export_coverage_shares(profile, "  ", out);
-    text_put_probes(&page, !had_budget);
+    if (profile->run->experiments) {
+        text_put_causal(&page);
+        fputc('\n', out);
+    } else {
+        put_summary_tables(&page, had_budget);
+    }
     put_health_line(&page);
     put_clocks(&page);
     put_line(&page, false, "  files in %s: %s%s", folder, names,
              files->count > SUMMARY_FILES ? " and more" : "");
     free(names);
-    findings_free(&findings);
 }

@@ -1,5 +1,6 @@
 #include "analysis/findings/findings.h"
 
+#include "analysis/experiments.h"
 #include "analysis/profile.h"
 #include "base/text.h"
 
@@ -73,6 +74,9 @@ finding_vec findings_of(const struct profile *profile)
 {
     finding_vec findings = {0};
 
+    /* Every rule reads waits, and those of a causal run are partly its own pauses. */
+    if (experiments_own_delay_ns(profile->run->experiments))
+        return findings;
 #define FINDING_RULE(name) find_##name(&findings, profile);
 #include "analysis/findings/rules.def"
 #undef FINDING_RULE
