@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "format/reader.h"
 
-static text_vec recordings_in(const char *folder)
+text_vec locate_recordings_in(const char *folder)
 {
     text_vec paths = folder_list(folder), recordings = {0};
     struct stat file;
@@ -23,19 +23,28 @@ static text_vec recordings_in(const char *folder)
     return recordings;
 }
 
-/* By what the recording says, since copying changes a file's times. */
-uint64_t locate_start_of(const char *recording)
+struct record locate_node_of(const char *recording)
 {
     struct reader reader;
     struct cursor payload;
     struct record node = {0};
-    struct stat file;
 
     if (!reader_open(&reader, recording)) {
         if (reader_next_block(&reader, BLOCK_RECORDS, &payload))
             reader_next_record(&payload, &node);
         reader_close(&reader);
     }
+    node.text = NULL;
+    node.text_size = 0;
+    return node.kind == RECORD_NODE ? node : (struct record){0};
+}
+
+/* By what the recording says, since copying changes a file's times. */
+uint64_t locate_start_of(const char *recording)
+{
+    const struct record node = locate_node_of(recording);
+    struct stat file;
+
     if (node.kind == RECORD_NODE)
         return node.fields[NODE_START_REALTIME_NS];
     return stat(recording, &file) ? 0 : ns_of_timespec(file.st_mtim);
@@ -47,7 +56,7 @@ static void find_newest_run(const char *folder, int depth, char **newest, uint64
     text_vec runs = folder_list(folder);
 
     vec_each (run, &runs) {
-        text_vec recordings = recordings_in(*run);
+        text_vec recordings = locate_recordings_in(*run);
         uint64_t start = recordings.count ? locate_start_of(recordings.items[0]) : 0;
 
         if (start > *newest_start) {
@@ -76,7 +85,7 @@ int locate_recordings(const char *place, text_vec *recordings, char **folder)
         *folder = must_strdup(place);
         return 0;
     }
-    *recordings = recordings_in(place);
+    *recordings = locate_recordings_in(place);
     *folder = recordings->count ? must_strdup(place) : NULL;
     if (!*folder)
         find_newest_run(place, 2, folder, &(uint64_t){0});
@@ -86,6 +95,6 @@ int locate_recordings(const char *place, text_vec *recordings, char **folder)
                          " file, or the folder above it",
                          place);
     if (!recordings->count)
-        *recordings = recordings_in(*folder);
+        *recordings = locate_recordings_in(*folder);
     return 0;
 }

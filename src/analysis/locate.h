@@ -2,7 +2,11 @@
 #pragma once
 
 #include "base/vec.h"
+#include "format/reader.h"
 
+text_vec locate_recordings_in(const char *folder);
+/* A recording's node record, without its text. All zero if there is none. */
+struct record locate_node_of(const char *recording);
 /* When a recording began, in real-time nanoseconds. */
 uint64_t locate_start_of(const char *recording);
 

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "export/experiments.h"
 #include "export/export.h"
 #include "export/otf2.h"
 #include "export/rocpd.h"
@@ -72,6 +73,8 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
         return error_set(ENOENT,
                          "%s has no coverage; record it with rocprof-sys-instrument --coverage",
                          run->folder);
+    if (text_has_word("coz causal-json", format) && export_experiments_check(run))
+        return -ENOENT;
     /* A limit on file size should give an error, not end us. */
     signal(SIGXFSZ, SIG_IGN);
     if (is_otf2 || text_has_word("rocpd timemory", format)) {
@@ -89,6 +92,10 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
     profile_writer *write = writer_of(format);
     if (write)
         write(profile, output.stream);
+    else if (!strcmp(format, "coz"))
+        export_experiments_coz(run, output.stream);
+    else if (!strcmp(format, "causal-json"))
+        export_experiments_json(run, output.stream);
     else
         export_pftrace(run, selection, output.stream);
     return output_close(&output, 0);

@@ -4,12 +4,14 @@
 #include <limits.h>
 #include <unistd.h>
 
+#include "analysis/causal_series.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
 #include "cli/outputs.h"
 #include "cli/profile_choice.h"
 #include "cli/run_ranks.h"
+#include "export/experiments.h"
 #include "export/export.h"
 #include "export/metadata.h"
 #include "export/timeline.h"
@@ -97,10 +99,9 @@ static char *folder_for(const struct writing *writing, const struct run_process 
     return folder;
 }
 
-/* FOLDER/PREFIX-NAME-ID.EXTENSION. A name with a folder in it keeps that. The folders are created.
- */
-static char *path_for(const struct writing *writing, const struct run_process *process,
-                      const char *file, bool has_id)
+/* FOLDER/INNER/PREFIX-NAME-ID.EXTENSION. A name with a folder in it keeps that. All are created. */
+static char *path_within(const struct writing *writing, const struct run_process *process,
+                         const char *inner, const char *file, bool has_id)
 {
     const struct settings *settings = writing->settings;
     const struct path_facts facts = facts_of(writing, process);
@@ -117,7 +118,7 @@ static char *path_for(const struct writing *writing, const struct run_process *p
     char *path =
         strchr(name, '/')
             ? must_format("%.*s%s%s", stem, name, id, extension)
-            : must_format("%s/%s%s%.*s%s%s", root, prefix,
+            : must_format("%s/%s%s%s%.*s%s%s", root, inner, prefix,
                           *prefix && isalnum((unsigned char)prefix[strlen(prefix) - 1]) ? "-" : "",
                           stem, name, id, extension);
     char *folder = must_memdup(path, (size_t)(basename(path) - path));
@@ -127,6 +128,12 @@ static char *path_for(const struct writing *writing, const struct run_process *p
     free(prefix);
     free(name);
     return path;
+}
+
+static char *path_for(const struct writing *writing, const struct run_process *process,
+                      const char *file, bool has_id)
+{
+    return path_within(writing, process, "", file, has_id);
 }
 
 /* The files of the whole job are named after it. */
@@ -290,6 +297,32 @@ static void write_coverage(struct writing *writing, const char *format, const ch
                 outputs_write(&writing->run, &writing->profile, &SELECT_ALL, format, path));
 }
 
+/* With nothing to write, the summary says why. A reset still takes the earlier file away. */
+static void write_experiments(struct writing *writing, const char *format, const char *extension)
+{
+    const struct settings *settings = writing->settings;
+    bool has_experiments = !export_experiments_check(&writing->run);
+
+    if (!has_experiments && !setting_is_on(settings, SETTING_CAUSAL_FILE_RESET))
+        return;
+
+    const char *name = setting_text(settings, SETTING_CAUSAL_FILE);
+    bool has_extension = text_ends_with(name, ".coz") || text_ends_with(name, ".json");
+    int stem = (int)(has_extension ? (size_t)(strrchr(name, '.') - name) : strlen(name));
+    char *file = must_format("%.*s.%s", stem, name, extension);
+    char *path = path_within(writing, first_process(writing), "causal/", file,
+                             writing->ranks.count < 2 && setting_is_on(settings, SETTING_USE_PID));
+
+    free(file);
+    if (has_experiments) {
+        finish_file(writing, NULL, "causal", path,
+                    outputs_write(&writing->run, &writing->profile, &SELECT_ALL, format, path));
+    } else {
+        unlink(path);
+        free(path);
+    }
+}
+
 static void put_functions(struct writing *writing, __attribute__((unused)) const struct rank *rank,
                           FILE *out)
 {
@@ -354,6 +387,10 @@ static void write_files(struct writing *writing)
             write_coverage(writing, "coverage", "coverage.txt");
         if (setting_is_on(settings, SETTING_JSON_OUTPUT))
             write_coverage(writing, "coverage-json", "coverage.json");
+    }
+    if (has_files && setting_is_on(settings, SETTING_USE_CAUSAL)) {
+        write_experiments(writing, "causal-json", "json");
+        write_experiments(writing, "coz", "coz");
     }
     /* To rocprof-sys, json and text mean only the profiles. */
     for (size_t i = 0; has_files && i < (settings->is_rocprof ? 1 : ARRAY_SIZE(reports)); i++)
@@ -449,6 +486,7 @@ int run_outputs_write(const struct settings *settings, const char *folder)
         writing.folder = strchr(folder, '/')
                              ? must_memdup(folder, (size_t)(strrchr(folder, '/') - folder))
                              : must_strdup(".");
+    causal_series_gather(&writing.run);
     profile_build(&writing.profile, &writing.run, &SELECT_ALL);
     writing.ranks = ranks_of(&writing.run, settings);
     vec_each (rank, &writing.ranks) {

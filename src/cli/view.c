@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "analysis/causal_series.h"
 #include "analysis/team.h"
 #include "base/error.h"
 #include "base/text.h"
@@ -126,6 +127,7 @@ static int write_run(struct run *run, const struct request *request)
     bool needs_profile = outputs_needs_profile(request->format);
     struct profile profile = {0};
 
+    causal_series_gather(run);
     if (needs_profile)
         profile_build(&profile, run, &request->selection);
     team_disband();
@@ -163,6 +165,10 @@ static int serve(const struct request *request)
         return status;
     }
     status = check_selection(&run, &request->selection);
+    if (!status && text_has_word("coz causal-json", request->format) &&
+        (request->selection.from || request->selection.to != UINT64_MAX ||
+         request->selection.ranks.count))
+        status = error_set(EINVAL, "experiments are exported whole; drop --from, --to and --ranks");
     if (!status)
         status = write_run(&run, request);
     run_close(&run);

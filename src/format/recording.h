@@ -66,8 +66,16 @@ enum record_kind {
     RECORD_CAUSAL_RUN,
 };
 
-/* The text is the host's name. */
-enum { NODE_START_REALTIME_NS, NODE_SAMPLE_PERIOD_NS, NODE_SAMPLES_WAITS, NODE_IS_FOLDED };
+/* The text is the host's name. For the last three, see analysis/causal_series.h. */
+enum {
+    NODE_START_REALTIME_NS,
+    NODE_SAMPLE_PERIOD_NS,
+    NODE_SAMPLES_WAITS,
+    NODE_IS_FOLDED,
+    NODE_CAUSAL_SERIES,
+    NODE_CAUSAL_IS_RESET,
+    NODE_PROGRAM_STAMP
+};
 enum { ANCHOR_TICK, ANCHOR_MONOTONIC_NS, ANCHOR_REALTIME_NS, ANCHOR_TICKS_PER_S };
 enum { STRING_ID };
 enum { LABEL_ID, LABEL_NAME, LABEL_CATEGORY, LABEL_UNIT, LABEL_DESCRIPTION };

@@ -4,10 +4,12 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/hash.h"
 #include "base/text.h"
 #include "format/folding.h"
 #include "recorder/census.h"
@@ -65,7 +67,20 @@ static void stand_apart(int launcher_fd, int listener)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
 }
 
-static int open_recording(struct session *session, const char *folder)
+/* What a later causal run needs to tell whether this one adds up with it. */
+static void describe_series(const struct settings *settings, const char *program, uint64_t *fields)
+{
+    const char *name = setting_text(settings, SETTING_CAUSAL_FILE), *base = basename(program);
+    struct stat file;
+
+    fields[NODE_CAUSAL_SERIES] =
+        hash_bytes(base, strlen(base), hash_bytes(name, strlen(name), 0)) | 1;
+    fields[NODE_CAUSAL_IS_RESET] = setting_is_on(settings, SETTING_CAUSAL_FILE_RESET);
+    if (strchr(program, '/') && !stat(program, &file))
+        fields[NODE_PROGRAM_STAMP] = ns_of_timespec(file.st_mtim) ^ (uint64_t)file.st_size;
+}
+
+static int open_recording(struct session *session, const char *folder, const char *program)
 {
     bool is_folded = setting_lists(session->settings, SETTING_KEEP_TIMELINE, "false");
     char host[HOST_NAME_MAX + 1] = "";
@@ -83,6 +98,8 @@ static int open_recording(struct session *session, const char *folder)
     char *path = NULL;
     int status = -EEXIST;
 
+    if (setting_is_on(session->settings, SETTING_USE_CAUSAL))
+        describe_series(session->settings, program, node.fields);
     /* Several nodes may have one name. */
     for (unsigned attempt = 1; status == -EEXIST; attempt++) {
         free(path);
@@ -125,7 +142,7 @@ static int open_session(struct session *session, const struct run_place *place, 
     if (status)
         return status;
     timebase_start(&session->timebase, session->wire.use_cycle_counter);
-    status = open_recording(session, nodes->folder);
+    status = open_recording(session, nodes->folder, place->program);
     if (status) {
         nodes_mark_done(nodes, 0);
         return status;
