@@ -162,3 +162,18 @@ Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Sh
     }
     return NULL;
 }
+
+bool elf_file_is_program(const struct elf_file *file)
+{
+    GElf_Ehdr start;
+    GElf_Shdr header;
+    GElf_Dyn entry;
+    Elf_Scn *section = elf_file_section(file, ".dynamic", &header);
+    Elf_Data *data = section ? elf_getdata(section, NULL) : NULL;
+
+    /* Older linkers set no flag, but only a program has the entry for a debugger. */
+    for (int i = 0; data && gelf_getdyn(data, i, &entry); i++)
+        if (entry.d_tag == DT_DEBUG || (entry.d_tag == DT_FLAGS_1 && entry.d_un.d_val & DF_1_PIE))
+            return true;
+    return gelf_getehdr(file->elf, &start) && start.e_type == ET_EXEC;
+}

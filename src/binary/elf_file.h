@@ -27,3 +27,5 @@ void elf_file_close(struct elf_file *file);
 
 /* The first section of that name that has contents, or NULL. */
 Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/* Whether it is a program rather than a library. */
+bool elf_file_is_program(const struct elf_file *file);

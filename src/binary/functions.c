@@ -83,7 +83,7 @@ uint64_t functions_start_of(const struct functions *functions, uint64_t address)
                                                                                       : address;
 }
 
-const char *functions_symbol_at(const struct functions *functions, uint64_t address)
+static const struct function_symbol *symbol_at(const struct functions *functions, uint64_t address)
 {
     const struct function_symbol *symbols = functions->symbols.items;
     size_t low = 0, high = functions->symbols.count;
@@ -102,8 +102,27 @@ const char *functions_symbol_at(const struct functions *functions, uint64_t addr
         const struct function_symbol *symbol = &symbols[i - 1];
 
         if (symbol->size ? address - symbol->start < symbol->size : symbol->start == start)
-            return symbol->name;
+            return symbol;
         passed += i > 1 && symbols[i - 2].start != symbol->start;
     }
     return NULL;
+}
+
+const char *functions_symbol_at(const struct functions *functions, uint64_t address)
+{
+    const struct function_symbol *symbol = symbol_at(functions, address);
+
+    return symbol ? symbol->name : NULL;
+}
+
+struct function_extent functions_extent_of(const struct functions *functions, uint64_t address)
+{
+    const struct function_symbol *symbol = symbol_at(functions, address);
+    struct eh_entry entry;
+
+    if (symbol && symbol->size)
+        return (struct function_extent){symbol->start, symbol->size};
+    if (eh_frame_find(functions->eh_header, functions->eh_frames, address, &entry))
+        return (struct function_extent){entry.start, entry.size};
+    return (struct function_extent){address, 1};
 }

@@ -26,3 +26,10 @@ void functions_free(struct functions *functions);
 const char *functions_symbol_at(const struct functions *functions, uint64_t address);
 /* The start of the unwind entry that covers the address; without one, the address itself. */
 uint64_t functions_start_of(const struct functions *functions, uint64_t address);
+
+struct function_extent {
+    uint64_t start, size;
+};
+
+/* By its symbol, or else its unwind entry. With neither, it is the one byte at the address. */
+struct function_extent functions_extent_of(const struct functions *functions, uint64_t address);

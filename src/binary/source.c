@@ -262,10 +262,21 @@ static bool descend(Dwarf_Die *scope, uint64_t address)
     return false;
 }
 
+static void set_declaration(struct source_frame *frame, struct unit *unit, Dwarf_Die *function)
+{
+    struct source_frame place = {0};
+
+    set_place(&place, unit, file_of(unit, function, DW_AT_decl_file),
+              number_of(function, DW_AT_decl_line));
+    frame->declared_file = place.file;
+    frame->declared_line = place.line;
+}
+
 static void add_inlined(struct unit *unit, Dwarf_Die scope, uint64_t address, source_frames *frames)
 {
     vec_last(frames)->name = name_of(&scope);
     vec_last(frames)->identity = identity_of(unit, &scope);
+    set_declaration(vec_last(frames), unit, &scope);
     for (int depth = 0; depth < MAX_NESTING && descend(&scope, address); depth++) {
         if (dwarf_tag(&scope) != DW_TAG_inlined_subroutine)
             continue;
@@ -279,6 +290,7 @@ static void add_inlined(struct unit *unit, Dwarf_Die scope, uint64_t address, so
         set_call_place(vec_last(frames), unit, &scope);
         vec_push(frames, (struct source_frame){.name = name ? name : must_strdup("[inlined code]"),
                                                .identity = identity_of(unit, &scope)});
+        set_declaration(vec_last(frames), unit, &scope);
     }
 }
 
@@ -321,8 +333,71 @@ void source_frames_free(source_frames *frames)
     vec_each (frame, frames) {
         free(frame->name);
         free(frame->file);
+        free(frame->declared_file);
     }
     vec_free(frames);
+}
+
+static void add_inlined_ranges(Dwarf_Die *scope, range_vec *ranges, int depth)
+{
+    Dwarf_Die child;
+
+    if (depth > MAX_NESTING || dwarf_child(scope, &child))
+        return;
+    do {
+        int tag = dwarf_tag(&child);
+
+        if (tag != DW_TAG_inlined_subroutine && tag != DW_TAG_lexical_block)
+            continue;
+        add_ranges(ranges, &child, 0);
+        add_inlined_ranges(&child, ranges, depth + 1);
+    } while (!dwarf_siblingof(&child, &child));
+}
+
+static uint64_t row_address(Dwarf_Lines *rows, size_t index)
+{
+    Dwarf_Addr address;
+
+    return dwarf_lineaddr(dwarf_onesrcline(rows, index), &address) ? UINT64_MAX : address;
+}
+
+static void add_rows(struct unit *unit, uint64_t start, uint64_t end, code_addresses *changes)
+{
+    Dwarf_Lines *rows;
+    size_t count, low = 0;
+
+    if (dwarf_getsrclines(&unit->root, &rows, &count))
+        return;
+    for (size_t high = count; low < high;) {
+        size_t middle = (low + high) / 2;
+
+        if (row_address(rows, middle) < start)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    for (; low < count && row_address(rows, low) < end; low++)
+        vec_push(changes, row_address(rows, low));
+}
+
+void source_add_changes(struct source *source, uint64_t start, uint64_t end,
+                        code_addresses *changes)
+{
+    struct unit *unit = unit_at(source, start);
+    Dwarf_Die *function = unit ? function_at(unit, start) : NULL;
+    range_vec ranges = {0};
+
+    if (unit)
+        add_rows(unit, start, end, changes);
+    if (function)
+        add_inlined_ranges(function, &ranges, 0);
+    vec_each (range, &ranges) {
+        if (range->start > start && range->start < end)
+            vec_push(changes, range->start);
+        if (range->end > start && range->end < end)
+            vec_push(changes, range->end);
+    }
+    vec_free(&ranges);
 }
 
 const char *source_unit_at(struct source *source, uint64_t address)
@@ -365,10 +440,9 @@ struct source_declaration source_declaration_at(struct source *source, uint64_t 
 
     if (!function)
         return (struct source_declaration){0};
-    set_place(&place, unit, file_of(unit, function, DW_AT_decl_file),
-              number_of(function, DW_AT_decl_line));
-    return (struct source_declaration){place.file, type_name_of(function),
-                                       type_names_of_parameters(function), place.line};
+    set_declaration(&place, unit, function);
+    return (struct source_declaration){place.declared_file, type_name_of(function),
+                                       type_names_of_parameters(function), place.declared_line};
 }
 
 void source_declaration_free(struct source_declaration *declaration)

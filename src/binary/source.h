@@ -9,6 +9,8 @@ struct source_frame {
     char *name, *file;
     uint32_t line;
     uint32_t identity; /* tells static functions of one name apart; 0 for all others */
+    char *declared_file;
+    uint32_t declared_line;
 };
 
 typedef VEC(struct source_frame) source_frames;
@@ -23,6 +25,15 @@ void source_close(struct source *source);
  */
 void source_describe(struct source *source, uint64_t address, source_frames *frames);
 void source_frames_free(source_frames *frames);
+
+typedef VEC(uint64_t) code_addresses;
+
+/*
+ * Appends, in no order, each address of a function at which its description may change. The code
+ * from `start` up to `end` is the function, or one part of it.
+ */
+void source_add_changes(struct source *source, uint64_t start, uint64_t end,
+                        code_addresses *changes);
 
 /*
  * For each place where a function of that unqualified name is inlined, its mangled name, or else

@@ -68,3 +68,37 @@ source_frames symbols_describe(struct symbols *symbols, uint64_t address)
     }
     return frames;
 }
+
+static int compare_addresses(const void *a, const void *b)
+{
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+code_addresses symbols_cut_function(struct symbols *symbols, uint64_t address)
+{
+    struct function_extent extent = functions_extent_of(&symbols->functions, address);
+    code_addresses cuts = {0};
+    size_t kept = 1;
+
+    vec_push(&cuts, extent.start);
+    vec_push(&cuts, extent.start + extent.size);
+    source_add_changes(symbols->source, extent.start, extent.start + extent.size, &cuts);
+    vec_sort(&cuts, compare_addresses);
+    for (size_t i = 1; i < cuts.count; i++)
+        if (cuts.items[i] != cuts.items[kept - 1])
+            cuts.items[kept++] = cuts.items[i];
+    cuts.count = kept;
+    return cuts;
+}
+
+bool symbols_is_in_plt(const struct symbols *symbols, uint64_t address)
+{
+    static const char *const names[] = {".plt", ".plt.sec", ".plt.got"};
+    GElf_Shdr header;
+
+    for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+        if (elf_file_section(&symbols->file, names[i], &header) &&
+            address - header.sh_addr < header.sh_size)
+            return true;
+    return false;
+}

@@ -18,5 +18,13 @@ void symbols_close(struct symbols *symbols);
 /* As source_describe, but the first frame always has a name: at worst, `module+0xSTART`. */
 source_frames symbols_describe(struct symbols *symbols, uint64_t address);
 
+/*
+ * Cuts the function that holds the address into pieces, each with one description. Gives their
+ * starts in order, and then the function's end.
+ */
+code_addresses symbols_cut_function(struct symbols *symbols, uint64_t address);
+/* Whether it is in a stub by which the file calls another module. */
+bool symbols_is_in_plt(const struct symbols *symbols, uint64_t address);
+
 /* Allocates the name of an address that has no better one. */
 char *symbols_name_by_address(const char *path, uint64_t address);

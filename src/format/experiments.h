@@ -72,6 +72,10 @@ enum {
     CAUSAL_RUN_SAMPLES,
     CAUSAL_RUN_SAMPLES_IN_SCOPE,
     CAUSAL_RUN_IS_END_TO_END,
+    /* The build id of the most sampled executable, or else its size and time; 0 with no samples. */
+    CAUSAL_RUN_PROGRAM,
+    CAUSAL_RUN_FILE, /* these two are the settings CAUSAL_FILE and CAUSAL_FILE_RESET */
+    CAUSAL_RUN_RESETS_FILE,
 };
 
 /* The `what` of each note that says why there are no experiments, or few. */

@@ -45,7 +45,7 @@ static int compare_calls(const void *a, const void *b)
 }
 
 /* The slowest calls met a page fault or an interrupt. A mean, since a clock may be coarse. */
-static void end_trial(struct session *session, struct trial *trial)
+static void end_trial(struct session *session, struct probe_trial *trial)
 {
     size_t count = trial->calls.count * 3 / 4;
     struct call_cost cost = {0};
@@ -68,7 +68,7 @@ static void end_trial(struct session *session, struct trial *trial)
 
 void cost_see_trial(struct session *session, struct thread *thread, enum wire_kind kind)
 {
-    struct trial *trial = &thread->trial;
+    struct probe_trial *trial = &thread->trial;
 
     if (kind == WIRE_RETURN) {
         trial->return_tick = thread->last_tick;

@@ -12,7 +12,7 @@ struct trial_call {
 };
 
 /* The calls of an empty function that a process makes before its first real probe. */
-struct trial {
+struct probe_trial {
     uint64_t call_tick, return_tick;
     VEC(struct trial_call) calls;
 };

@@ -1,5 +1,6 @@
 #include "recorder/drain.h"
 
+#include "recorder/causal/controller.h"
 #include "recorder/exchanges.h"
 #include "recorder/gpu_work.h"
 #include "recorder/plain_events.h"
@@ -129,6 +130,8 @@ static void queue_sample(struct session *session, struct thread *thread,
                                      stack_of(session, thread, WIRE_SAMPLES, event->sample.flags),
                                      event->sample, event->kind == WIRE_OVERFLOW, reader->reading});
     reader->reading = NULL;
+    if (session->causal && event->kind == WIRE_SAMPLE)
+        controller_see_sample(session, thread);
 }
 
 static void queue_samples(struct session *session, struct thread *thread)

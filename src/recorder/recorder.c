@@ -12,6 +12,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "format/folding.h"
+#include "recorder/causal/controller.h"
 #include "recorder/census.h"
 #include "recorder/cost.h"
 #include "recorder/counter_plan.h"
@@ -31,6 +32,7 @@
 /* While chunks are filling, short naps spare the programs the cost of waking us. */
 #define BUSY_NAP_NS (200 * NS_PER_US)
 #define BUSY_FOR_NS (5 * NS_PER_MS)
+#define HUNGRY_NAP_NS (5 * NS_PER_MS)
 /* With thousands of threads, polling slows down so as to take at most this part of our time. */
 #define POLL_SHARE 20
 
@@ -163,6 +165,7 @@ static int open_session(struct session *session, const struct run_place *place, 
     metrics_start(session);
     gpu_counting_define(session);
     note_unmet_settings(session);
+    controller_start(session);
     return 0;
 }
 
@@ -268,6 +271,7 @@ static void record(struct session *session, struct server *server)
         if (census_drain(session))
             busy_until = clock_ns(CLOCK_MONOTONIC) + BUSY_FOR_NS;
         gpu_counting_drain(session);
+        controller_write(session);
         control->heartbeat++;
         if (session->writer.folding)
             control->slow_pass_ms = session->writer.folding->fold.nodes.count / PATHS_SAVED_PER_MS;
@@ -289,10 +293,11 @@ static void record(struct session *session, struct server *server)
         }
 
         uint64_t next_ns = MIN(look.due_ns, MIN(poll.due_ns, save.due_ns));
+        uint64_t longest_nap_ns = controller_is_hungry(session) ? HUNGRY_NAP_NS : LOOK_PERIOD_NS;
         control->asleep = now >= busy_until;
         sys_futex_wait(&control->doorbell, rung,
                        now < busy_until ? BUSY_NAP_NS
-                                        : MIN(next_ns - MIN(now, next_ns), LOOK_PERIOD_NS));
+                                        : MIN(next_ns - MIN(now, next_ns), longest_nap_ns));
     }
 }
 
@@ -300,8 +305,11 @@ static void finish(struct session *session, struct server *server, const struct 
 {
     enum nodes_turn turn;
 
+    controller_stop(session);
     census_drain(session);
     census_retire_all(session);
+    while (!controller_finish(session, FLUSH_PERIOD_NS))
+        server_keep_last(server);
     gpu_metrics_finish(session);
     while (!gpu_counting_finish(session, FLUSH_PERIOD_NS))
         server_keep_last(server);

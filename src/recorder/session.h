@@ -90,7 +90,7 @@ struct thread {
     struct stacks stacks;
     bool is_switching; /* it has had no probe since a WIRE_SWITCH */
     struct thread_budget budget;
-    struct trial trial;
+    struct probe_trial trial;
     uint32_t inline_label;
     uint64_t last_tick;
     struct wait_account waits;
@@ -113,6 +113,7 @@ struct session {
     struct polling polling;
     struct sites sites;
     struct gpu_counting *counting; /* NULL unless GPU counters were asked for */
+    struct controller *causal;     /* NULL unless there are to be experiments */
     VEC(struct recorded_set *) counter_sets;
     struct kernel_plans *kernel_plans;
     VEC(struct gpu_union) gpu_unions; /* only while folding */

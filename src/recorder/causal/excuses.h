@@ -1,0 +1,6 @@
+/* Says why a causal run had no experiments, and what to do about it. */
+#pragma once
+
+#include "recorder/causal/lab.h"
+
+void excuses_note(struct lab *lab);

@@ -1,0 +1,145 @@
+#include "recorder/causal/pacing.h"
+
+#include "base/clock.h"
+
+#define NAP_NS (2 * NS_PER_MS)
+/* An experiment has at least this many visits, and time for this many samples of a thread. */
+#define LEAST_VISITS 5
+#define LEAST_SAMPLES 50
+#define LEAST_LENGTH_NS (50 * NS_PER_MS)
+/* Queues and debts adjust to a new speed-up for this part of the length, and then until a visit. */
+#define SETTLING_SHARE 5
+/* A visit's time should be known to this part of the length. If we were held up, the next is tried. */
+#define PRECISION 100
+#define EDGE_TRIES 3
+/* A point that is slower than this sets the pace only if all are. */
+#define SLOW_PERIOD_NS (400 * NS_PER_MS)
+#define LEAST_PATIENCE_NS NS_PER_S
+#define PATIENCE_PERIODS 10
+
+static uint64_t progress_since(const struct lab *lab, const struct snapshot *then, size_t point)
+{
+    return lab_progress(lab, &lab->now, point) - lab_progress(lab, then, point);
+}
+
+/* The slowest that is not too slow, since faster points lose little by being cut anywhere. */
+static bool is_better_pacer(const struct lab *lab, size_t point, uint64_t period_ns,
+                            const struct pacer *best)
+{
+    bool is_latency = lab->points.all.items[point].is_latency;
+
+    if (!best->is_chosen)
+        return true;
+    if (MAX(period_ns, best->period_ns) > SLOW_PERIOD_NS)
+        return period_ns < best->period_ns;
+    if (is_latency != lab->points.all.items[best->point].is_latency)
+        return !is_latency;
+    return period_ns > best->period_ns;
+}
+
+bool pacing_choose(struct pacer *pacer, struct lab *lab)
+{
+    pacer->is_chosen = false;
+    do {
+        if (!lab_is_open(lab))
+            return false;
+        for (size_t i = 0; i < lab->now.point_count; i++) {
+            uint64_t visits = progress_since(lab, &pacer->since, i),
+                     period_ns = (lab->now.ns - pacer->since.ns) / MAX(visits, 1);
+
+            if (visits >= 2 && is_better_pacer(lab, i, period_ns, pacer)) {
+                pacer->is_chosen = true;
+                pacer->point = i;
+                pacer->period_ns = period_ns;
+            }
+        }
+    } while (!pacer->is_chosen && lab_nap(lab, NAP_NS));
+    pacer->since = lab->now;
+    return pacer->is_chosen;
+}
+
+/* Whether the pacer has stopped while another point goes on, as when a new phase has begun. */
+static bool is_overtaken(const struct pacer *pacer, const struct lab *lab,
+                         const struct snapshot *last_visit)
+{
+    if (lab->now.ns - last_visit->ns < MAX(LEAST_PATIENCE_NS, PATIENCE_PERIODS * pacer->period_ns))
+        return false;
+    for (size_t i = 0; i < lab->now.point_count; i++)
+        if (progress_since(lab, last_visit, i) >= LEAST_VISITS)
+            return true;
+    return false;
+}
+
+/* Looks every `nap_ns` until the pacer has moved. Gives how far apart the last two looks were. */
+static bool await_visit(const struct pacer *pacer, struct lab *lab, uint64_t nap_ns,
+                        uint64_t *doubt_ns)
+{
+    struct snapshot before = lab->now;
+
+    while (!progress_since(lab, &before, pacer->point)) {
+        uint64_t looked_ns = lab->now.ns;
+
+        if (!lab_nap(lab, nap_ns) || is_overtaken(pacer, lab, &before))
+            return false;
+        *doubt_ns = clock_ns(CLOCK_MONOTONIC) - looked_ns;
+    }
+    return true;
+}
+
+/* Takes a snapshot at the very time of a visit. */
+static bool await_edge(const struct pacer *pacer, struct lab *lab, uint64_t length_ns,
+                       struct snapshot *edge)
+{
+    uint64_t precision_ns = length_ns / PRECISION, nap_ns = MIN(precision_ns / 4, NAP_NS);
+    uint64_t doubt_ns = UINT64_MAX;
+
+    for (int try = 0; try < EDGE_TRIES && doubt_ns > precision_ns; try++) {
+        if (!await_visit(pacer, lab, nap_ns, &doubt_ns))
+            return false;
+        /* A visit has come within one period, however late we look. */
+        doubt_ns = MIN(doubt_ns, pacer->period_ns);
+    }
+    *edge = lab->now;
+    if (pacer->period_ns < 4 * nap_ns)
+        return true;
+    /* Threads that leave a barrier visit all at once, and none of them is to be cut off. */
+    if (lab_nap(lab, nap_ns) && lab->now.ns - edge->ns < precision_ns)
+        edge->points[pacer->point].arrivals = lab->now.points[pacer->point].arrivals;
+    return true;
+}
+
+static bool await_time(struct lab *lab, uint64_t ns)
+{
+    while (lab->now.ns < ns)
+        if (!lab_nap(lab, MIN(ns - lab->now.ns, NAP_NS)))
+            return false;
+    return true;
+}
+
+static bool measure(const struct pacer *pacer, struct lab *lab, struct snapshot *start,
+                    struct snapshot *end)
+{
+    uint64_t least_ns = MAX(LEAST_LENGTH_NS, LEAST_SAMPLES * lab->sample_period_ns), doubt_ns;
+    uint64_t length_ns = MAX(least_ns, LEAST_VISITS * pacer->period_ns);
+
+    if (!await_time(lab, lab->now.ns + least_ns / SETTLING_SHARE) ||
+        !await_edge(pacer, lab, length_ns, start))
+        return false;
+    for (int visits = 1; visits < LEAST_VISITS; visits++)
+        if (!await_visit(pacer, lab, NAP_NS, &doubt_ns))
+            return false;
+    return await_time(lab, start->ns + least_ns) && await_edge(pacer, lab, length_ns, end);
+}
+
+void pacing_run(struct pacer *pacer, struct lab *lab, const struct choice *choice)
+{
+    struct snapshot start, end;
+
+    lab_select(lab, choice);
+    lab_look(lab);
+
+    bool is_whole = measure(pacer, lab, &start, &end);
+    lab_select(lab, NULL);
+    if (is_whole)
+        lab_record_experiment(lab, &start, &end);
+}
