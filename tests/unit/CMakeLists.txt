@@ -10,6 +10,7 @@ set(runtime "${PROJECT_SOURCE_DIR}/src/runtime")
 
 sonde_unit_test(analysis)
 sonde_unit_test(base)
+sonde_unit_test(causal_fit)
 sonde_unit_test(cfi ${runtime}/unwind/cfi.c ${runtime}/unwind/expression.c)
 sonde_unit_test(clocks)
 sonde_unit_test(code_map)
@@ -32,6 +33,9 @@ target_compile_definitions(test_groups PRIVATE GROUPS="${PROJECT_SOURCE_DIR}/sha
 
 add_executable(print_code_map print_code_map.c)
 target_link_libraries(print_code_map PRIVATE sonde_core)
+
+add_executable(write_causal_run write_causal_run.c)
+target_link_libraries(write_causal_run PRIVATE sonde_core)
 
 add_executable(write_counted_run write_counted_run.c)
 target_link_libraries(write_counted_run PRIVATE sonde_core)

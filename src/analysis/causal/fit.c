@@ -16,6 +16,8 @@
 #define OUTLIER_PASSES 3
 /* Speed-ups this near to the ranking one check the curve there. */
 #define NEARBY_SPEEDUP 0.101
+/* As a share of the margin there: a little under one standard error. */
+#define SHAPE_DOUBT 0.4
 /* A smaller correction is within what start-up and the ends of experiments do to the counts. */
 #define LEAST_PHASE_CORRECTION 0.1
 
@@ -196,9 +198,13 @@ static struct gain gain_at(struct sample sample, const struct line *line, double
         return gain;
 
     struct gain off = mean_residual(nearby, line, noise, baselines);
-    if (off.low > 0 || off.high < 0)
-        return (struct gain){gain.value + off.value, fmin(gain.low, gain.value + off.low),
-                             fmax(gain.high, gain.value + off.high)};
+    /* A hint that the shape is wrong widens the interval, and proof of it moves the gain. */
+    if (fabs(off.value) > SHAPE_DOUBT * gain_margin(off)) {
+        gain.low = fmin(gain.low, gain.value + off.low);
+        gain.high = fmax(gain.high, gain.value + off.high);
+    }
+    if (fabs(off.value) > gain_margin(off))
+        gain.value += off.value;
     return gain;
 }
 
