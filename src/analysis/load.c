@@ -303,6 +303,11 @@ static void load_fact(struct loader *loader, const struct record *record)
     case RECORD_CAUSAL_RUN:
         experiments_load(&loader->experiments, run, part, &loader->strings, record);
         break;
+    case RECORD_POINT_TOTAL:
+        if (part_lookup(&part->labels, fields[POINT_TOTAL_LABEL]))
+            run->labels.items[part_lookup(&part->labels, fields[POINT_TOTAL_LABEL])].visits +=
+                fields[POINT_TOTAL_COUNT];
+        break;
     case RECORD_LABEL_PLACE:
         vec_push(&loader->places, *record);
         break;

@@ -178,6 +178,10 @@ void profile_build(struct profile *profile, struct run *run, const struct select
                       item->label->category != CATEGORY_NODE &&
                       item->label->category != CATEGORY_GPU_METRIC,
                   compare_instants);
+    /* These totals cannot be split by time or rank. */
+    if (!selection->from && selection->to == UINT64_MAX && !selection->ranks.count)
+        vec_each (mark, &profile->marks)
+            mark->count += mark->label->visits;
     KEEP_AND_SORT(&profile->marks, item->count, compare_instants);
     profile_total_usage(profile);
     if (!profile->outcome || !profile->outcome->has_ended)

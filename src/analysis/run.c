@@ -270,7 +270,7 @@ int run_open(struct run *run, const char *place)
         return status;
     }
 
-    vec_push(&run->labels, (struct label){LOST_NAME, "", CATEGORY_USER, "", NULL});
+    vec_push(&run->labels, (struct label){LOST_NAME, "", CATEGORY_USER, "", NULL, 0});
     vec_push(&run->functions, (struct function){LOST_NAME, "", false});
     vec_push(&run->paths, (struct path){0, 0});
     vec_push(&run->stacks, (struct stack){run_extend_path(run, 0, 0), .file = ""});

@@ -32,6 +32,7 @@ struct label {
     enum category category;
     const char *description; /* of a counter; empty if there is none */
     struct site *site;       /* NULL unless it is a probe's */
+    uint64_t visits;         /* to a progress point, in all of a causal run */
 };
 
 /* How much a measure or a counter grew. Levels, such as resident memory, can also fall. */

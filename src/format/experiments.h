@@ -58,6 +58,9 @@ enum {
     POINT_IN_FLIGHT_NS,
 };
 
+/* RECORD_POINT_TOTAL, at the end: it stands for the marks that a causal run does not record. */
+enum { POINT_TOTAL_LABEL, POINT_TOTAL_COUNT };
+
 /* The throughput point of an end-to-end experiment, which is visited once. */
 #define END_TO_END_POINT "end-to-end"
 

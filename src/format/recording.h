@@ -64,6 +64,7 @@ enum record_kind {
     RECORD_EXPERIMENT,
     RECORD_EXPERIMENT_POINT,
     RECORD_CAUSAL_RUN,
+    RECORD_POINT_TOTAL,
 };
 
 /* The text is the host's name. For the last three, see analysis/causal_series.h. */

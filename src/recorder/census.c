@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "recorder/affinity.h"
+#include "recorder/causal/points.h"
 #include "recorder/drain.h"
 #include "recorder/gpu_work.h"
 #include "recorder/metrics.h"
@@ -327,6 +328,7 @@ void census_retire_all(struct session *session)
             retire_process(session, *entry);
     }
     sites_finish(session);
+    points_write_totals(session);
     note_regions_never_entered(session);
     note_window_never_opened(session);
 }

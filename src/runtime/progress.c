@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/delays.h"
 #include "runtime/events.h"
 #include "runtime/names.h"
 
@@ -42,11 +43,13 @@ struct wire_point *progress_point(const char *text, enum wire_point_kind kind)
     return point;
 }
 
+/* The thread pays first, so that it is counted at the time when it would have got here. */
 static struct wire_point_lane *reach(const char *text, enum wire_point_kind kind)
 {
     struct wire_point *point = progress_point(text, kind);
     size_t thread = local.thread ? (size_t)(local.thread->state.slot - recorder.control->threads) : 0;
 
+    delays_pay();
     return point ? &point->lanes[thread % WIRE_POINT_LANES] : NULL;
 }
 

@@ -32,6 +32,7 @@ PROOFS = {
         SAMPLING_REALTIME_FREQ SAMPLING_REALTIME_DELAY SAMPLING_REALTIME_TIDS""",
     "table:a_mode_and_a_timer_turn_on_the_sampling_of_waits": "MODE SAMPLING_TIMER",
     "table:overflows_are_sampled_in_the_chosen_threads": "SAMPLING_OVERFLOW_TIDS",
+    "causal_points:a_cpp_name_takes_every_overload_instance_and_copy": "CAUSAL_PROGRESS",
     "table:perf_events_can_be_declined": "USE_PERF_EVENTS",
     "python_sampling:a_setting_keeps_stacks_native": "PYTHON_STACKS",
     "table:what_takes_polls_away": """USE_PROCESS_SAMPLING CPU_FREQ_ENABLED PROCESS_SAMPLING_FREQ

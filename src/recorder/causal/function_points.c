@@ -191,8 +191,10 @@ static bool survey(struct function_point *point, struct planned_module *module)
 {
     bool is_there = false;
 
+    /* No one means a function that is private to the C library. */
     vec_each (symbol, &module->symbols.symbols)
-        is_there = is_there || is_named(point, symbol->name);
+        if (!module->is_protected || symbol->binding != STB_LOCAL)
+            is_there = is_there || is_named(point, symbol->name);
     if (module->is_protected) {
         if (is_there && !point->system_library)
             point->system_library = must_strdup(basename(module->names.path));

@@ -1,6 +1,9 @@
 #include "recorder/causal/points.h"
 
-#include "recorder/catalog.h"
+#include <string.h>
+
+#include "format/experiments.h"
+#include "recorder/session.h"
 
 static void find_new(struct progress_points *points, const struct wire_control *control)
 {
@@ -76,4 +79,30 @@ void points_free(struct progress_points *points)
     vec_each (point, &points->all)
         free(point->name);
     vec_free(&points->all);
+}
+
+static void write_total(struct session *session, const char *name, const char *ending,
+                        uint64_t count)
+{
+    char *text = must_format("%s%s", name, ending);
+    uint32_t label = catalog_label(&session->catalog, text, strlen(text), CATEGORY_PROGRESS, NULL);
+
+    WRITER_RECORD(&session->writer,
+                  RECORD_POINT_TOTAL, [POINT_TOTAL_LABEL] = label, [POINT_TOTAL_COUNT] = count);
+    free(text);
+}
+
+void points_write_totals(struct session *session)
+{
+    struct progress_points points = {0};
+
+    if (session->wire.counts_progress)
+        points_read(&points, session->pool.control, 0);
+    vec_each (point, &points.all) {
+        write_total(session, point->name, point->is_latency ? " [begun]" : "",
+                    point->counts.arrivals);
+        if (point->is_latency)
+            write_total(session, point->name, " [ended]", point->counts.departures);
+    }
+    points_free(&points);
 }

@@ -36,3 +36,7 @@ struct progress_points {
 void points_read(struct progress_points *points, const struct wire_control *control,
                  uint64_t virtual_ns);
 void points_free(struct progress_points *points);
+
+struct session;
+/* At the end of a run, causal or not. */
+void points_write_totals(struct session *session);
