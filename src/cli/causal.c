@@ -164,6 +164,17 @@ static int run_under_launcher(struct series *series)
     return status;
 }
 
+/* Only the first run resets. With one seed, all would make the same choices. */
+static void follow_earlier_runs(struct settings *settings, size_t run)
+{
+    double seed = setting_number(settings, SETTING_CAUSAL_RANDOM_SEED);
+    char *next = must_format("%.0f", seed > 0 ? seed + (double)run : 0);
+
+    settings_derive(settings, SETTING_CAUSAL_FILE_RESET, "false");
+    settings_derive(settings, SETTING_CAUSAL_RANDOM_SEED, next);
+    free(next);
+}
+
 static int run_once(void *context)
 {
     struct series *series = context;
@@ -173,7 +184,7 @@ static int run_once(void *context)
     if (request->launcher && *request->launcher)
         return run_under_launcher(series);
     if (series->run)
-        settings_derive(&series->settings, SETTING_CAUSAL_FILE_RESET, "false");
+        follow_earlier_runs(&series->settings, series->run);
     if (series->run + 1 < series->runs)
         return run_program_with(&series->settings, request->program, &ending);
     return run_program(&series->settings, &series->preset, request->program);

@@ -68,7 +68,7 @@ def test_each_combination_gets_a_run_and_there_is_one_summary(sonde, causal, app
 
 
 def test_both_exports_hold_the_experiments_whatever_the_names(sonde, causal, app):
-    causal("-m", "line", "-s", "0,50", "--causal-random-seed", "7", "--", app, "700")
+    causal("-m", "line", "-s", "0,50", "--", app, "700")
     (record,) = records_in()
     text = Path("out/causal/experiments.coz").read_text()
     lines = coz_lines(text)
@@ -114,13 +114,26 @@ def test_runs_add_up_until_a_rebuild_or_a_reset(sonde, causal, build, link):
         return len(records_in(f"out/causal/{name}.json"))
 
     shutil.copy(build("three_steps.c", *link), "app")
-    assert [count(), count("--output-name", "other", name="other"), count()] == [1, 1, 2]
+    assert [count(), count("--causal-file", "other", name="other"), count()] == [1, 1, 2]
 
     shutil.copy(build("three_steps.c", '-DPOINT="new"', *link), "app")
     assert count() == 1
     assert "the experiments of 2 earlier runs" in succeed([sonde.path, "report", "out"])
     assert count("-r", "-n", "2") == 2
     assert "earlier runs" not in succeed([sonde.path, "report", "out"])
+    assert count("--causal-file-reset") == 1
+
+
+def test_a_seed_repeats_the_choices_and_each_run_has_the_next(causal, app):
+    def speedups(seed, runs):
+        pool = ["--causal-fixed-speedup", "1-100:1"]
+        causal("-e", "-r", *pool, "--causal-random-seed", seed, "-n", runs, "--", app, "30")
+        return [record["experiments"][0]["virtual_speedup"] for record in records_in()]
+
+    three = speedups(7, 3)
+
+    assert speedups(8, 2) == three[1:]
+    assert len(set(three)) > 1
 
 
 def test_scopes_and_exclusions_choose_the_candidates(causal, app):
@@ -196,7 +209,7 @@ def test_ctrl_c_ends_the_series_even_if_the_program_handles_it(sonde, send):
 
     assert (result.returncode, result.stdout) == (0, "caught\n")
     assert "stopped after run 1 of 3, which was interrupted" in result.stderr
-    assert "sonde report" in result.stderr
+    assert result.stderr.count("files in") == 1
 
 
 @pytest.mark.parametrize(

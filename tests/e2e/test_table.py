@@ -21,6 +21,15 @@ FILTERED_DOMAINS = """HIP_RUNTIME_API HIP_COMPILER_API HSA_CORE_API HSA_AMD_EXT_
 # For each test that sets settings and checks their effect, as FILE:NAME less `test_`, those
 # settings. A test must hold the setting's name or its flag, or the word after `=`.
 PROOFS = {
+    "causal_command:run_makes_experiments_by_its_mode_or_a_preset": """USE_CAUSAL CAUSAL_MODE
+        CAUSAL_END_TO_END CAUSAL_FUNCTION_SCOPE CAUSAL_FIXED_SPEEDUP""",
+    "causal_command:scopes_and_exclusions_choose_the_candidates": """CAUSAL_BINARY_SCOPE
+        CAUSAL_BINARY_EXCLUDE CAUSAL_SOURCE_SCOPE CAUSAL_SOURCE_EXCLUDE CAUSAL_FUNCTION_EXCLUDE
+        CAUSAL_FUNCTION_EXCLUDE_DEFAULTS""",
+    "causal_command:with_no_experiments_there_is_a_reason_and_no_file": """CAUSAL_DELAY
+        CAUSAL_DURATION""",
+    "causal_command:runs_add_up_until_a_rebuild_or_a_reset": "CAUSAL_FILE CAUSAL_FILE_RESET",
+    "causal_command:a_seed_repeats_the_choices_and_each_run_has_the_next": "CAUSAL_RANDOM_SEED",
     "table:which_files_are_written": """OUTPUT_PREFIX OUTPUT_FORMAT USE_PID FILE_OUTPUT USE_ROCPD
         TRACE PERFETTO_FILE PROFILE TEXT_OUTPUT""",
     "table:the_text_of_a_profile": """FLAT_PROFILE TIMELINE_PROFILE COLLAPSE_THREADS
