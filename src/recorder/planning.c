@@ -92,10 +92,11 @@ static int plan_file(struct planning *planning, int fd, bool is_executable, stru
                      struct known_file *known)
 {
     struct planned_module module;
-    int status = planning->points ? function_points_plan(planning->points, &module, planning->choice,
-                                                         dup(fd), planned->path, is_executable)
-                                  : choice_plan_module(&module, planning->choice, dup(fd),
-                                                       planned->path, is_executable, NULL);
+    int status = planning->points
+                     ? function_points_plan(planning->points, &module, planning->choice, dup(fd),
+                                            planned->path, is_executable)
+                     : choice_plan_module(&module, planning->choice, dup(fd), planned->path,
+                                          is_executable, NULL);
 
     planned->counts_progress = planning->points;
     if (!status)
@@ -288,7 +289,8 @@ struct planning *planning_start(const struct settings *settings, struct wire_con
     pthread_mutex_init(&planning->at_work, NULL);
     if (function_points_are_wanted(settings))
         planning->points = function_points_create(settings);
-    if ((planning->points || choice_is_wanted(settings)) && choice_create(&planning->choice, settings)) {
+    if ((planning->points || choice_is_wanted(settings)) &&
+        choice_create(&planning->choice, settings)) {
         planning->choice = NULL;
         planning->choice_failure = must_strdup(error_message());
     }

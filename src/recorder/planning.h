@@ -14,7 +14,7 @@ struct planned {
     char *failure; /* why it could not be read; NULL if it could */
     uint32_t first_site;
     bool counts_progress; /* its sites are progress points, and send no events */
-    byte_vec image; /* starts with a probe_header; empty if there are no sites */
+    byte_vec image;       /* starts with a probe_header; empty if there are no sites */
     /* Of the functions that the rules chose. */
     size_t wanted_count, skipped_count;
     char *commonest_obstacle;

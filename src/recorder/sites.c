@@ -18,7 +18,7 @@ static void note_module(struct session *session, bool is_loss, const char *path,
         "%s in %s", session->wire.counts_functions ? "progress points" : "traced functions", path);
 
     /* A rewritten copy takes no progress points. */
-    if (session->wire.counts_functions && strstr(fix, REWRITE_FIX))
+    if (session->wire.counts_functions && fix && strstr(fix, REWRITE_FIX))
         fix = "call sonde_progress in the source, in place of --progress";
     catalog_note(&session->catalog, is_loss, what, why, fix);
     free(what);

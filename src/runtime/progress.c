@@ -47,7 +47,8 @@ struct wire_point *progress_point(const char *text, enum wire_point_kind kind)
 static struct wire_point_lane *reach(const char *text, enum wire_point_kind kind)
 {
     struct wire_point *point = progress_point(text, kind);
-    size_t thread = local.thread ? (size_t)(local.thread->state.slot - recorder.control->threads) : 0;
+    size_t thread =
+        local.thread ? (size_t)(local.thread->state.slot - recorder.control->threads) : 0;
 
     delays_pay();
     return point ? &point->lanes[thread % WIRE_POINT_LANES] : NULL;

@@ -61,11 +61,20 @@ def test_too_many_latency_points_leave_room_for_the_others(sonde, program):
 
 
 def test_a_cpp_name_takes_every_overload_instance_and_copy(sonde, build):
-    names = "shop::Till::ring,shop::weigh,restock,ring"
+    names = "shop::Till::ring,shop::weigh,restock,ring,close_down"
     run = sonde.run(build("progress_names.cpp"), flags=[*CAUSAL, f"--progress={names}"])
 
     assert marks(run) == {"shop::Till::ring": 20, "shop::weigh": 30, "restock": 10}
     assert "the nearest: shop::Till::ring" in why(run, "ring")
+    assert why(run, "close_down") == "that function was never called"
+
+
+def test_a_function_of_a_library_that_is_opened_later(sonde):
+    script = "import ctypes\nz = ctypes.CDLL('libzstd.so.1')\n"
+    script += "print(len({z.ZSTD_compressBound(size) for size in range(1, 71)}))"
+    run = sonde.run(sys.executable, "-c", script, flags=[*CAUSAL, "--progress=ZSTD_compressBound"])
+
+    assert (run.result.stdout, marks(run)) == ("70\n", {"ZSTD_compressBound": 70})
 
 
 def test_python_counts_progress(sonde):

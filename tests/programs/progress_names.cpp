@@ -1,20 +1,36 @@
 // Functions whose symbols differ from the names that a user would give.
 static volatile long sink;
 
-namespace shop {
+namespace shop
+{
 struct Till {
-    __attribute__((noinline)) void ring(int price) { sink = sink + price; }
-    __attribute__((noinline)) void ring(double price) { sink = sink + long(price); }
+    __attribute__((noinline)) void ring(int price)
+    {
+        sink = sink + price;
+    }
+    __attribute__((noinline)) void ring(double price)
+    {
+        sink = sink + long(price);
+    }
 };
 
 template <typename A, typename B> __attribute__((noinline)) long weigh(A a, B b)
 {
     return sink = sink + long(a * b);
 }
-}
+} // namespace shop
 
-namespace {
-__attribute__((noinline)) void restock(int count) { sink = sink * count + 1; }
+namespace
+{
+__attribute__((noinline)) void restock(int count)
+{
+    sink = sink * count + 1;
+}
+} // namespace
+
+void close_down()
+{
+    sink = sink * sink + 7;
 }
 
 int main()

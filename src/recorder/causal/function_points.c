@@ -51,7 +51,8 @@ struct function_points *function_points_create(const struct settings *settings)
     return points;
 }
 
-/* Allocates the name as a user types it: no parameters, template arguments, tags or nameless scope. */
+/* Allocates the name as a user types it: no parameters, template arguments, tags or nameless scope.
+ */
 static char *plain_name(const char *symbol)
 {
     static const char nameless[] = "(anonymous namespace)::";
@@ -83,7 +84,8 @@ static bool may_be_named(const struct function_point *point, const char *symbol)
            text_starts_with(point->last_part, "operator");
 }
 
-/* A compiler's copy of a function is entered in its place, but a part of one is entered after it. */
+/* A compiler's copy of a function is entered in its place, but a part of one is entered after it.
+ */
 static bool is_named(const struct function_point *point, const char *symbol)
 {
     if (!may_be_named(point, symbol) || strstr(symbol, ".part.") || strstr(symbol, ".cold"))
@@ -95,16 +97,21 @@ static bool is_named(const struct function_point *point, const char *symbol)
     return is_same;
 }
 
+static size_t farthest_near(const struct function_point *point)
+{
+    return strlen(point->last_part) / 3 + 1;
+}
+
 static void offer_name(struct function_point *point, const char *name)
 {
     size_t whole = text_distance(point->name, name);
-    size_t by_last_part = text_distance(point->last_part, last_part_of(name));
+    size_t by_last_part = 1 + text_distance(point->last_part, last_part_of(name));
     size_t distance = MIN(whole, by_last_part);
     struct near_name *worst = point->nearest;
 
     if (strstr(name, point->name))
-        distance = MIN(distance, 2);
-    if (distance > strlen(point->last_part) / 2 || !strcmp(name, point->name))
+        distance = text_ends_with(name, point->name) ? 0 : MIN(distance, 2);
+    if (distance > farthest_near(point) || !strcmp(name, point->name))
         return;
     for (struct near_name *near = point->nearest; near < point->nearest + NEAREST_NAMES; near++) {
         if (near->name && !strcmp(near->name, name))
@@ -151,11 +158,11 @@ static const char *add_probe(struct planned_module *module, uint64_t entry, cons
         return "it is part of the C library, the unwinder or a sanitizer";
     if (!function)
         return "its code could not be followed";
-    return function->obstacle ? function->obstacle
-                              : plan_add(&module->plan, &(struct probe_request){
-                                                            .function = function,
-                                                            .names = {name, name, NULL, 0},
-                                                            .coverage = COVERAGE_FUNCTIONS});
+    return function->obstacle
+               ? function->obstacle
+               : plan_add(&module->plan, &(struct probe_request){.function = function,
+                                                                 .names = {name, name, NULL, 0},
+                                                                 .coverage = COVERAGE_FUNCTIONS});
 }
 
 static void add_probes(struct function_points *points, struct planned_module *module)
@@ -168,8 +175,7 @@ static void add_probes(struct function_points *points, struct planned_module *mo
         vec_each (point, &points->all) {
             uint32_t owner = map_get(&taken, symbol->start);
 
-            if (!is_named(point, symbol->name) ||
-                (owner && &points->all.items[owner - 1] == point))
+            if (!is_named(point, symbol->name) || (owner && &points->all.items[owner - 1] == point))
                 continue;
 
             const char *reason = owner ? "it is the same code as another progress point"
@@ -236,7 +242,7 @@ static char *why_not_found(const struct function_point *point)
 {
     text_vec names = {0};
 
-    for (size_t distance = 0; distance <= strlen(point->last_part); distance++)
+    for (size_t distance = 0; distance <= farthest_near(point); distance++)
         for (size_t i = 0; i < NEAREST_NAMES; i++)
             if (point->nearest[i].name && point->nearest[i].distance == distance)
                 vec_push(&names, point->nearest[i].name);
@@ -267,8 +273,9 @@ static char *find_fault(const struct function_points *points, const struct funct
         return must_format("it is in %s, which is never patched", point->system_library);
     *fix = "run the original file";
     if (points->rewritten_path)
-        return must_format("%s was rewritten with probes, and takes no more; it is in no other file",
-                           points->rewritten_path);
+        return must_format(
+            "%s was rewritten with probes, and takes no more; it is in no other file",
+            points->rewritten_path);
     *fix = "give --progress the name with its namespace and class, and no parameters; a function "
            "that is stripped, or inlined without -g, has no name";
     return why_not_found(point);

@@ -1,4 +1,5 @@
-/* Makes progress points of the functions that --progress names, with a probe at each one's entry. */
+/* Makes progress points of the functions that --progress names, with a probe at each one's entry.
+ */
 #pragma once
 
 #include "binary/patch/choice.h"

@@ -92,6 +92,16 @@ static void write_total(struct session *session, const char *name, const char *e
     free(text);
 }
 
+/* Only a function's point is there before its first visit. */
+static void note_never_called(struct session *session, const char *name)
+{
+    char *what = must_format("the progress point %s", name);
+
+    catalog_note(&session->catalog, false, what, "that function was never called",
+                 "give --progress one that is called once for each unit of work");
+    free(what);
+}
+
 void points_write_totals(struct session *session)
 {
     struct progress_points points = {0};
@@ -103,6 +113,8 @@ void points_write_totals(struct session *session)
                     point->counts.arrivals);
         if (point->is_latency)
             write_total(session, point->name, " [ended]", point->counts.departures);
+        else if (!point->counts.arrivals && session->wire.counts_functions)
+            note_never_called(session, point->name);
     }
     points_free(&points);
 }
