@@ -113,10 +113,10 @@ void experiments_load(struct experiments_loader *loader, struct run *run, const 
         run->experiments->folders = 1;
     }
     if (!loader->run)
-        loader->run = 1 + (uint32_t)vec_push(&run->experiments->runs,
-                                             (struct causal_run){
-                                                 .start_realtime_ns = part->start_ns,
-                                                 .sample_period_ns = run->sample_period_ns});
+        loader->run =
+            1 + (uint32_t)vec_push(&run->experiments->runs,
+                                   (struct causal_run){.start_realtime_ns = part->start_ns,
+                                                       .sample_period_ns = run->sample_period_ns});
 
     struct causal_run *causal = vec_at(&run->experiments->runs, loader->run - 1);
     switch (record->kind) {

@@ -71,7 +71,8 @@ void experiments_load(struct experiments_loader *loader, struct run *run, const 
 void experiments_finish_part(struct experiments_loader *loader, struct run *run);
 void experiments_free(struct experiments *experiments);
 
-/* Adds the experiments of the runs in these folders, once. One that cannot be read leaves a note. */
+/* Adds the experiments of the runs in these folders, once. One that cannot be read leaves a note.
+ */
 void experiments_add_earlier(struct run *run, const text_vec *folders);
 
 /* The delays that this run's own experiments inserted. `experiments` may be NULL. */

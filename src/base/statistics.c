@@ -44,8 +44,7 @@ static double incomplete_beta(double x, double a, double b)
 
     for (int i = 1; i < MOST_FRACTION_TERMS; i++) {
         int m = i / 2;
-        double term =
-            z * (i % 2 ? -(p + m) * (p + q + m) : m * (q - m)) / ((p + i - 1) * (p + i));
+        double term = z * (i % 2 ? -(p + m) * (p + q + m) : m * (q - m)) / ((p + i - 1) * (p + i));
 
         upper = 1 + term / upper;
         lower = 1 / (1 + term * lower);

@@ -21,7 +21,8 @@ static json_t *candidate_row(const struct ranked_candidate *row)
     const struct candidate_fit *fit = row->fit;
     char *name = causal_candidate_name(code);
     json_t *object = OBJECT(
-        {"name", string(name)}, {"kind", string(code->kind == CANDIDATE_LINE ? "line" : "function")},
+        {"name", string(name)},
+        {"kind", string(code->kind == CANDIDATE_LINE ? "line" : "function")},
         {"function", known_string(code->function)}, {"file", known_string(code->file)},
         {"line", code->line ? count(code->line) : json_null()},
         {"module", known_string(basename(code->module))}, {"gain", real(fit->gain.value)},
@@ -45,19 +46,18 @@ static json_t *point_row(const struct ranking *ranking)
 
     vec_each (row, &ranking->ranked)
         json_array_append_new(candidates, candidate_row(row));
-    return OBJECT({"name", string(ranking->point->name)},
-                  {"kind", string(causal_point_kind_name(ranking->point))},
-                  {"verdict", string(verdicts[ranking->verdict])},
-                  {"more_s", real(ranking->more_s)},
-                  {"more_runs", isfinite(ranking->more_runs)
-                                    ? count((uint64_t)fmin(ranking->more_runs, UINT32_MAX))
-                                    : json_null()},
-                  {"experiments", count(ranking->experiments)},
-                  {"baselines", count(fit->baselines)},
-                  {"disturbed_baselines", count(fit->disturbed_baselines)},
-                  {"baseline_s", real(fit->baseline_ns / NS_PER_S)}, {"noise", real(fit->noise)},
-                  {"speedup", real(fit->speedup)}, {"untested", count(ranking->untested)},
-                  {"candidates", candidates});
+    return OBJECT(
+        {"name", string(ranking->point->name)},
+        {"kind", string(causal_point_kind_name(ranking->point))},
+        {"verdict", string(verdicts[ranking->verdict])}, {"more_s", real(ranking->more_s)},
+        {"more_runs", isfinite(ranking->more_runs)
+                          ? count((uint64_t)fmin(ranking->more_runs, UINT32_MAX))
+                          : json_null()},
+        {"experiments", count(ranking->experiments)}, {"baselines", count(fit->baselines)},
+        {"disturbed_baselines", count(fit->disturbed_baselines)},
+        {"baseline_s", real(fit->baseline_ns / NS_PER_S)}, {"noise", real(fit->noise)},
+        {"speedup", real(fit->speedup)}, {"untested", count(ranking->untested)},
+        {"candidates", candidates});
 }
 
 json_t *json_of_causal(const struct run *run)

@@ -1,5 +1,4 @@
 /* What speeding up each piece of code would gain, in the text report and the summary. */
-#include <inttypes.h>
 #include <math.h>
 
 #include "analysis/causal/ranking.h"
@@ -42,18 +41,19 @@ static double fitted_gain(const struct candidate_fit *fit, double speedup)
     return fit->slope * fmin(fmin(speedup, fit->knee), largest_speedup(fit));
 }
 
-/* It is blank past the largest speed-up that was tested. Allocated. */
+/* It is blank past the largest speed-up that was tested, and shows only a certain loss. Allocated. */
 static char *curve_text(const struct candidate_fit *fit, double top)
 {
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-    const double most = ARRAY_SIZE(bars) - 1;
+    const size_t last = ARRAY_SIZE(bars) - 1;
+    const double most = (double)last;
     byte_vec text = {0};
 
     for (int cell = 0; cell < CURVE_CELLS; cell++) {
         double height = round(most * fitted_gain(fit, (cell + 1.0) / CURVE_CELLS) / top);
         const char *bar = (double)cell / CURVE_CELLS >= largest_speedup(fit) ? " "
-                          : height >= 0 ? bars[(size_t)fmin(height, most)]
-                                        : "-";
+                          : height < 0 && fit->gain.high < 0 ? "-"
+                                        : bars[(size_t)fmin(fmax(height, 0), most)];
 
         bytes_add(&text, bar, strlen(bar));
     }
@@ -149,8 +149,8 @@ static void put_too_few(const struct page *page, const struct ranking *ranking)
         snprintf(untested, sizeof(untested), ", and %u %s none", ranking->untested,
                  plural(ranking->untested, "candidate has", "candidates have"));
     put_line(page, false,
-             "  Too few experiments to tell%s. Run about %s longer: -n %" PRIu64 " adds that.",
-             untested, text_of_duration(ranking->more_s).text, runs);
+             "  Too few experiments to tell%s. Run about %s longer, or %s more %s.",
+             untested, text_of_duration(ranking->more_s).text, text_of_count(runs).text, plural(runs, "time", "times"));
 }
 
 static void put_verdict(const struct page *page, const struct ranking *ranking)
@@ -180,7 +180,7 @@ static size_t put_reasons(const struct page *page)
     size_t reasons = 0;
 
     vec_each (note, &page->profile->run->notes) {
-        if (strcmp(note->what, CAUSAL_NOTE))
+        if (strcmp(note->what, CAUSAL_NOTE) != 0)
             continue;
         put_line(page, false, "    because %s", note->why);
         put_line(page, false, "    fix: %s", note->fix);

@@ -48,7 +48,7 @@ def test_too_few_experiments_say_what_to_do(sonde):
 
     assert (step["verdict"], step["more_runs"]) == ("too_few", 2)
     assert step["candidates"][0]["low"] is None
-    assert "Too few experiments to tell. Run about 1.34 s longer: -n 2 adds that." in text
+    assert "Too few experiments to tell. Run about 1.34 s longer, or 2 more times." in text
 
     text, causal = reports(sonde, 0)
     assert causal["points"] == []

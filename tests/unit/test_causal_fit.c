@@ -58,8 +58,8 @@ static void add_trial(trial_vec *trials, struct world *world, uint32_t candidate
 {
     double progress = (double)trials->count / (world->rounds * (CANDIDATES + 2.0));
     double unchanged_ns = UNITS * UNIT_NS * (1 + world->drift * progress);
-    double ns = unchanged_ns * (1 - true_gain(candidate, speedup) +
-                                world->noise * normal(&world->seed));
+    double ns =
+        unchanged_ns * (1 - true_gain(candidate, speedup) + world->noise * normal(&world->seed));
 
     if (uniform(&world->seed) < world->spikes)
         ns += unchanged_ns * (0.3 + 1.7 * uniform(&world->seed));

@@ -68,8 +68,8 @@ static void find_window(const struct baselines *baselines, size_t at, uint32_t s
 {
     const struct trial *const *kept = baselines->kept.items;
     size_t count = baselines->kept.count;
-    bool has_own = (at && kept[at - 1]->series == series) ||
-                   (at < count && kept[at]->series == series);
+    bool has_own =
+        (at && kept[at - 1]->series == series) || (at < count && kept[at]->series == series);
 
     *first = *end = at;
     for (size_t step = 0; step < 2 * size && *end - *first < size; step++) {

@@ -11,10 +11,10 @@
 struct observation {
     const struct trial *trial;
     double gain;
-    double weight;           /* its work, where that of a mean baseline is 1 */
-    double unchanged_ns;     /* the time that its work takes with no speed-up */
-    uint32_t first, end;     /* indexes of baselines */
-    double baseline_units;   /* of those together */
+    double weight;         /* its work, where that of a mean baseline is 1 */
+    double unchanged_ns;   /* the time that its work takes with no speed-up */
+    uint32_t first, end;   /* indexes of baselines */
+    double baseline_units; /* of those together */
     bool is_disturbed;
     double influence; /* see baselines_variance */
 };
@@ -23,7 +23,7 @@ struct baselines {
     VEC(const struct trial *) kept; /* in the order of time */
     uint32_t disturbed;
     double mean_cost_ns, unit_ns;
-    struct variance noise; /* of one, relative */
+    struct variance noise;  /* of one, relative */
     double usual_deviation; /* the same without the outliers, and as a standard deviation */
     double *influences;
 };

@@ -89,8 +89,8 @@ static void mark_disturbed(struct sample sample, const struct baselines *baselin
         vec_push(&residuals, residual(&line, seen));
 
     double centre = median_of(residuals.items, residuals.count);
-    double limit = disturbance_limit(fmax(robust_deviation(residuals.items, residuals.count, centre),
-                                          baselines->usual_deviation));
+    double limit = disturbance_limit(fmax(
+        robust_deviation(residuals.items, residuals.count, centre), baselines->usual_deviation));
     /* A trial in which the code hardly ran has its own reason to show no gain. */
     vec_each (seen, &sample)
         seen->is_disturbed = residual(&line, seen) < centre - limit &&
@@ -210,7 +210,8 @@ static struct gain gain_at(struct sample sample, const struct line *line, double
 
 /*
  * Coz's correction. Code tends to be chosen while it runs, so its experiments show the gain in its
- * own phase. The rate of its samples in them, beside that in the whole run, tells that phase's part.
+ * own phase. The rate of its samples in them, beside that in the whole run, tells that phase's
+ * part.
  */
 static double phase_share(struct sample sample, double share_of_whole)
 {

@@ -16,7 +16,7 @@ struct evidence_of_point {
     trial_vec trials;
     double *sampled_ns, *in_scope_ns; /* by candidate; the second is the length of its runs */
     uint64_t *samples;
-    double elapsed_ns, all_sampled_ns;
+    double elapsed_ns, delay_ns, all_sampled_ns;
     uint32_t runs;
     bool has_end_to_end;
 };
@@ -74,6 +74,8 @@ static void add_run(struct evidence_of_point *evidence, const struct experiments
         return;
     evidence->runs++;
     evidence->elapsed_ns += (double)ns;
+    vec_each (experiment, &run->experiments)
+        evidence->delay_ns += (double)experiment->delay_ns;
     for (size_t i = 0; i < run->sampled.count; i++) {
         evidence->samples[i] += run->sampled.items[i].count;
         evidence->sampled_ns[i] += (double)run->sampled.items[i].ns;
@@ -139,12 +141,11 @@ static double growth_for(const struct ranking *ranking, const struct candidate_f
 
 static void judge(struct ranking *ranking, const struct evidence_of_point *evidence)
 {
-    const struct candidate_fit *leader = ranking->ranked.count ? ranking->ranked.items[0].fit : NULL;
+    const struct candidate_fit *leader =
+        ranking->ranked.count ? ranking->ranked.items[0].fit : NULL;
     /* A latency can be all in code that takes little of the wall time. */
-    double whole_ns = ranking->point->kind == POINT_LATENCY
-                          ? fmin(evidence->elapsed_ns, evidence->all_sampled_ns)
-                          : evidence->elapsed_ns;
-    double least_gain = fmax(FIT_WANTED_MARGIN, leader ? leader->gain.low : 0);
+    double whole_ns = fmin(evidence->elapsed_ns - evidence->delay_ns,
+                           ranking->point->kind == POINT_LATENCY ? evidence->all_sampled_ns : INFINITY);
     double growth = leader ? growth_for(ranking, leader) : FIRST_TRIALS;
 
     for (size_t i = 0; i < ranking->fit.candidates.count; i++) {
@@ -152,7 +153,7 @@ static void judge(struct ranking *ranking, const struct evidence_of_point *evide
 
         /* Code cannot gain more time than it takes. */
         if (evidence->samples[i] &&
-            ranking->fit.speedup * evidence->sampled_ns[i] < least_gain * whole_ns)
+            ranking->fit.speedup * evidence->sampled_ns[i] < FIT_WANTED_MARGIN * whole_ns)
             continue;
         if (fit->trials)
             growth = fmax(growth, growth_for(ranking, fit));
@@ -185,10 +186,9 @@ static struct ranking rank_point(const struct experiments *all, uint32_t point)
                      evidence.has_end_to_end ? NULL : &totals);
     for (size_t i = 0; i < all->candidates.count; i++)
         if (ranking.fit.candidates.items[i].trials)
-            vec_push(&ranking.ranked,
-                     (struct ranked_candidate){&all->candidates.items[i],
-                                               &ranking.fit.candidates.items[i],
-                                               evidence.samples[i]});
+            vec_push(&ranking.ranked, (struct ranked_candidate){&all->candidates.items[i],
+                                                                &ranking.fit.candidates.items[i],
+                                                                evidence.samples[i]});
     vec_sort(&ranking.ranked, compare_candidates);
     judge(&ranking, &evidence);
     vec_free(&evidence.trials);

@@ -1,4 +1,5 @@
-/* For each progress point, the candidates by predicted gain, and whether that order can be trusted. */
+/* For each progress point, the candidates by predicted gain, and whether that order can be trusted.
+ */
 #pragma once
 
 #include "analysis/causal/fit.h"
