@@ -308,8 +308,8 @@ struct wire_settings {
     uint32_t owner_uid;
     uint64_t region_measures, sample_measures; /* sets of `enum measure` */
     uint32_t starts_paused, wants_arguments, wants_probes;
-    uint32_t counts_progress;  /* in place of recording each point */
-    uint32_t counts_functions; /* the probes that the recorder plans are progress points */
+    uint32_t counts_progress;    /* in place of recording each point */
+    uint32_t counts_functions;   /* the probes that the recorder plans are progress points */
     uint32_t counts_gpu_regions; /* so LIKWID's markers wait for the GPU */
     char network_interface[64];
     char selected_regions[2048]; /* each ended by a NUL, and then one more */

@@ -20,7 +20,7 @@ struct wire_frame_range {
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps writers on separate lines */
 struct wire_causal {
-    /* Odd while the recorder changes the fields up to `delay_ns`. Samples then count for nothing. */
+    /* Odd while the recorder changes the fields up to `delay_ns`. No sample counts then. */
     _Alignas(64) _Atomic uint32_t edition;
     uint32_t speedup_percent;             /* 0 in a baseline, and between experiments */
     uint32_t scope_count, selected_count; /* none is selected between experiments */

@@ -56,7 +56,7 @@ void delay_account_charge(struct delay_account *account, struct wire_causal *cau
     causal->selected_ns += weight_ns;
     leave_old_experiments(account, causal);
     account->paid_ns += weight_ns * percent / 100;
-    /* The most that any has paid, so threads that all run the code need not pause for each other. */
+    /* The most that any has paid, so threads that all run the code do not pause each other. */
     for (uint64_t due = causal->delay_ns; due < account->paid_ns;)
         if (atomic_compare_exchange_weak(&causal->delay_ns, &due, account->paid_ns))
             break;

@@ -14,7 +14,8 @@ static struct thread_delays *own_delays(void)
 {
     struct thread *thread = local.thread;
 
-    return recorder.settings.counts_progress && thread && !thread->is_ours ? &thread->state.delays : NULL;
+    return recorder.settings.counts_progress && thread && !thread->is_ours ? &thread->state.delays
+                                                                           : NULL;
 }
 
 /* Settles where three sleeps in four are less late. */

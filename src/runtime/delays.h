@@ -1,7 +1,7 @@
 /*
  * The pauses of causal experiments. A thread pays what it owes after each of its samples, and
- * before it wakes or waits for another. All of this does nothing in a run that is not causal, leaves
- * errno alone, and is safe in signal handlers.
+ * before it wakes or waits for another. All of this does nothing in a run that is not causal,
+ * leaves errno alone, and is safe in signal handlers.
  */
 #pragma once
 

@@ -92,8 +92,12 @@ int causal_check(const struct settings *settings, enum setting_id id)
 
 int causal_resolve(struct settings *settings)
 {
-    static const enum setting_id disturbers[] = {SETTING_TRACE, SETTING_PROFILE,
-                                                 SETTING_USE_PROCESS_SAMPLING};
+    static const enum setting_id disturbers[] = {SETTING_TRACE,
+                                                 SETTING_PROFILE,
+                                                 SETTING_USE_PROCESS_SAMPLING,
+                                                 SETTING_TRACE_LOCK_WAITS,
+                                                 SETTING_TRACE_THREAD_BARRIERS,
+                                                 SETTING_TRACE_THREAD_JOIN};
     const struct setting_value *mode = &settings->values[SETTING_MODE],
                                *use = &settings->values[SETTING_USE_CAUSAL];
     int status = spell_out_speedups(settings);
@@ -108,6 +112,12 @@ int causal_resolve(struct settings *settings)
         return status;
     /* Experiments are made of samples, whatever else turned them off. */
     settings_derive(settings, SETTING_USE_SAMPLING, "true");
+    /* Delays come a sample at a time. This is as fine as a baseline can have for under 2%. */
+    if (!setting_was_given(settings, SETTING_SAMPLING_FREQ))
+        settings_derive(settings, SETTING_SAMPLING_FREQ, "500");
+    if (!setting_lists(settings, SETTING_CAUSAL_BACKEND, "auto"))
+        settings_derive(settings, SETTING_USE_PERF_EVENTS,
+                        setting_lists(settings, SETTING_CAUSAL_BACKEND, "perf") ? "true" : "false");
     /* What was asked for beside the experiments stays; a config file's defaults do not. */
     for (size_t i = 0; i < ARRAY_SIZE(disturbers); i++)
         if (settings->values[disturbers[i]].source < MAX(use->source, FROM_PRESET))

@@ -1,6 +1,7 @@
 /*
- * Plays small programs on a fake clock, with the runtime's own accounts. What an experiment predicts
- * must be the time of the same program with that code really faster. One thread runs at a time.
+ * Plays small programs on a fake clock, with the runtime's own accounts. What an experiment
+ * predicts must be the time of the same program with that code really faster. One thread runs at a
+ * time.
  */
 #include "unit.h"
 

@@ -1,7 +1,8 @@
 /*
- * Preloaded in a causal run: wraps the calls by which threads wake and wait for each other. A thread
- * pays its delays before either, and owes nothing for a wait that another thread ended. A sleep or
- * a timeout would be no shorter in a faster program, so the delays during it are paid after it.
+ * Preloaded in a causal run: wraps the calls by which threads wake and wait for each other. A
+ * thread pays its delays before either, and owes nothing for a wait that another thread ended. A
+ * sleep or a timeout would be no shorter in a faster program, so the delays during it are paid
+ * after it.
  *
  * Every function here takes at most six integers or pointers, so one signature serves for all.
  */
@@ -130,8 +131,9 @@ static bool was_woken(enum waking waking, int result, long descriptor)
     return waking == IF_ZERO       ? result == 0
            : waking == IF_POSITIVE ? result > 0
            : waking == IF_NO_ERROR ? result >= 0
-           : waking == IF_STREAM   ? result >= 0 && *delay_ns != seen_delay_ns && is_stream(descriptor)
-                                   : waking == ALWAYS;
+           : waking == IF_STREAM
+               ? result >= 0 && *delay_ns != seen_delay_ns && is_stream(descriptor)
+               : waking == ALWAYS;
 }
 
 /* These two have the arguments first, so that a wrapper's usual way is a few loads and a jump. */
