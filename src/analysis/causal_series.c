@@ -139,7 +139,8 @@ static void note_other_builds(struct run *run, size_t count)
 }
 
 /* `members` are the earlier ones of the series. */
-static void add_members(struct run *run, struct member *newest, struct member *members, size_t count)
+static void add_members(struct run *run, struct member *newest, struct member *members,
+                        size_t count)
 {
     struct strset texts = {0};
     text_vec folders = {0};

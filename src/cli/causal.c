@@ -202,7 +202,8 @@ static void end_early(const struct series *series, bool was_interrupted)
 /* The last run needs no copy. The first that fails is the last, and its status is ours. */
 static int run_all(struct series *series)
 {
-    series->folder = mmap(NULL, PATH_MAX, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    series->folder =
+        mmap(NULL, PATH_MAX, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     if (series->folder == MAP_FAILED)
         out_of_memory();
     for (size_t run = 0;; run++) {

@@ -107,7 +107,8 @@ static int take_list(const struct flag *flag, const struct parser *parser,
     free(list->flag);
     list->flag = must_strdup(parser->flag);
     vec_each (value, &parser->values) {
-        status = settings_set(settings, flag->setting, *value, (struct origin){FROM_FLAG, list->flag});
+        status =
+            settings_set(settings, flag->setting, *value, (struct origin){FROM_FLAG, list->flag});
         if (!status && flag->action == REGEXES)
             status = causal_check(settings, flag->setting);
         else if (!status && causal_parse_speedups(*value, &percents))
@@ -196,7 +197,8 @@ size_t causal_flags_count_combinations(const struct causal_request *request, siz
     return count;
 }
 
-/* The speed-ups come first in the table and so change fastest: a baseline is near its experiments. */
+/* The speed-ups come first in the table and so change fastest: a baseline is near its experiments.
+ */
 void causal_flags_choose(const struct causal_request *request, size_t run,
                          struct settings *settings)
 {

@@ -41,7 +41,8 @@ static double fitted_gain(const struct candidate_fit *fit, double speedup)
     return fit->slope * fmin(fmin(speedup, fit->knee), largest_speedup(fit));
 }
 
-/* It is blank past the largest speed-up that was tested, and shows only a certain loss. Allocated. */
+/* It is blank past the largest speed-up that was tested, and shows only a certain loss. Allocated.
+ */
 static char *curve_text(const struct candidate_fit *fit, double top)
 {
     static const char *const bars[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
@@ -52,8 +53,9 @@ static char *curve_text(const struct candidate_fit *fit, double top)
     for (int cell = 0; cell < CURVE_CELLS; cell++) {
         double height = round(most * fitted_gain(fit, (cell + 1.0) / CURVE_CELLS) / top);
         const char *bar = (double)cell / CURVE_CELLS >= largest_speedup(fit) ? " "
-                          : height < 0 && fit->gain.high < 0 ? "-"
-                                        : bars[(size_t)fmin(fmax(height, 0), most)];
+                          : height < 0 && fit->gain.high < 0
+                              ? "-"
+                              : bars[(size_t)fmin(fmax(height, 0), most)];
 
         bytes_add(&text, bar, strlen(bar));
     }
@@ -148,9 +150,9 @@ static void put_too_few(const struct page *page, const struct ranking *ranking)
     if (ranking->untested)
         snprintf(untested, sizeof(untested), ", and %u %s none", ranking->untested,
                  plural(ranking->untested, "candidate has", "candidates have"));
-    put_line(page, false,
-             "  Too few experiments to tell%s. Run about %s longer, or %s more %s.",
-             untested, text_of_duration(ranking->more_s).text, text_of_count(runs).text, plural(runs, "time", "times"));
+    put_line(page, false, "  Too few experiments to tell%s. Run about %s longer, or %s more %s.",
+             untested, text_of_duration(ranking->more_s).text, text_of_count(runs).text,
+             plural(runs, "time", "times"));
 }
 
 static void put_verdict(const struct page *page, const struct ranking *ranking)

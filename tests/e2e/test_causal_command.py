@@ -29,7 +29,9 @@ def records_in(path="out/causal/experiments.json"):
 
 
 def tried(record):
-    return {(one["selection"]["info"]["dfunc"], one["virtual_speedup"]) for one in record["experiments"]}
+    return {
+        (one["selection"]["info"]["dfunc"], one["virtual_speedup"]) for one in record["experiments"]
+    }
 
 
 def sampled(record):
@@ -141,7 +143,9 @@ def test_scopes_and_exclusions_choose_the_candidates(causal, app):
         causal("-e", "-r", *flags, "--", app)
         return sampled(records_in()[0]) if Path("out/causal/experiments.json").exists() else None
 
-    assert candidates("--causal-function-exclude-defaults=off", "--causal-backend", "timer") == STEPS
+    assert (
+        candidates("--causal-function-exclude-defaults=off", "--causal-backend", "timer") == STEPS
+    )
     assert candidates("--causal-function-exclude", "^f", "--causal-source-scope", "steps") == {
         "second"
     }
@@ -186,7 +190,9 @@ def test_rocprof_sys_causal_has_its_own_names_and_takes_a_launcher(sonde, app):
 
     assert (result.returncode, result.stdout) == (0, "launched\ndone\n" * 2)
     assert sorted(os.listdir(folder)) == ["mine.coz", "mine.json"]
-    assert [one["experiments"][0]["virtual_speedup"] for one in records_in(folder / "mine.json")] == [0, 10]
+    assert [
+        one["experiments"][0]["virtual_speedup"] for one in records_in(folder / "mine.json")
+    ] == [0, 10]
     assert result.stderr.count("mine.coz") == 1
 
 

@@ -1,4 +1,5 @@
-/* Spends its time in known places: `causal_places SECONDS [LIBRARY]`. Marked lines are looked up. */
+/* Spends its time in known places: `causal_places SECONDS [LIBRARY]`. Marked lines are looked up.
+ */
 #include <dlfcn.h>
 #include <sonde.h>
 #include <stdlib.h>

@@ -144,8 +144,9 @@ static void judge(struct ranking *ranking, const struct evidence_of_point *evide
     const struct candidate_fit *leader =
         ranking->ranked.count ? ranking->ranked.items[0].fit : NULL;
     /* A latency can be all in code that takes little of the wall time. */
-    double whole_ns = fmin(evidence->elapsed_ns - evidence->delay_ns,
-                           ranking->point->kind == POINT_LATENCY ? evidence->all_sampled_ns : INFINITY);
+    double whole_ns =
+        fmin(evidence->elapsed_ns - evidence->delay_ns,
+             ranking->point->kind == POINT_LATENCY ? evidence->all_sampled_ns : INFINITY);
     double growth = leader ? growth_for(ranking, leader) : FIRST_TRIALS;
 
     for (size_t i = 0; i < ranking->fit.candidates.count; i++) {

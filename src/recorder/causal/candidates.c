@@ -41,9 +41,10 @@ static char *identify_program(const struct sampled_module *module)
     if (elf_file_open(&file, copy, module->path, module->build_id))
         return NULL;
     if (elf_file_is_program(&file))
-        identity = *module->build_id || fstat(file.fd, &status)
-                       ? must_strdup(module->build_id)
-                       : must_format("%jd@%jd", (intmax_t)status.st_size, (intmax_t)status.st_mtime);
+        identity =
+            *module->build_id || fstat(file.fd, &status)
+                ? must_strdup(module->build_id)
+                : must_format("%jd@%jd", (intmax_t)status.st_size, (intmax_t)status.st_mtime);
     elf_file_close(&file);
     return identity;
 }
@@ -64,8 +65,9 @@ void candidates_add_module(struct candidates *candidates, struct sampled_module 
 
 static const char *intern(struct candidates *candidates, const char *text)
 {
-    return text ? strset_text(&candidates->texts, strset_add(&candidates->texts, text, strlen(text)))
-                : "";
+    return text
+               ? strset_text(&candidates->texts, strset_add(&candidates->texts, text, strlen(text)))
+               : "";
 }
 
 static uint64_t key_of(enum candidate_kind kind, const struct mapped_module *module,
@@ -86,7 +88,8 @@ static bool is_in_scope(const struct candidates *candidates, const struct mapped
     if (!scope_has_function(scope, frame))
         return false;
     if (candidates->kind == CANDIDATE_LINE)
-        return frame->file && frame->line && scope_asks_for_place(scope, frame->file, frame->line) &&
+        return frame->file && frame->line &&
+               scope_asks_for_place(scope, frame->file, frame->line) &&
                !scope_excludes_place(scope, frame->file, frame->line);
     return map_get(&candidates->asked_for, key_of(CANDIDATE_FUNCTION, module, frame)) &&
            !scope_excludes_place(scope, frame->declared_file, frame->declared_line);

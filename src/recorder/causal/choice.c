@@ -146,11 +146,7 @@ bool chooser_only(struct chooser *chooser, const struct evidence evidence[], siz
 {
     double total = 0;
 
-    for (uint32_t i = 0; i < count; i++) {
-        total += evidence[i].share;
-        if (evidence[i].share > 0 && draw(chooser) * total <= evidence[i].share)
-            choice->candidate = i;
-    }
+    /* First, so that a seed gives the same speed-up however many candidates were seen by now. */
     if (chooser->speedups.count)
         choice->speedup = chooser->speedups.items[draw_below(chooser, chooser->speedups.count)];
     else if (draw_below(chooser, 3))
@@ -158,5 +154,10 @@ bool chooser_only(struct chooser *chooser, const struct evidence evidence[], siz
             informative_speedups[draw_below(chooser, ARRAY_SIZE(informative_speedups))];
     else
         choice->speedup = 0;
+    for (uint32_t i = 0; i < count; i++) {
+        total += evidence[i].share;
+        if (evidence[i].share > 0 && draw(chooser) * total <= evidence[i].share)
+            choice->candidate = i;
+    }
     return total > 0;
 }

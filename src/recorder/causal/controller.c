@@ -11,6 +11,7 @@
 
 #define WAITING_NAP_NS (2 * NS_PER_MS)
 #define IDLE_NAP_NS (50 * NS_PER_MS)
+#define SAMPLES_TO_CHOOSE 10
 /* The fit is made again when the experiments have grown by this part. */
 #define REFIT_SHARE 50
 /* As CAUSAL_RANDOM_SEED allows, and exact as a double. */
@@ -73,6 +74,10 @@ static void run_one(struct controller *controller)
     struct lab *lab = &controller->lab;
     struct choice choice;
 
+    /* The first samples are mostly of start-up code, unless a narrow scope keeps that out. */
+    while (!scope_is_narrowed(&lab->candidates.scope) &&
+           lab->candidates.samples_in_scope < SAMPLES_TO_CHOOSE && lab_nap(lab, WAITING_NAP_NS))
+        ;
     weigh_evidence(controller);
     if (!lab_is_open(lab) || !chooser_only(&controller->chooser, controller->evidence.items,
                                            controller->evidence.count, &choice))

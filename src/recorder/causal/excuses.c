@@ -3,6 +3,9 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+/* An end-to-end experiment is short of its name if it missed more than this part of the samples. */
+#define MISSED_SHARE 10
+
 static const struct mapped_module *busiest_module(const struct candidates *candidates,
                                                   bool must_be_in_scope)
 {
@@ -64,18 +67,40 @@ static void note_short_run(struct lab *lab)
     free(why);
 }
 
+static void note_missed_samples(struct lab *lab)
+{
+    const struct candidate *candidate = &lab->candidates.all.items[lab->selection.candidate];
+    uint64_t missed = candidate->samples - MIN(candidate->samples, lab->now.selected_samples);
+
+    if (!lab->selection.speedup || missed * MISSED_SHARE <= candidate->samples)
+        return;
+
+    char *why = must_format("the gain of %s is too low, as %s of its %s samples came while it was "
+                            "not selected",
+                            candidate->function, text_of_count(missed).text,
+                            text_of_count(candidate->samples).text);
+    mailbox_send_note(&lab->mailbox, why,
+                      "run for longer, name it in CAUSAL_FUNCTION_SCOPE, and set no CAUSAL_DELAY "
+                      "or CAUSAL_DURATION");
+    free(why);
+}
+
 void excuses_note(struct lab *lab)
 {
     bool lacks_points = !lab->is_end_to_end && !lab->now.point_count;
 
-    if (lab->experiment_count)
+    if (lab->experiment_count) {
+        if (lab->is_end_to_end)
+            note_missed_samples(lab);
         return;
+    }
     if (lacks_points)
         mailbox_send_note(&lab->mailbox, "the program reached no progress point",
                           "call sonde_progress where a unit of work ends, name a function with "
-                          "CAUSAL_PROGRESS, or set CAUSAL_END_TO_END");
+                          "--progress, or set CAUSAL_END_TO_END");
     if (!lab->candidates.samples)
-        mailbox_send_note(&lab->mailbox, "there were no samples, as the program used too little CPU",
+        mailbox_send_note(&lab->mailbox,
+                          "there were no samples, as the program used too little CPU",
                           "give it more work; time spent waiting cannot be sped up");
     else if (!lab->candidates.samples_in_scope)
         note_empty_scope(lab);

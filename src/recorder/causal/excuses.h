@@ -1,4 +1,4 @@
-/* Says why a causal run had no experiments, and what to do about it. */
+/* Says why a causal run had no experiments, or only a poor one, and what to do about it. */
 #pragma once
 
 #include "recorder/causal/lab.h"

@@ -72,6 +72,7 @@ void lab_look(struct lab *lab)
     now->point_count = MIN(lab->points.all.count, WIRE_MAX_POINTS);
     for (size_t i = 0; i < now->point_count; i++)
         now->points[i] = lab->points.all.items[i].counts;
+    now->read_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
 bool lab_nap(struct lab *lab, uint64_t ns)
@@ -167,13 +168,14 @@ static void record_point(struct lab *lab, size_t index, const struct snapshot *s
     mailbox_send_record(&lab->mailbox, &record);
 
     trial_vec *trials = vec_at(&lab->trials, index);
-    vec_push(trials, (struct trial){.candidate = lab->selection.candidate,
-                                    .start_ns = start->ns,
-                                    .speedup = lab->selection.speedup / 100.0,
-                                    .units = (double)arrivals,
-                                    .cost_ns = point->is_latency ? (double)in_flight_ns : virtual_ns,
-                                    .elapsed_ns = elapsed_ns,
-                                    .virtual_ns = virtual_ns});
+    vec_push(trials,
+             (struct trial){.candidate = lab->selection.candidate,
+                            .start_ns = start->ns,
+                            .speedup = lab->selection.speedup / 100.0,
+                            .units = (double)arrivals,
+                            .cost_ns = point->is_latency ? (double)in_flight_ns : virtual_ns,
+                            .elapsed_ns = elapsed_ns,
+                            .virtual_ns = virtual_ns});
 }
 
 void lab_record_experiment(struct lab *lab, const struct snapshot *start,
@@ -187,7 +189,8 @@ void lab_record_experiment(struct lab *lab, const struct snapshot *start,
         &(struct mailed_record){
             RECORD_EXPERIMENT,
             .fields = {[EXPERIMENT_ID] = id,
-                       [EXPERIMENT_CANDIDATE] = lab->candidates.all.items[lab->selection.candidate].recorded_id,
+                       [EXPERIMENT_CANDIDATE] =
+                           lab->candidates.all.items[lab->selection.candidate].recorded_id,
                        [EXPERIMENT_SPEEDUP] = lab->selection.speedup,
                        [EXPERIMENT_START_NS] = start->ns - lab->start_ns,
                        [EXPERIMENT_END_NS] = end->ns - lab->start_ns,

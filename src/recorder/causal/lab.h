@@ -8,7 +8,8 @@
 
 /* The program at one moment. Counts are since the run began. */
 struct snapshot {
-    uint64_t ns; /* CLOCK_MONOTONIC, as are all times here */
+    uint64_t ns;      /* CLOCK_MONOTONIC, as are all times here */
+    uint64_t read_ns; /* when the last count had been read */
     uint64_t delay_ns, selected_samples, selected_ns;
     size_t point_count;
     struct point_counts points[WIRE_MAX_POINTS]; /* zero beyond those */
@@ -33,7 +34,7 @@ struct lab {
     struct choice selection;
     bool is_selecting, has_too_many_ranges;
     uint32_t experiment_count, recorded_candidates;
-    VEC(trial_vec) trials;          /* by point */
+    VEC(trial_vec) trials; /* by point */
     uint64_t totals_due_ns;
 };
 

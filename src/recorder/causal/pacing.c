@@ -1,15 +1,16 @@
 #include "recorder/causal/pacing.h"
 
-#include "base/clock.h"
-
 #define NAP_NS (2 * NS_PER_MS)
 /* An experiment has at least this many visits, and time for this many samples of a thread. */
 #define LEAST_VISITS 5
 #define LEAST_SAMPLES 50
 #define LEAST_LENGTH_NS (50 * NS_PER_MS)
+/* Where those visits would take longer than this, fewer do. */
+#define LONG_ENOUGH_NS NS_PER_S
+#define LEAST_SLOW_VISITS 2
 /* Queues and debts adjust to a new speed-up for this part of the length, and then until a visit. */
 #define SETTLING_SHARE 5
-/* A visit's time should be known to this part of the length. If we were held up, the next is tried. */
+/* A visit's time should be known to this part of the length, or else the next is tried. */
 #define PRECISION 100
 #define EDGE_TRIES 3
 /* A point that is slower than this sets the pace only if all are. */
@@ -37,9 +38,20 @@ static bool is_better_pacer(const struct lab *lab, size_t point, uint64_t period
     return period_ns > best->period_ns;
 }
 
+static bool await_time(struct lab *lab, uint64_t ns)
+{
+    while (lab->now.ns < ns)
+        if (!lab_nap(lab, MIN(ns - lab->now.ns, NAP_NS)))
+            return false;
+    return true;
+}
+
 bool pacing_choose(struct pacer *pacer, struct lab *lab)
 {
     pacer->is_chosen = false;
+    /* In less time, one burst of visits would pass for a fast point. */
+    if (!await_time(lab, pacer->since.ns + LEAST_LENGTH_NS))
+        return false;
     do {
         if (!lab_is_open(lab))
             return false;
@@ -81,7 +93,7 @@ static bool await_visit(const struct pacer *pacer, struct lab *lab, uint64_t nap
 
         if (!lab_nap(lab, nap_ns) || is_overtaken(pacer, lab, &before))
             return false;
-        *doubt_ns = clock_ns(CLOCK_MONOTONIC) - looked_ns;
+        *doubt_ns = lab->now.read_ns - looked_ns;
     }
     return true;
 }
@@ -100,7 +112,7 @@ static bool await_edge(const struct pacer *pacer, struct lab *lab, uint64_t leng
         doubt_ns = MIN(doubt_ns, pacer->period_ns);
     }
     *edge = lab->now;
-    if (pacer->period_ns < 4 * nap_ns)
+    if (pacer->period_ns < 4 * nap_ns || lab->points.all.items[pacer->point].is_latency)
         return true;
     /* Threads that leave a barrier visit all at once, and none of them is to be cut off. */
     if (lab_nap(lab, nap_ns) && lab->now.ns - edge->ns < precision_ns)
@@ -108,24 +120,18 @@ static bool await_edge(const struct pacer *pacer, struct lab *lab, uint64_t leng
     return true;
 }
 
-static bool await_time(struct lab *lab, uint64_t ns)
-{
-    while (lab->now.ns < ns)
-        if (!lab_nap(lab, MIN(ns - lab->now.ns, NAP_NS)))
-            return false;
-    return true;
-}
-
 static bool measure(const struct pacer *pacer, struct lab *lab, struct snapshot *start,
                     struct snapshot *end)
 {
     uint64_t least_ns = MAX(LEAST_LENGTH_NS, LEAST_SAMPLES * lab->sample_period_ns), doubt_ns;
-    uint64_t length_ns = MAX(least_ns, LEAST_VISITS * pacer->period_ns);
+    uint64_t visits_in_time = LONG_ENOUGH_NS / MAX(pacer->period_ns, 1);
+    uint64_t visits = MAX(MIN(visits_in_time, LEAST_VISITS), LEAST_SLOW_VISITS);
+    uint64_t length_ns = MAX(least_ns, visits * pacer->period_ns);
 
     if (!await_time(lab, lab->now.ns + least_ns / SETTLING_SHARE) ||
         !await_edge(pacer, lab, length_ns, start))
         return false;
-    for (int visits = 1; visits < LEAST_VISITS; visits++)
+    while (--visits)
         if (!await_visit(pacer, lab, NAP_NS, &doubt_ns))
             return false;
     return await_time(lab, start->ns + least_ns) && await_edge(pacer, lab, length_ns, end);
@@ -142,4 +148,6 @@ void pacing_run(struct pacer *pacer, struct lab *lab, const struct choice *choic
     lab_select(lab, NULL);
     if (is_whole)
         lab_record_experiment(lab, &start, &end);
+    else
+        pacer->since = lab->now; /* the last visits of a point that has stopped must not count */
 }

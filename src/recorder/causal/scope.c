@@ -57,6 +57,11 @@ static bool is_empty(const struct patterns *patterns)
     return !patterns->regexes.count && !patterns->has_main;
 }
 
+bool scope_is_narrowed(const struct scope *scope)
+{
+    return !is_empty(&scope->functions.only) || !is_empty(&scope->sources.only);
+}
+
 static bool matches(const struct patterns *patterns, const char *text)
 {
     vec_each (regex, &patterns->regexes)

@@ -22,6 +22,8 @@ struct scope {
 void scope_init(struct scope *scope, const struct settings *settings);
 void scope_free(struct scope *scope);
 
+/* Whether the user has named the functions or the source files. */
+bool scope_is_narrowed(const struct scope *scope);
 bool scope_has_module(const struct scope *scope, const char *path, bool is_program);
 bool scope_has_function(const struct scope *scope, const struct source_frame *frame);
 /* These match `file` and `file:line`. The file may be NULL. */
