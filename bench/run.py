@@ -7,6 +7,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from causal import causal_accuracy, causal_baseline, causal_ranking
 from functions import budget, calls, patched, planning
 from gpu import gpu
 from gpu_counters import gpu_counters
@@ -244,9 +245,8 @@ def memory() -> None:
 def main() -> None:
     every = [regions, samples, startup, reading, rocpd, memory, locks, presets]
     every += [calls, patched, planning, budget, gpu, gpu_counters, ranks, lammps_ranks]
-    every += [mpi, openmp]
-    every += [python_tracing]
-    every += [python_sampling]
+    every += [mpi, openmp, python_tracing, python_sampling]
+    every += [causal_accuracy, causal_baseline, causal_ranking]
     benchmarks = {one.__name__.replace("_", "-"): one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")
