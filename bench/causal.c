@@ -19,16 +19,20 @@
 #define PROGRESS(name) sonde_progress(name)
 #endif
 
-/* One line, and a chain of multiplications that a busy sibling thread of the core hardly slows. */
-#define WORK(steps) \
-    for (unsigned long left = (steps), value = 3; left; left--) { \
-        value *= value; \
-        __asm__ volatile("" : "+r"(value)); \
+/*
+ * One line of work, counted in ticks of the clock, because a shared core's speed drifts by a third.
+ * Time that the thread spends elsewhere, in an interrupt or a pause, shows as a gap and is no work.
+ */
+#define WORK(ticks) \
+    for (unsigned long done = 0, last = __builtin_ia32_rdtsc(); done < (ticks);) { \
+        unsigned long step = __builtin_ia32_rdtsc() - last; \
+        last += step; \
+        done += step < GAP_TICKS ? step : 0; \
     }
 
-enum { QUEUE_LENGTH = 4 };
+enum { QUEUE_LENGTH = 4, GAP_TICKS = 500 };
 
-static unsigned long major_steps = 1600000, minor_steps = 400000, slack_steps = 1000000;
+static unsigned long major_ticks = 4800000, minor_ticks = 1200000, slack_ticks = 3000000;
 static double seconds, began, ended;
 static long rounds, queued;
 static bool over;
@@ -38,17 +42,17 @@ static pthread_cond_t changed = PTHREAD_COND_INITIALIZER;
 
 __attribute__((noinline)) static void major(void)
 {
-    WORK(major_steps)
+    WORK(major_ticks)
 }
 
 __attribute__((noinline)) static void minor(void)
 {
-    WORK(minor_steps)
+    WORK(minor_ticks)
 }
 
 __attribute__((noinline)) static void slack(void)
 {
-    WORK(slack_steps)
+    WORK(slack_ticks)
 }
 
 static double now(void)
@@ -153,11 +157,11 @@ int main(int argc, char **argv)
     if (argc != 3 && argc != 5)
         return 2;
     if (argc == 5) {
-        unsigned long *steps = !strcmp(argv[3], "major")   ? &major_steps
-                               : !strcmp(argv[3], "minor") ? &minor_steps
-                                                           : &slack_steps;
+        unsigned long *ticks = !strcmp(argv[3], "major")   ? &major_ticks
+                               : !strcmp(argv[3], "minor") ? &minor_ticks
+                                                           : &slack_ticks;
 
-        *steps -= *steps * strtoul(argv[4], NULL, 10) / 100;
+        *ticks -= *ticks * strtoul(argv[4], NULL, 10) / 100;
     }
     seconds = strtod(argv[2], NULL);
     began = now();

@@ -140,7 +140,7 @@ def slopes_of(experiments: list[Experiment], lines: list[int]) -> Iterator[float
 def seconds_to_rank(command: Command, profile: Path) -> float:
     """When the order of the three lines became right for good. Both tools get the same judge."""
     source = (HERE / "causal.c").read_text().splitlines()
-    lines = [source.index(f"    WORK({function}_steps)") + 1 for function in FUNCTIONS]
+    lines = [source.index(f"    WORK({function}_ticks)") + 1 for function in FUNCTIONS]
     profile.unlink(missing_ok=True)
     seconds = run(command).seconds
     experiments = list(experiments_in(profile))
@@ -164,7 +164,7 @@ def causal_ranking() -> None:
     our_times, coz_times = [], []
     for kind in KINDS[:3]:
         command = profiled("ranked", ["-m", "line"], [program, kind, 3])
-        our_times.append(seconds_to_rank(command, Path("ranked/experiments.coz")))
+        our_times.append(seconds_to_rank(command, Path("ranked/causal/experiments.coz")))
         command = ["coz", "run", "---", program, kind, longest]
         coz_times.append(seconds_to_rank(command, Path("profile.coz")))
         peer = f"{coz_times[-1]:.1f} s" if coz_times[-1] < math.inf else f"over {longest} s"
