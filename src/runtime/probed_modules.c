@@ -299,6 +299,7 @@ void probed_modules_look(uintptr_t caller)
 void probed_modules_before_close(void)
 {
     closing++;
+    python_before_close();
     if (probes_are_active) {
         lock();
         is_locked = 0;
@@ -318,9 +319,9 @@ void probed_modules_after_close(void)
                 drop_probes(&seen[i]);
         }
         seen_count = kept;
-        python_after_close();
         is_locked = 0;
     }
+    python_after_close();
     closing -= closing != 0;
 }
 

@@ -35,9 +35,19 @@ def test_the_table_is_what_the_headers_say():
         assert row == table[release]
 
 
+def system_library():
+    return need_file(Path(SYSTEM.ask("sysconfig.get_config_var('LIBDIR')")) / "libpython3.11.so")
+
+
+def test_a_sample_while_python_is_unloaded_does_no_harm(sonde, build):
+    command = [build("python_host.c"), "pass", system_library(), 40]
+
+    assert sonde.run_unharmed(*command, flags=["--cpu=10000"]).result.returncode == 0
+
+
 @pytest.mark.parametrize("way", ["linked", "opened"])
 def test_an_embedded_python_is_found_each_time_it_starts(sonde, build, way):
-    library = need_file(Path(SYSTEM.ask("sysconfig.get_config_var('LIBDIR')")) / "libpython3.11.so")
+    library = system_library()
     if way == "linked":
         command = [build("python_host.c", "-DLINKED", library), SPIN]
     else:

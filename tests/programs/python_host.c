@@ -1,9 +1,11 @@
 /*
- * python_host SCRIPT [LIBRARY]: runs the text of a script in an embedded Python, twice over. With
- * -DLINKED that is the one it is linked with; else it opens the library and closes it each time.
+ * python_host SCRIPT [LIBRARY [ROUNDS]]: runs the text of a script in an embedded Python, twice by
+ * default. With -DLINKED that is the one it is linked with; else it opens the library and closes it
+ * each time.
  */
 #include <dlfcn.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #ifdef LINKED
 void Py_Initialize(void), Py_Finalize(void);
@@ -33,7 +35,7 @@ int main(int argc, char **argv)
 #ifdef LINKED
     printf("%d %d\n", PyCode_Type[1], PyType_Type[7]);
 #endif
-    for (int round = 0; round < 2; round++) {
+    for (int round = 0; round < (argc > 3 ? strtol(argv[3], NULL, 10) : 2); round++) {
         void *library = argc > 2 ? dlopen(argv[2], RTLD_NOW | RTLD_LOCAL) : NULL;
 
         if (host_runs(library, argv[1]) || (library && dlclose(library)))

@@ -13,12 +13,15 @@
 #define MIN_LOOP_SIZE (16 * KIB)
 /* Where _Py_DebugOffsets has this flag in every version. */
 #define TOLD_FREE_THREADED 16
+#define READER_NAP_NS (100 * NS_PER_US)
+#define READER_PATIENCE_NS NS_PER_S
 
 static const struct python_layout layouts[] = {
 #include "format/python_layouts.def"
 };
 
 const struct python_interpreter *_Atomic python_found;
+_Atomic uint32_t python_readers, python_closers;
 
 static struct python_interpreter interpreter;
 static const struct link_map *home;
@@ -166,6 +169,7 @@ static const char *describe(struct python_interpreter *python, const struct link
                                : word_at(runtime + (uintptr_t)layout->runtime_finalizing_told);
     python->finalizing_thread = (const uintptr_t *)(runtime + finalizing);
     python->module = module.name;
+    python->is_in_library = map != _r_debug.r_map;
     python->is_in_application = map == _r_debug.r_map && !is_named_python(modules_program_path());
     python->bias = module.bias;
     python->code_start = module.code_start;
@@ -216,8 +220,20 @@ void python_look_in(const struct link_map *map)
     python_found = &interpreter;
 }
 
+void python_before_close(void)
+{
+    python_closers++;
+    for (uint64_t waited_ns = 0; (int32_t)python_readers > 0; waited_ns += READER_NAP_NS) {
+        /* A fork leaves behind the threads that were reading, but not their count. */
+        if (waited_ns >= READER_PATIENCE_NS)
+            python_readers = 0;
+        sys_futex_wait(&python_readers, python_readers, READER_NAP_NS);
+    }
+}
+
 void python_after_close(void)
 {
-    if (python_found && home != _r_debug.r_map && !modules_is_loaded(home, home_dynamic))
+    if (python_found && python_found->is_in_library && !modules_is_loaded(home, home_dynamic))
         python_found = NULL;
+    python_closers--;
 }

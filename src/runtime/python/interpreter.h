@@ -16,6 +16,7 @@ struct python_interpreter {
     /* The module that holds it, which may be the program. */
     uint32_t module;
     uintptr_t bias, code_start, code_size;
+    bool is_in_library;     /* so dlclose may take it away */
     bool is_in_application; /* it is linked into a program that has other code too */
     /* _PyEval_EvalFrameDefault, and then what the compiler has split from it. */
     struct python_code_range {
@@ -27,17 +28,34 @@ struct python_interpreter {
 };
 
 extern const struct python_interpreter *_Atomic python_found;
+extern _Atomic uint32_t python_readers, python_closers;
 
 /* For each module, before its constructors run. Leaves a note if it is a Python we cannot read. */
 void python_look_in(const struct link_map *map);
+/* Around each dlclose. Between them, an interpreter in a library is not read. */
+void python_before_close(void);
 void python_after_close(void);
 
 /* The rest is safe in signal handlers. */
 
-/* NULL unless the process has one that can be read. */
-static inline const struct python_interpreter *python_interpreter(void)
+/* NULL unless the process has one that can be read now. It stays loaded until it is released. */
+static inline const struct python_interpreter *python_hold(void)
 {
-    return python_found;
+    const struct python_interpreter *python = python_found;
+
+    if (!python || !python->is_in_library)
+        return python;
+    python_readers++;
+    if (!python_closers && python_found)
+        return python;
+    python_readers--;
+    return NULL;
+}
+
+static inline void python_release(const struct python_interpreter *python)
+{
+    if (python->is_in_library)
+        python_readers--;
 }
 
 static inline bool python_is_eval(const struct python_interpreter *python, uintptr_t address)

@@ -19,7 +19,7 @@ static _Atomic int main_tid;
 
 bool python_launch_is_possible(void)
 {
-    return recorder.settings.python_stacks && python_interpreter();
+    return recorder.settings.python_stacks && python_found;
 }
 
 static enum launcher_role role_of(struct thread *thread)
@@ -47,28 +47,31 @@ static void append(struct unwinder *unwinder, const uint64_t *frames, size_t cou
 
 bool python_launch_add_own_frames(struct thread *thread)
 {
-    const struct python_interpreter *python = python_interpreter();
-    uintptr_t thread_state = python_thread_state(python);
+    const struct python_interpreter *python = python_hold();
     struct unwinder *unwinder = &thread->in_call;
+    struct python_walk walk = {0};
 
-    if (!thread_state)
+    if (!python)
         return true;
 
+    uintptr_t thread_state = python_thread_state(python);
     /* In a call, unlike in a signal handler, the chain is whole, so no page needs probing. */
     unwinder->memory = (struct stack_memory){.start = CPU_PAGE_SIZE, .size = INTPTR_MAX};
-    struct python_walk walk = python_frames_read(python, thread_state, unwinder);
+    if (thread_state)
+        walk = python_frames_read(python, thread_state, unwinder);
     unwinder->memory = (struct stack_memory){0};
+    python_release(python);
     append(unwinder, unwinder->python_frames, walk.count);
     return !walk.is_cut;
 }
 
 /* A thread that has used no CPU time has not moved, so its frames are read once for each wait. */
-static void follow_main_thread(struct thread *thread)
+static void follow_main_thread(const struct python_interpreter *python, struct thread *thread)
 {
     struct python_launcher *launcher = &thread->state.python_launcher;
     struct unwinder *unwinder = &thread->in_call;
     clockid_t clock = CLOCK_OF_THREAD(main_tid);
-    bool has_state = main_thread_state && !*python_interpreter()->finalizing_thread;
+    bool has_state = main_thread_state && !*python->finalizing_thread;
     uint64_t cpu_ns = has_state ? sys_clock_ns(clock) : 0;
 
     if (cpu_ns == launcher->waiters_cpu_ns)
@@ -78,7 +81,7 @@ static void follow_main_thread(struct thread *thread)
         return;
     unwinder->memory = (struct stack_memory){0};
 
-    struct python_walk walk = python_frames_read(python_interpreter(), main_thread_state, unwinder);
+    struct python_walk walk = python_frames_read(python, main_thread_state, unwinder);
     if (sys_clock_ns(clock) != cpu_ns)
         return;
     launcher->waiters_cpu_ns = cpu_ns;
@@ -90,15 +93,18 @@ void python_launch_add_waiters_frames(struct thread *thread)
 {
     const struct python_launcher *launcher = &thread->state.python_launcher;
     enum launcher_role role = role_of(thread);
+    const struct python_interpreter *python = role == LAUNCHER_OTHER ? NULL : python_hold();
 
+    if (!python)
+        return;
     if (role == LAUNCHER_MAIN) {
         atomic_store_explicit(&main_tid, launcher->tid, memory_order_relaxed);
-        atomic_store_explicit(&main_thread_state, python_thread_state(python_interpreter()),
+        atomic_store_explicit(&main_thread_state, python_thread_state(python),
                               memory_order_release);
+    } else {
+        follow_main_thread(python, thread);
     }
-    if (role != LAUNCHER_AUTOGRAD)
-        return;
-    follow_main_thread(thread);
+    python_release(python);
     if (!launcher->waiters_frame_count)
         return;
     append(&thread->in_call, &(uint64_t){WIRE_FRAME_OTHER_THREAD}, 1);

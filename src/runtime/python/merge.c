@@ -67,13 +67,17 @@ static bool merge(const struct python_interpreter *python, struct unwinder *unwi
 HOT bool unwind_with_python(struct unwinder *unwinder, struct stack_bounds bounds)
 {
     bool is_whole = unwind(unwinder, bounds);
-    const struct python_interpreter *python = python_interpreter();
-    uintptr_t thread_state = python ? python_thread_state(python) : 0;
+    const struct python_interpreter *python = python_hold();
+    struct python_walk walk = {0};
 
-    if (!thread_state)
+    if (!python)
         return is_whole;
 
-    struct python_walk walk = python_frames_read(python, thread_state, unwinder);
-    walk.is_nested = python_is_in_subinterpreter(python, thread_state);
+    uintptr_t thread_state = python_thread_state(python);
+    if (thread_state) {
+        walk = python_frames_read(python, thread_state, unwinder);
+        walk.is_nested = python_is_in_subinterpreter(python, thread_state);
+    }
+    python_release(python);
     return walk.count ? merge(python, unwinder, walk, is_whole) : is_whole;
 }
