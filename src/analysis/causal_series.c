@@ -108,7 +108,7 @@ static bool has_name(const struct member *member, const char *name)
 static bool is_same_build(const struct member *newest, const struct member *earlier)
 {
     bool has_same_stamp = newest->program_stamp == earlier->program_stamp;
-    bool shares_code = !earlier->has_candidates || (!newest->modules.count && has_same_stamp);
+    bool shares_code = has_same_stamp && (!earlier->has_candidates || !newest->modules.count);
 
     vec_each (module, &earlier->modules) {
         if (!has_name(newest, module->name) || text_starts_with(module->name, OUR_LIBRARIES))
