@@ -138,6 +138,7 @@ def test_a_seed_repeats_the_choices_and_each_run_has_the_next(causal, app):
     assert len(set(three)) > 1
 
 
+@pytest.mark.alone
 def test_scopes_and_exclusions_choose_the_candidates(causal, app):
     def candidates(*flags):
         causal("-e", "-r", *flags, "--", app)

@@ -21,6 +21,7 @@ SAMPLES_BY_PROCESS = f"""
     where f.name = '{{}}' group by upid"""
 
 
+@pytest.mark.alone
 def test_forked_workers_have_their_own_samples(sonde, build):
     run = sonde.run_unharmed(build("children.c"), "terminated_workers")
 

@@ -42,7 +42,7 @@ PROOFS = {
     "table:a_mode_and_a_timer_turn_on_the_sampling_of_waits": "MODE SAMPLING_TIMER",
     "table:overflows_are_sampled_in_the_chosen_threads": "SAMPLING_OVERFLOW_TIDS",
     "causal_points:a_cpp_name_takes_every_overload_instance_and_copy": "CAUSAL_PROGRESS",
-    "table:perf_events_can_be_declined": "USE_PERF_EVENTS",
+    "table:perf_events_can_be_declined": "USE_PERF_EVENTS CAUSAL_BACKEND",
     "python_sampling:a_setting_keeps_stacks_native": "PYTHON_STACKS",
     "table:what_takes_polls_away": """USE_PROCESS_SAMPLING CPU_FREQ_ENABLED PROCESS_SAMPLING_FREQ
         PROCESS_SAMPLING_DELAY PROCESS_SAMPLING_DURATION""",
@@ -390,13 +390,20 @@ def test_overflows_are_sampled_in_the_chosen_threads(run_with, threads, is_sampl
     assert bool(run.report.get("overflows")) == is_sampled
 
 
-def test_perf_events_can_be_declined(sonde):
-    def run(flag):
-        return sonde.run("cat", "/proc/self/maps", flags=["--cpu=10000", flag])
+@pytest.mark.parametrize(
+    "allowing, declining",
+    [
+        (["--perf-events"], ["--perf-events=off"]),
+        (["--use-causal", "--causal-backend=perf"], ["--use-causal", "--causal-backend=timer"]),
+    ],
+)
+def test_perf_events_can_be_declined(sonde, allowing, declining):
+    def run(flags):
+        return sonde.run("cat", "/proc/self/maps", flags=["--cpu=10000", *flags])
 
-    allowed = run("--perf-events")
+    allowed = run(allowing)
 
-    assert "perf_event" not in run("--perf-events=off").result.stdout
+    assert "perf_event" not in run(declining).result.stdout
     if "perf_event" not in allowed.result.stdout:
         pytest.skip("this machine has no perf events")
 
