@@ -1,8 +1,10 @@
 /*
- * causal barrier|pipeline|lock|openmp SECONDS [major|minor|slack PERCENT]: prints the milliseconds
- * that a round takes. Two threads share three functions: major and minor are on the critical path,
- * and slack is not, though it takes more time than minor. The last two arguments really take that
- * share out of one of them, which gives the truth for a causal profile.
+ * causal barrier|pipeline|lock|openmp SECONDS SCALE [major|minor|slack PERCENT]: prints the
+ * milliseconds that a round takes, once start-up is over. SCALE stretches all the work.
+ *
+ * Two threads share three functions: major and minor are on the critical path, and slack is not,
+ * though it takes more time than minor. The last two arguments really take that share out of one of
+ * them, which gives the truth for a causal profile.
  */
 #include <pthread.h>
 #include <stdbool.h>
@@ -30,10 +32,12 @@
         done += step < GAP_TICKS ? step : 0; \
     }
 
+#define WARM_UP_S 0.15
+
 enum { QUEUE_LENGTH = 4, GAP_TICKS = 500 };
 
 static unsigned long major_ticks = 4800000, minor_ticks = 1200000, slack_ticks = 3000000;
-static double seconds, began, ended;
+static double seconds, began, warmed, ended;
 static long rounds, queued;
 static bool over;
 static pthread_barrier_t barrier;
@@ -69,7 +73,11 @@ static bool count_round(void)
     PROGRESS("round");
     rounds++;
     ended = now();
-    return ended - began >= seconds;
+    if (ended - began < WARM_UP_S) {
+        warmed = ended;
+        rounds = 0;
+    }
+    return ended - began >= WARM_UP_S + seconds;
 }
 
 static void *meet_at_barrier(void *second)
@@ -154,17 +162,20 @@ static void in_parallel_regions(void)
 
 int main(int argc, char **argv)
 {
-    if (argc != 3 && argc != 5)
+    if (argc != 4 && argc != 6)
         return 2;
-    if (argc == 5) {
-        unsigned long *ticks = !strcmp(argv[3], "major")   ? &major_ticks
-                               : !strcmp(argv[3], "minor") ? &minor_ticks
+    major_ticks *= strtoul(argv[3], NULL, 10);
+    minor_ticks *= strtoul(argv[3], NULL, 10);
+    slack_ticks *= strtoul(argv[3], NULL, 10);
+    if (argc == 6) {
+        unsigned long *ticks = !strcmp(argv[4], "major")   ? &major_ticks
+                               : !strcmp(argv[4], "minor") ? &minor_ticks
                                                            : &slack_ticks;
 
-        *ticks -= *ticks * strtoul(argv[4], NULL, 10) / 100;
+        *ticks -= *ticks * strtoul(argv[5], NULL, 10) / 100;
     }
     seconds = strtod(argv[2], NULL);
-    began = now();
+    began = warmed = now();
     if (!strcmp(argv[1], "barrier"))
         on_two_threads(meet_at_barrier);
     else if (!strcmp(argv[1], "pipeline"))
@@ -173,6 +184,6 @@ int main(int argc, char **argv)
         on_two_threads(contend);
     else
         in_parallel_regions();
-    printf("%f\n", (ended - began) * 1e3 / (double)rounds);
+    printf("%f\n", (ended - warmed) * 1e3 / (double)rounds);
     return 0;
 }

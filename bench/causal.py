@@ -1,6 +1,8 @@
 """Causal profiling's predictions beside the truth, its cost, and how soon it ranks beside Coz."""
 
+import itertools
 import math
+import operator
 import re
 import statistics
 from collections.abc import Iterator
@@ -27,6 +29,8 @@ MODES = ["function", "line"]
 FUNCTIONS = ["major", "minor", "slack"]
 # One on each side of the point where the other thread becomes the slower.
 SPEEDUPS = [25, 75]
+# Rounds of about 2.5 ms are shorter than the timer's period, and five times that are not.
+SCALES = [1, 5]
 COZ_SAMPLE_NS = 1e6
 # The DWARF reader of Debian's Coz needs these.
 COZ_FLAGS = ["-DWITH_COZ", "-gdwarf-4", "-gno-variable-location-views"]
@@ -38,22 +42,22 @@ def profiled(folder: str, flags: Command, command: Command) -> Command:
     return [SONDE, "causal", "-o", folder, "--reset", *flags, "--", *command]
 
 
-def true_gains(program: Path, kind: str) -> Gains:
+def true_gains(program: Path, kind: str, scale: int) -> Gains:
     changes = [(function, speedup) for function in FUNCTIONS for speedup in SPEEDUPS]
-    command: Command = [program, kind, 0.15]
+    command: Command = [program, kind, 0.25, scale]
     before, *after = medians(5, printed(command), *(printed([*command, *one]) for one in changes))
     return {change: 100 * (1 - time / before) for change, time in zip(changes, after)}
 
 
-def predicted_gains(program: Path, kind: str, backend: str, mode: str) -> Gains:
+def predicted_gains(program: Path, kind: str, scale: int, backend: str, mode: str) -> Gains:
     folder = f"{kind}-{backend}-{mode}"
     flags = ["-b", backend, "-m", mode, "-s", ",".join(map(str, [0, *SPEEDUPS]))]
-    run(profiled(folder, flags, [program, kind, 4.5]))
+    run(profiled(folder, flags, [program, kind, 6, scale]))
     (point,) = report_of(folder)["causal"]["points"]
     # Of the lines of a function, the one with the most samples comes last, and stands.
     return {
         (candidate["function"], round(100 * tried["speedup"])): 100 * tried["gain"]
-        for candidate in sorted(point["candidates"], key=lambda one: one["samples"])
+        for candidate in sorted(point["candidates"], key=operator.itemgetter("samples"))
         for tried in candidate["curve"]
     }
 
@@ -65,13 +69,13 @@ def listed(gains: Gains, changes: Gains) -> str:
 def causal_accuracy() -> None:
     program = compile_program("causal", "-fopenmp")
     show("gains in % at 25% and 75% faster", "worst miss", "".join(f"{f:>13} " for f in FUNCTIONS))
-    for kind in KINDS:
-        truth = true_gains(program, kind)
-        show(f"{kind}, really made faster", "", listed(truth, truth))
+    for kind, scale in itertools.product(KINDS, SCALES):
+        truth = true_gains(program, kind, scale)
+        show(f"{kind} x{scale}, really made faster", "", listed(truth, truth))
         for backend in BACKENDS:
             for mode in MODES:
-                gains = predicted_gains(program, kind, backend, mode)
-                miss = max(abs(gains.get(change, math.inf) - truth[change]) for change in truth)
+                gains = predicted_gains(program, kind, scale, backend, mode)
+                miss = max(abs(gains.get(one, math.inf) - truth[one]) for one in truth)
                 slack = max(abs(gains.get(("slack", speedup), math.inf)) for speedup in SPEEDUPS)
                 show(
                     f"  predicted by {mode}, {backend}",
@@ -85,7 +89,7 @@ def causal_accuracy() -> None:
 def causal_baseline() -> None:
     program = compile_program("causal", "-fopenmp")
     for kind in KINDS:
-        command: Command = [program, kind, 0.3]
+        command: Command = [program, kind, 0.6, 1]
         alone, *ours = medians(
             5,
             printed(command),
@@ -163,9 +167,9 @@ def causal_ranking() -> None:
     program, longest = compile_program("causal", "-fopenmp", *COZ_FLAGS, ending="-coz"), 15
     our_times, coz_times = [], []
     for kind in KINDS[:3]:
-        command = profiled("ranked", ["-m", "line"], [program, kind, 3])
+        command = profiled("ranked", ["-m", "line"], [program, kind, 3, 1])
         our_times.append(seconds_to_rank(command, Path("ranked/causal/experiments.coz")))
-        command = ["coz", "run", "---", program, kind, longest]
+        command = ["coz", "run", "---", program, kind, longest, 1]
         coz_times.append(seconds_to_rank(command, Path("profile.coz")))
         peer = f"{coz_times[-1]:.1f} s" if coz_times[-1] < math.inf else f"over {longest} s"
         show(f"time to a right ranking, {kind}", f"{our_times[-1]:.1f} s", f"Coz takes {peer}")
