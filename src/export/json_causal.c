@@ -56,8 +56,8 @@ static json_t *point_row(const struct ranking *ranking)
         {"experiments", count(ranking->experiments)}, {"baselines", count(fit->baselines)},
         {"disturbed_baselines", count(fit->disturbed_baselines)},
         {"baseline_s", real(fit->baseline_ns / NS_PER_S)}, {"noise", real(fit->noise)},
-        {"speedup", real(fit->speedup)}, {"untested", count(ranking->untested)},
-        {"candidates", candidates});
+        {"sample_s", real(ranking->sample_ns / NS_PER_S)}, {"speedup", real(fit->speedup)},
+        {"untested", count(ranking->untested)}, {"candidates", candidates});
 }
 
 json_t *json_of_causal(const struct run *run)

@@ -150,9 +150,18 @@ static void put_too_few(const struct page *page, const struct ranking *ranking)
     if (ranking->untested)
         snprintf(untested, sizeof(untested), ", and %u %s none", ranking->untested,
                  plural(ranking->untested, "candidate has", "candidates have"));
-    put_line(page, false, "  Too few experiments to tell%s. Run about %s longer, or %s more %s.",
-             untested, text_of_duration(ranking->more_s).text, text_of_count(runs).text,
-             plural(runs, "time", "times"));
+    put_line(page, false,
+             "  Too few experiments to tell%s. Run about %.0f s longer, or %s more %s.", untested,
+             ceil(ranking->more_s), text_of_count(runs).text, plural(runs, "time", "times"));
+}
+
+static void put_coarseness(const struct page *page, const struct ranking *ranking)
+{
+    if (ranking_is_coarse(ranking))
+        put_line(page, false,
+                 "  Samples are %s apart, so gains read low if threads wait for each other more "
+                 "often. Raise --cpu, with the perf back end.",
+                 text_of_duration(ranking->sample_ns / NS_PER_S).text);
 }
 
 static void put_verdict(const struct page *page, const struct ranking *ranking)
@@ -218,6 +227,7 @@ void text_put_causal(const struct page *page)
         put_candidates(page, &rankings.items[i],
                        page->is_summary ? SUMMARY_ROWS / shown : REPORT_ROWS);
         put_verdict(page, &rankings.items[i]);
+        put_coarseness(page, &rankings.items[i]);
     }
     if (!shown)
         put_no_ranking(page);

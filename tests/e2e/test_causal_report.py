@@ -10,9 +10,9 @@ from support import ROOT, need_file, succeed
 WRITER = Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "tests/unit/write_causal_run"
 
 
-def reports(sonde, rounds):
+def reports(sonde, rounds, sample_ms=1):
     recording = f"{rounds}.sonde"
-    succeed([need_file(WRITER), recording, rounds])
+    succeed([need_file(WRITER), recording, rounds, sample_ms])
     command = [sonde.path, "report", recording]
     return succeed(command), json.loads(succeed([*command, "--format=json"]))["causal"]
 
@@ -38,8 +38,17 @@ def test_each_point_ranks_the_candidates(sonde):
 
     assert "+30.0% +30.0% to +30.0% ▃▆████████ 8 solve app.c:10" in " ".join(text.split())
     assert "paused threads for up to 850 ms" in text
-    assert "Too few" not in text
+    assert "Too few" not in text and "read low" not in text
     assert "\x1b" not in text
+
+
+def test_progress_that_outruns_the_samples_gets_a_warning(sonde):
+    text, causal = reports(sonde, 8, sample_ms=5)
+    step, request = text.split("latency of request")
+
+    assert [point["sample_s"] for point in causal["points"]] == [0.005, 0.005]
+    assert "read low" not in step
+    assert "Samples are 5.00 ms apart, so gains read low" in request
 
 
 def test_too_few_experiments_say_what_to_do(sonde):
@@ -48,7 +57,7 @@ def test_too_few_experiments_say_what_to_do(sonde):
 
     assert (step["verdict"], step["more_runs"]) == ("too_few", 2)
     assert step["candidates"][0]["low"] is None
-    assert "Too few experiments to tell. Run about 1.34 s longer, or 2 more times." in text
+    assert "Too few experiments to tell. Run about 2 s longer, or 2 more times." in text
 
     text, causal = reports(sonde, 0)
     assert causal["points"] == []

@@ -1,9 +1,9 @@
 /*
- * write_causal_run FILE ROUNDS: the recording of a causal run whose answers are known, for
- * tests/e2e/test_causal_report.py.
+ * write_causal_run FILE ROUNDS [SPARSENESS]: the recording of a causal run whose answers are known,
+ * for tests/e2e/test_causal_report.py.
  *
  * Two threads meet every 10 ms. One is in `solve` all that time, and the other in `pack` for 7 ms.
- * A request takes 4 ms, half of it in `pack`.
+ * A request takes 4 ms, half of it in `pack`. Samples are SPARSENESS ms apart.
  */
 #include <stdio.h>
 
@@ -20,7 +20,7 @@ enum { SOLVE = 1, PACK, SOURCE, MODULE, STEP, REQUEST };
 
 static const uint64_t samples_in_step[] = {[SOLVE] = 10, [PACK] = 7};
 static struct writer writer;
-static uint64_t now, experiments;
+static uint64_t now, experiments, sparseness = 1;
 
 static void write_experiment(uint64_t candidate, uint64_t speedup)
 {
@@ -30,7 +30,7 @@ static void write_experiment(uint64_t candidate, uint64_t speedup)
     uint64_t end = now + STEPS * STEP_NS * (100 - gain) / 100 + delay_ns;
 
     WRITER_RECORD(&writer, RECORD_EXPERIMENT, ++experiments, candidate, speedup, now, end, delay_ns,
-                  samples);
+                  samples / sparseness);
     WRITER_RECORD(&writer, RECORD_EXPERIMENT_POINT, experiments, REQUEST, POINT_LATENCY, 0, STEPS,
                   STEPS, 0, STEPS * REQUEST_NS * (200 - (candidate == PACK ? speedup : 0)) / 200);
     WRITER_RECORD(&writer, RECORD_EXPERIMENT_POINT, experiments, STEP, POINT_THROUGHPUT, STEPS);
@@ -43,7 +43,7 @@ static void write_candidates(void)
         uint64_t samples = experiments * STEPS * samples_in_step[id];
 
         WRITER_RECORD(&writer, RECORD_CANDIDATE, id, CANDIDATE_FUNCTION, id, SOURCE, 10 * id,
-                      MODULE, 0x1000 * id, samples, samples * SAMPLE_NS);
+                      MODULE, 0x1000 * id, samples / sparseness, samples * SAMPLE_NS);
     }
 }
 
@@ -53,8 +53,10 @@ int main(int argc, char **argv)
         [SOLVE] = "solve",     [PACK] = "pack\033[2J", [SOURCE] = "/src/app.c",
         [MODULE] = "/opt/app", [STEP] = "step",        [REQUEST] = "request"};
 
-    if (argc != 3)
+    if (argc < 3)
         return 2;
+    if (argc > 3)
+        sparseness = strtoull(argv[3], NULL, 10);
     if (writer_open(&writer, argv[1],
                     &(struct record){RECORD_NODE, {NS_PER_S, SAMPLE_NS}, "node", 4})) {
         fprintf(stderr, "%s\n", error_message());

@@ -17,6 +17,7 @@ struct evidence_of_point {
     double *sampled_ns, *in_scope_ns; /* by candidate; the second is the length of its runs */
     uint64_t *samples;
     double elapsed_ns, delay_ns, all_sampled_ns;
+    uint64_t all_samples;
     uint32_t runs;
     bool has_end_to_end;
 };
@@ -79,6 +80,7 @@ static void add_run(struct evidence_of_point *evidence, const struct experiments
     for (size_t i = 0; i < run->sampled.count; i++) {
         evidence->samples[i] += run->sampled.items[i].count;
         evidence->sampled_ns[i] += (double)run->sampled.items[i].ns;
+        evidence->all_samples += run->sampled.items[i].count;
         evidence->all_sampled_ns += (double)run->sampled.items[i].ns;
         evidence->in_scope_ns[i] += run->sampled.items[i].count ? (double)ns : 0;
     }
@@ -179,6 +181,7 @@ static struct ranking rank_point(const struct experiments *all, uint32_t point)
     struct fit_totals totals = {evidence.elapsed_ns, evidence.sampled_ns};
     struct ranking ranking = {.point = &all->points.items[point],
                               .experiments = (uint32_t)evidence.trials.count,
+                              .sample_ns = evidence.all_sampled_ns / (double)evidence.all_samples,
                               .more_s = NAN,
                               .more_runs = NAN};
 
@@ -234,6 +237,11 @@ void rankings_free(ranking_vec *rankings)
         vec_free(&ranking->ranked);
     }
     vec_free(rankings);
+}
+
+bool ranking_is_coarse(const struct ranking *ranking)
+{
+    return ranking->fit.baseline_ns < ranking->sample_ns;
 }
 
 const char *causal_point_kind_name(const struct causal_point *point)

@@ -25,6 +25,7 @@ struct ranking {
     uint32_t experiments;                /* in which the point was visited */
     uint32_t untested;                   /* candidates that run long enough to matter */
     enum verdict verdict;
+    double sample_ns;         /* what one sample stands for, on average; NAN with none */
     double more_s, more_runs; /* about what it takes to settle it; NAN if it is, or is unknown */
 };
 
@@ -33,6 +34,12 @@ typedef VEC(struct ranking) ranking_vec;
 /* Throughput before latency, and then the point with the most experiments. */
 ranking_vec rankings_of(const struct experiments *experiments);
 void rankings_free(ranking_vec *rankings);
+
+/*
+ * Whether progress outruns the samples. A delay then spans several rounds, and threads that meet in
+ * each of them cannot overlap it with their own work.
+ */
+bool ranking_is_coarse(const struct ranking *ranking);
 
 /* "throughput", "latency" or "end_to_end". */
 const char *causal_point_kind_name(const struct causal_point *point);
