@@ -179,7 +179,7 @@ void profile_build(struct profile *profile, struct run *run, const struct select
                       item->label->category != CATEGORY_GPU_METRIC,
                   compare_instants);
     /* These totals cannot be split by time or rank. */
-    if (!selection->from && selection->to == UINT64_MAX && !selection->ranks.count)
+    if (selection_is_whole(selection))
         vec_each (mark, &profile->marks)
             mark->count += mark->label->visits;
     KEEP_AND_SORT(&profile->marks, item->count, compare_instants);
@@ -191,6 +191,8 @@ void profile_build(struct profile *profile, struct run *run, const struct select
         profile->health.regions_cut += region->cut;
     health_assess(&profile->health, run, profile_cpu_ns(profile), profile->sampled_cpu_ns);
     parallel_build(&profile->parallel, profile, selection);
+    gpu_gaps_build(&profile->gpu_gaps, profile, selection);
+    critical_build(&profile->critical, profile, selection);
 }
 
 void profile_free(struct profile *profile)
@@ -212,6 +214,8 @@ void profile_free(struct profile *profile)
     joint_tree_free(&profile->tree);
     lock_profile_free(&profile->locks);
     parallel_free(&profile->parallel);
+    gpu_gaps_free(&profile->gpu_gaps);
+    critical_free(&profile->critical);
     free(profile->path_ns);
 }
 

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "analysis/coverage.h"
+#include "analysis/critical/critical.h"
+#include "analysis/gpu_gaps/gpu_gaps.h"
 #include "analysis/gpu_profile.h"
 #include "analysis/health.h"
 #include "analysis/joint_tree.h"
@@ -68,6 +70,8 @@ struct profile {
     VEC(struct switched_off) switched_off; /* the most called first */
     uint64_t probed_calls, probe_ns;
     struct parallel parallel;
+    struct gpu_gaps gpu_gaps;
+    struct critical_path critical;
     struct health health;
     /* What the run used. Each is plus one; 0 if unknown. */
     uint64_t user_ns, system_ns, peak_memory;

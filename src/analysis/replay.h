@@ -175,6 +175,11 @@ struct selection {
 
 #define SELECT_ALL ((struct selection){.to = UINT64_MAX})
 
+static inline bool selection_is_whole(const struct selection *selection)
+{
+    return !selection->from && selection->to == UINT64_MAX && !selection->ranks.count;
+}
+
 bool selection_has_process(const struct selection *selection, const struct run_process *process);
 
 /* Also works out each part's `events_missing`. `activity` is for the progress line. */

@@ -20,6 +20,7 @@ static profile_writer *writer_of(const char *format)
         const char *format;
         profile_writer *write;
     } writers[] = {{"folded", export_folded},
+                   {"pprof", export_pprof},
                    {"json", export_json},
                    {"text", export_text},
                    {"coverage", export_coverage_text},
@@ -33,7 +34,7 @@ static profile_writer *writer_of(const char *format)
 
 bool outputs_needs_profile(const char *format)
 {
-    return writer_of(format) != NULL;
+    return writer_of(format) || !strcmp(format, "html");
 }
 
 static char *path_in_folder(const void *folder, const struct run_process *process, const char *name,
@@ -92,6 +93,8 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
     profile_writer *write = writer_of(format);
     if (write)
         write(profile, output.stream);
+    else if (!strcmp(format, "html"))
+        export_html(profile, selection, output.stream);
     else if (!strcmp(format, "coz"))
         export_experiments_coz(run, output.stream);
     else if (!strcmp(format, "causal-json"))
