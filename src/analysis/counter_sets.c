@@ -121,6 +121,8 @@ uint32_t counter_set_process(const struct run *run, const struct run_counter_set
 {
     uint32_t process = set->process;
 
+    if (selection_splits_processes(selection))
+        return 0;
     /* Beside the kernels, if the GPU has any. */
     vec_each (track, &run->tracks) {
         if (set->process || track->kind != TRACK_GPU_STREAM || track->gpu != set->gpu)

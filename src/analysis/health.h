@@ -3,7 +3,10 @@
 
 #include "analysis/run.h"
 
+struct selection;
+
 struct health {
+    const struct selection *filter; /* NULL unless the profile is of a part of the run */
     uint64_t samples, stacks_truncated, regions_cut;
     bool is_complete;
     uint64_t events_lost;

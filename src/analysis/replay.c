@@ -16,6 +16,7 @@
 struct lane {
     VEC(struct region) open;
     size_t announced;
+    size_t passed_over; /* the regions around the open ones that are not selected */
     uint64_t last_time; /* samples aside: a begin may go back past them */
     uint64_t sample_time;
     bool has_extras;
@@ -38,16 +39,13 @@ struct player {
     int64_t events_unusable;
     struct region_paths *paths;    /* may be NULL */
     VEC(struct span_codec) codecs; /* by counter set */
+    struct sieve sieve;
 };
 
-bool selection_has_process(const struct selection *selection, const struct run_process *process)
+/* Whether the track is in none of the regions that were asked for. */
+static inline bool is_outside(const struct player *player)
 {
-    if (process->is_launcher)
-        return false;
-    vec_each (range, &selection->ranks)
-        if (process->rank >= range->first && process->rank <= range->last)
-            return true;
-    return !selection->ranks.count;
+    return unlikely(player->sieve.labels) && !player->lane->open.count;
 }
 
 static inline bool is_in_window(const struct player *player, uint64_t time)
@@ -160,6 +158,13 @@ static inline __attribute__((always_inline)) void
 begin_region(struct player *player, uint32_t label, uint64_t flow, uint64_t bytes, uint32_t stack)
 {
     struct lane *lane = player->lane;
+
+    if (is_outside(player) && !sieve_has_label(&player->sieve, label)) {
+        lane->passed_over++;
+        lane->has_extras = false;
+        return;
+    }
+
     bool is_recursive = player->open_by_label[label]++ > 0;
     uint32_t path =
         player->paths ? region_paths_enter(player->paths, open_path(lane), label, is_recursive) : 0;
@@ -185,7 +190,10 @@ static inline __attribute__((always_inline)) void end_region(struct player *play
     struct extras *extras = take_extras(lane), with_exchanges;
 
     if (unlikely(!lane->open.count)) {
-        player->events_unusable++;
+        if (lane->passed_over)
+            lane->passed_over--;
+        else
+            player->events_unusable++;
         return;
     }
     if (unlikely(lane->announced < lane->open.count) && lane->last_time >= player->selection->from)
@@ -221,21 +229,12 @@ static void leave_track(struct player *player)
     player->lane = NULL;
 }
 
-/* What is counted of a whole GPU belongs to every process. */
-static bool is_selected(const struct player *player, const struct track *track)
-{
-    const struct run *run = player->run;
-
-    return (track->counter_set && !run->counter_sets.items[track->counter_set - 1].process) ||
-           selection_has_process(player->selection, &run->processes.items[track->process]);
-}
-
 static void enter_track(struct player *player, uint32_t track)
 {
     const struct run *run = player->run;
 
     leave_track(player);
-    if (!is_selected(player, &run->tracks.items[track]))
+    if (!selection_has_track(player->selection, run, &run->tracks.items[track]))
         return;
     player->track = track;
     player->lane = vec_at(&player->lanes, track);
@@ -255,6 +254,8 @@ static size_t cut_all(struct player *player, uint64_t time)
             continue;
         /* The event that they belong to is lost. */
         player->lanes.items[track].has_extras = false;
+        count += player->lanes.items[track].passed_over;
+        player->lanes.items[track].passed_over = 0;
         if (!player->lanes.items[track].open.count)
             continue;
         enter_track(player, track);
@@ -304,7 +305,8 @@ static void play_slice(struct player *player, const struct event *event, uint64_
                           part_lookup(&player->part->shapes, event->fields[SLICE_SHAPE]),
                           part_lookup(&player->part->origins, event->fields[SLICE_ORIGIN])};
 
-    if (player->visitor->slice && slice.start <= slice.end)
+    if (player->visitor->slice && slice.start <= slice.end &&
+        sieve_has_origin(&player->sieve, slice.origin))
         vec_push(&player->slices, slice);
     if (player->slices.count == 2 * HELD_SLICES)
         release_slices(player, HELD_SLICES);
@@ -323,10 +325,16 @@ static void play_sample(struct player *player, const uint64_t *fields, uint64_t 
                             open_path(player->lane)};
     uint64_t start = sample.flags & SAMPLE_WAITING ? time - MIN(sample.weight_ns, time) : time;
 
-    if (!player->visitor->sample || time < window->from || start > window->to)
+    if (!player->visitor->sample || time < window->from || start > window->to || is_outside(player))
+        return;
+
+    uint64_t from = window->from;
+    if (unlikely(player->sieve.labels))
+        from = MAX(from, MIN(player->lane->open.items[0].start, time));
+    if (from > window->to)
         return;
     sample.time = MIN(time, window->to);
-    sample.weight_ns -= time - sample.time + MAX(start, window->from) - start;
+    sample.weight_ns -= time - sample.time + MAX(start, from) - start;
     player->visitor->sample(player->context, &sample);
 }
 
@@ -340,7 +348,7 @@ static void play_overflow(struct player *player, const uint64_t *fields, uint64_
                                 time,
                                 fields[OVERFLOW_COUNT]};
 
-    if (player->visitor->overflow && is_in_window(player, time))
+    if (player->visitor->overflow && is_in_window(player, time) && !is_outside(player))
         player->visitor->overflow(player->context, &overflow);
 }
 
@@ -376,7 +384,7 @@ static void play_point(struct player *player, const struct event *event, uint64_
                               time, value_of_field(fields[VALUE_BITS]),
                               event->kind == EVENT_MARK ? take_extras(player->lane) : NULL};
 
-    if (!is_in_window(player, time))
+    if (!is_in_window(player, time) || is_outside(player))
         return;
     if (player->run->labels.items[instant.label].category == CATEGORY_COVERAGE) {
         if (event->kind == EVENT_MARK && visitor->passes)
@@ -416,7 +424,8 @@ static void play_repeat(struct player *player, const struct event *event)
                             .end = lane->last_time,
                             .durations = replay_durations(part, repeat_durations(fields))};
 
-    if (!repeat.durations.count || !is_in_window(player, repeat.end))
+    if (!repeat.durations.count || !is_in_window(player, repeat.end) ||
+        (is_outside(player) && !sieve_has_label(&player->sieve, repeat.label)))
         return;
     announce(player, lane);
     repeat.is_recursive = player->open_by_label[repeat.label] > 0;
@@ -552,10 +561,14 @@ void replay_with_paths(struct run *run, const struct selection *selection,
                        const struct visitor *visitor, void *context, struct region_paths *paths,
                        const char *activity)
 {
-    struct player player = {
-        run,           NULL,    selection,
-        visitor,       context, .open_by_label = must_calloc(run->labels.count, sizeof(uint32_t)),
-        .paths = paths};
+    struct player player = {run,
+                            NULL,
+                            selection,
+                            visitor,
+                            context,
+                            .open_by_label = must_calloc(run->labels.count, sizeof(uint32_t)),
+                            .paths = paths,
+                            .sieve = sieve_of(selection, run)};
     uint64_t bytes_before = 0, bytes_in_all = 0;
     uint32_t last_folded_id = 0;
 
@@ -568,7 +581,7 @@ void replay_with_paths(struct run *run, const struct selection *selection,
             continue;
         player.part = part;
         if (part->is_folded)
-            replay_folded(run, part, selection, visitor, context, &last_folded_id);
+            replay_folded(run, part, selection, &player.sieve, visitor, context, &last_folded_id);
         else
             play_part(&player, bytes_before, bytes_in_all);
         bytes_before += (uint64_t)part->reader.size;
@@ -586,6 +599,7 @@ void replay_with_paths(struct run *run, const struct selection *selection,
     vec_free(&player.codecs);
     vec_free(&player.lanes);
     vec_free(&player.slices);
+    sieve_free(&player.sieve);
     free(player.open_by_label);
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analysis/region_paths.h"
+#include "analysis/selection.h"
 #include "base/tally.h"
 #include "format/exchange.h"
 
@@ -162,25 +163,6 @@ struct visitor {
     /* In any run, the marks of coverage come only here. */
     void (*passes)(void *context, uint32_t label, uint64_t count);
 };
-
-struct rank_range {
-    int first, last;
-};
-
-/* Regions and slices are clipped to the window. With no ranks, all are selected. */
-struct selection {
-    uint64_t from, to;
-    VEC(struct rank_range) ranks;
-};
-
-#define SELECT_ALL ((struct selection){.to = UINT64_MAX})
-
-static inline bool selection_is_whole(const struct selection *selection)
-{
-    return !selection->from && selection->to == UINT64_MAX && !selection->ranks.count;
-}
-
-bool selection_has_process(const struct selection *selection, const struct run_process *process);
 
 /* Also works out each part's `events_missing`. `activity` is for the progress line. */
 void replay(struct run *run, const struct selection *selection, const struct visitor *visitor,

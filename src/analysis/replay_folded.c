@@ -14,6 +14,7 @@ struct player {
     struct run *run;
     struct part *part;
     const struct selection *selection;
+    const struct sieve *sieve;
     const struct visitor *visitor;
     void *context;
     VEC(struct node) nodes;
@@ -223,6 +224,17 @@ static void play_instants(struct player *player, const struct node *node, uint32
     }
 }
 
+static bool passes_sieve(const struct player *player, const struct node *node)
+{
+    const struct sieve *sieve = player->sieve;
+
+    if (node->kind == RECORD_FOLDED_SLICES)
+        return sieve_has_origin(sieve,
+                                part_lookup(&player->part->origins, node->fields[SLICES_ORIGIN]));
+    return !sieve->labels || player->nodes.items[node->parent].played_id ||
+           (node->kind == RECORD_FOLDED_CALLS && sieve_has_label(sieve, label_of(player, node)));
+}
+
 static void play_node(struct player *player, struct node *node)
 {
     struct run *run = player->run;
@@ -231,8 +243,8 @@ static void play_node(struct player *player, struct node *node)
         return;
 
     uint32_t track = run_track_of(run, player->part, node->fields[FOLDED_TRACK]);
-    if (!selection_has_process(player->selection,
-                               &run->processes.items[run->tracks.items[track].process]))
+    if (!selection_has_track(player->selection, run, &run->tracks.items[track]) ||
+        !passes_sieve(player, node))
         return;
     if (node->kind == RECORD_FOLDED_CALLS || node->kind == RECORD_FOLDED_SLICES)
         play_calls(player, node, track);
@@ -274,11 +286,13 @@ static uint64_t count_events(const struct player *player)
 }
 
 void replay_folded(struct run *run, struct part *part, const struct selection *selection,
-                   const struct visitor *visitor, void *context, uint32_t *last_id)
+                   const struct sieve *sieve, const struct visitor *visitor, void *context,
+                   uint32_t *last_id)
 {
     struct player player = {run,
                             part,
                             selection,
+                            sieve,
                             visitor,
                             context,
                             .open_by_label = must_calloc(run->labels.count, sizeof(uint32_t)),
