@@ -11,11 +11,14 @@ static struct program {
     } points[2];
     uint64_t runs_ns;
     uint64_t stall_every; /* one nap in so many is 7 ms too long */
+    /* A speed-up gains one share of the time at first, and another after 25 visits. */
+    double first_gain, lasting_gain;
 } program;
 
 static struct {
-    uint64_t random, selected_ns, experiments[2];
-    double worst_error;
+    uint64_t random, selected_ns, experiments[2], naps, measured_ns;
+    bool is_faster;
+    double worst_error, worst_gain_error;
     const struct pacer *pacer;
 } seen;
 
@@ -39,15 +42,25 @@ void lab_look(struct lab *lab)
 
 bool lab_nap(struct lab *lab, uint64_t ns)
 {
-    lab->now.ns += ns + next_random(&seen.random) % (30 * NS_PER_US);
+    uint64_t before_ns = lab->now.ns,
+             drained_ns = seen.selected_ns + 25 * program.points[0].period_ns;
+
+    seen.naps++;
+    lab->now.ns += MIN(ns, LAB_LONGEST_NAP_NS) + next_random(&seen.random) % (30 * NS_PER_US);
     if (program.stall_every && next_random(&seen.random) % program.stall_every == 0)
         lab->now.ns += 7 * NS_PER_MS;
+
+    uint64_t turn_ns = MIN(MAX(drained_ns, before_ns), lab->now.ns);
+    if (seen.is_faster)
+        lab->now.delay_ns += (uint64_t)(program.first_gain * (double)(turn_ns - before_ns) +
+                                        program.lasting_gain * (double)(lab->now.ns - turn_ns));
     lab_look(lab);
     return lab_is_open(lab);
 }
 
 void lab_select(struct lab *lab, const struct choice *choice)
 {
+    seen.is_faster = choice && choice->speedup;
     if (choice)
         seen.selected_ns = lab->now.ns;
 }
@@ -65,6 +78,12 @@ void lab_record_experiment(struct lab *lab, const struct snapshot *start,
     assert_true(end->ns - start->ns >= 50 * NS_PER_MS);
     assert_true(visits >= 2 * rhythm->burst);
     seen.experiments[point]++;
+    seen.measured_ns += end->ns - start->ns;
+    if (end->delay_ns > start->delay_ns)
+        seen.worst_gain_error =
+            MAX(seen.worst_gain_error,
+                fabs((double)(end->delay_ns - start->delay_ns) / (double)(end->ns - start->ns) -
+                     program.lasting_gain));
     seen.worst_error = MAX(seen.worst_error, fabs(error));
 }
 
@@ -79,8 +98,8 @@ static void play(struct program played)
     seen = (__typeof__(seen)){.pacer = &pacer};
     lab = (struct lab){
         .sample_period_ns = NS_PER_MS, .closes_ns = played.runs_ns, .points.all = {points, 2, 2}};
-    while (pacing_choose(&pacer, &lab))
-        pacing_run(&pacer, &lab, &(struct choice){0, 50});
+    for (unsigned i = 0; pacing_choose(&pacer, &lab); i++)
+        pacing_run(&pacer, &lab, &(struct choice){0, i % 3 ? 50 : 0});
 }
 
 TEST(few_visits_give_the_true_period)
@@ -126,7 +145,37 @@ TEST(another_point_takes_over_from_one_that_stops)
     assert_true(seen.experiments[1] >= 20);
 }
 
-RUN_TESTS(cmocka_unit_test(few_visits_give_the_true_period),
+TEST(a_gain_that_only_empties_a_queue_does_not_count)
+{
+    for (uint64_t period_ns = 100 * NS_PER_US; period_ns < 40 * NS_PER_MS; period_ns *= 2) {
+        play((struct program){{{.period_ns = period_ns, .burst = 1}},
+                              .runs_ns = 10 * NS_PER_S,
+                              .first_gain = 0.6,
+                              .lasting_gain = 0.5});
+        assert_true(seen.experiments[0] >= 10);
+        assert_true(seen.worst_gain_error < 0.02);
+    }
+}
+
+TEST(confirming_a_gain_that_lasts_wastes_little_time)
+{
+    play((struct program){{{.period_ns = 12 * NS_PER_MS, .burst = 1}},
+                          .runs_ns = 10 * NS_PER_S,
+                          .first_gain = 0.5,
+                          .lasting_gain = 0.5});
+    assert_true(seen.measured_ns > 9 * NS_PER_S);
+}
+
+TEST(it_wakes_often_only_at_the_edges)
+{
+    play((struct program){{{.period_ns = 100 * NS_PER_US, .burst = 1}}, .runs_ns = 5 * NS_PER_S});
+    assert_true(seen.naps < 8 * seen.experiments[0]);
+}
+
+RUN_TESTS(cmocka_unit_test(a_gain_that_only_empties_a_queue_does_not_count),
+          cmocka_unit_test(confirming_a_gain_that_lasts_wastes_little_time),
+          cmocka_unit_test(it_wakes_often_only_at_the_edges),
+          cmocka_unit_test(few_visits_give_the_true_period),
           cmocka_unit_test(visits_that_come_together_are_not_cut_apart),
           cmocka_unit_test(a_visit_that_was_seen_late_is_not_an_edge),
           cmocka_unit_test(the_slower_point_sets_the_pace),

@@ -10,6 +10,8 @@
 #include "recorder/causal/pacing.h"
 
 #define WAITING_NAP_NS (2 * NS_PER_MS)
+/* Code that an end-to-end experiment has not met yet is missed for up to this much longer. */
+#define RUNNING_NAP_NS (20 * NS_PER_MS)
 #define IDLE_NAP_NS (50 * NS_PER_MS)
 #define SAMPLES_TO_CHOOSE 10
 /* The fit is made again when the experiments have grown by this part. */
@@ -83,7 +85,7 @@ static void run_one(struct controller *controller)
                                            controller->evidence.count, &choice))
         return;
     lab_select(lab, &choice);
-    while (lab_nap(lab, WAITING_NAP_NS))
+    while (lab_nap(lab, RUNNING_NAP_NS))
         ;
     lab_select(lab, NULL);
     while (!lab->alarm)

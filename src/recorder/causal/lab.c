@@ -4,6 +4,7 @@
 #include "runtime/sys.h"
 
 #define TOTALS_PERIOD_NS (5 * NS_PER_S)
+#define WATCHING_NAP_NS (2 * NS_PER_MS)
 
 static uint32_t publish_ranges(struct lab *lab, struct wire_frame_range *to, size_t room,
                                frame_ranges *ranges)
@@ -80,6 +81,9 @@ bool lab_nap(struct lab *lab, uint64_t ns)
     lab_take_samples(lab);
     if (lab->now.ns >= lab->totals_due_ns)
         lab_record_totals(lab);
+    ns = MIN(ns, lab->points.needs_watching ? WATCHING_NAP_NS : LAB_LONGEST_NAP_NS);
+    if (lab->now.ns < lab->closes_ns)
+        ns = MIN(ns, lab->closes_ns - lab->now.ns);
     sys_futex_wait(&lab->alarm, LAB_RUNNING, ns);
     lab_look(lab);
     return lab_is_open(lab);

@@ -6,6 +6,9 @@
 #include "recorder/causal/mailbox.h"
 #include "recorder/causal/points.h"
 
+/* Each waking takes a core from a program that uses them all. */
+#define LAB_LONGEST_NAP_NS (50 * NS_PER_MS)
+
 /* The program at one moment. Counts are since the run began. */
 struct snapshot {
     uint64_t ns;      /* CLOCK_MONOTONIC, as are all times here */
@@ -44,7 +47,8 @@ enum lab_alarm { LAB_RUNNING, LAB_STOPPED, LAB_DRAINED };
 void lab_take_samples(struct lab *lab);
 /* Renews `lab->now`. */
 void lab_look(struct lab *lab);
-/* Takes samples, sleeps and looks. False once there are to be no more experiments. */
+/* Takes samples, sleeps for up to `ns` and looks. False once there are to be no more experiments.
+ */
 bool lab_nap(struct lab *lab, uint64_t ns);
 
 /* Starts to speed up a candidate, or with NULL stops. */

@@ -8,8 +8,12 @@
 /* Where those visits would take longer than this, fewer do. */
 #define LONG_ENOUGH_NS NS_PER_S
 #define LEAST_SLOW_VISITS 2
-/* Queues and debts adjust to a new speed-up for this part of the length, and then until a visit. */
+/* Debts adjust to a new speed-up for this part of the length, and then until a visit. */
 #define SETTLING_SHARE 5
+/* A queue of five empties in this many visits, if it is filled a fifth slower than it is read. */
+#define DRAINING_VISITS 25
+/* A smaller gain, or change in one, is within an experiment's noise. */
+#define NOTABLE_GAIN 0.04
 /* A visit's time should be known to this part of the length, or else the next is tried. */
 #define PRECISION 100
 #define EDGE_TRIES 3
@@ -41,13 +45,15 @@ static bool is_better_pacer(const struct lab *lab, size_t point, uint64_t period
 static bool await_time(struct lab *lab, uint64_t ns)
 {
     while (lab->now.ns < ns)
-        if (!lab_nap(lab, MIN(ns - lab->now.ns, NAP_NS)))
+        if (!lab_nap(lab, ns - lab->now.ns))
             return false;
     return true;
 }
 
 bool pacing_choose(struct pacer *pacer, struct lab *lab)
 {
+    size_t last_point = pacer->point;
+
     pacer->is_chosen = false;
     /* In less time, one burst of visits would pass for a fast point. */
     if (!await_time(lab, pacer->since.ns + LEAST_LENGTH_NS))
@@ -65,7 +71,9 @@ bool pacing_choose(struct pacer *pacer, struct lab *lab)
                 pacer->period_ns = period_ns;
             }
         }
-    } while (!pacer->is_chosen && lab_nap(lab, NAP_NS));
+    } while (!pacer->is_chosen && lab_nap(lab, LAB_LONGEST_NAP_NS));
+    if (pacer->point != last_point || !pacer->baseline_period_ns)
+        pacer->baseline_period_ns = (double)pacer->period_ns;
     pacer->since = lab->now;
     return pacer->is_chosen;
 }
@@ -120,34 +128,82 @@ static bool await_edge(const struct pacer *pacer, struct lab *lab, uint64_t leng
     return true;
 }
 
-static bool measure(const struct pacer *pacer, struct lab *lab, struct snapshot *start,
-                    struct snapshot *end)
+static uint64_t least_length_ns(const struct lab *lab)
 {
-    uint64_t least_ns = MAX(LEAST_LENGTH_NS, LEAST_SAMPLES * lab->sample_period_ns), doubt_ns;
-    uint64_t visits_in_time = LONG_ENOUGH_NS / MAX(pacer->period_ns, 1);
-    uint64_t visits = MAX(MIN(visits_in_time, LEAST_VISITS), LEAST_SLOW_VISITS);
+    return MAX(LEAST_LENGTH_NS, LEAST_SAMPLES * lab->sample_period_ns);
+}
+
+static uint64_t least_visits(const struct pacer *pacer)
+{
+    return MAX(MIN(LONG_ENOUGH_NS / MAX(pacer->period_ns, 1), LEAST_VISITS), LEAST_SLOW_VISITS);
+}
+
+/* Waits until `from_ns`, and then measures from one visit to another. */
+static bool measure(const struct pacer *pacer, struct lab *lab, uint64_t from_ns,
+                    struct snapshot *start, struct snapshot *end)
+{
+    uint64_t least_ns = least_length_ns(lab), visits = least_visits(pacer), doubt_ns;
     uint64_t length_ns = MAX(least_ns, visits * pacer->period_ns);
 
-    if (!await_time(lab, lab->now.ns + least_ns / SETTLING_SHARE) ||
-        !await_edge(pacer, lab, length_ns, start))
+    if (!await_time(lab, from_ns) || !await_edge(pacer, lab, length_ns, start) ||
+        !await_time(lab, start->ns + least_ns))
         return false;
-    while (--visits)
-        if (!await_visit(pacer, lab, NAP_NS, &doubt_ns))
+    while (progress_since(lab, start, pacer->point) < visits - 1)
+        if (!await_visit(pacer, lab, MAX(pacer->period_ns / 2, NAP_NS), &doubt_ns))
             return false;
-    return await_time(lab, start->ns + least_ns) && await_edge(pacer, lab, length_ns, end);
+    return await_edge(pacer, lab, length_ns, end);
+}
+
+static double virtual_period_ns(const struct pacer *pacer, const struct lab *lab,
+                                const struct snapshot *start, const struct snapshot *end)
+{
+    return ((double)(end->ns - start->ns) - (double)(end->delay_ns - start->delay_ns)) /
+           (double)(lab_progress(lab, end, pacer->point) - lab_progress(lab, start, pacer->point));
+}
+
+/*
+ * A stage that is fed by a full queue runs ahead until the queue is empty. So a gain that was seen
+ * before then is measured again: if it has lasted, all the time counts, and otherwise only the end.
+ */
+static bool confirm_gain(const struct pacer *pacer, struct lab *lab, uint64_t drained_ns,
+                         struct snapshot *start, struct snapshot *end)
+{
+    double early_ns = virtual_period_ns(pacer, lab, start, end);
+    double notable_ns = NOTABLE_GAIN * pacer->baseline_period_ns;
+    struct snapshot restart;
+
+    if (start->ns >= drained_ns || early_ns > pacer->baseline_period_ns - notable_ns)
+        return true;
+    if (!measure(pacer, lab, drained_ns, &restart, end))
+        return false;
+    if (virtual_period_ns(pacer, lab, &restart, end) > early_ns + notable_ns)
+        *start = restart;
+    return true;
 }
 
 void pacing_run(struct pacer *pacer, struct lab *lab, const struct choice *choice)
 {
+    uint64_t least_ns = least_length_ns(lab), settling_ns = least_ns / SETTLING_SHARE;
+    uint64_t draining_ns =
+        MIN(DRAINING_VISITS * (uint64_t)pacer->baseline_period_ns, LONG_ENOUGH_NS);
     struct snapshot start, end;
 
+    /* Where visits are quick, waiting for the queues costs less than measuring twice. */
+    if (choice->speedup && draining_ns <= least_ns)
+        settling_ns = MAX(settling_ns, draining_ns);
     lab_select(lab, choice);
     lab_look(lab);
 
-    bool is_whole = measure(pacer, lab, &start, &end);
+    uint64_t selected_ns = lab->now.ns;
+    bool is_whole =
+        measure(pacer, lab, selected_ns + settling_ns, &start, &end) &&
+        (!choice->speedup || confirm_gain(pacer, lab, selected_ns + draining_ns, &start, &end));
     lab_select(lab, NULL);
-    if (is_whole)
-        lab_record_experiment(lab, &start, &end);
-    else
+    if (!is_whole) {
         pacer->since = lab->now; /* the last visits of a point that has stopped must not count */
+        return;
+    }
+    if (!choice->speedup)
+        pacer->baseline_period_ns = virtual_period_ns(pacer, lab, &start, &end);
+    lab_record_experiment(lab, &start, &end);
 }

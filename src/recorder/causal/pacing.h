@@ -9,7 +9,8 @@
 struct pacer {
     bool is_chosen;
     size_t point;
-    uint64_t period_ns; /* as last seen */
+    uint64_t period_ns;        /* as last seen */
+    double baseline_period_ns; /* in the last baseline, if the point has had one */
     struct snapshot since;
 };
 

@@ -69,8 +69,12 @@ void points_read(struct progress_points *points, const struct wire_control *cont
     uint64_t passed_ns = points->last_virtual_ns ? virtual_ns - points->last_virtual_ns : 0;
 
     find_new(points, control);
-    vec_each (point, &points->all)
-        read_point(point, &control->progress.points[point->slot], virtual_ns, passed_ns);
+    vec_each (point, &points->all) {
+        const struct wire_point *shared = &control->progress.points[point->slot];
+
+        read_point(point, shared, virtual_ns, passed_ns);
+        points->needs_watching |= point->is_latency && shared->coz_arrivals.count;
+    }
     points->last_virtual_ns = virtual_ns;
 }
 

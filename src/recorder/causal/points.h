@@ -27,12 +27,10 @@ struct progress_points {
     VEC(struct progress_point) all;
     bool is_known[WIRE_MAX_POINTS];
     uint64_t last_virtual_ns;
+    bool needs_watching; /* coz.h takes no times, so what it has in flight is sampled by reading */
 };
 
-/*
- * Brings every count up to date. `virtual_ns` is CLOCK_MONOTONIC less all the delay so far.
- * Call it during an experiment too: coz.h takes no times, so what it has in flight is sampled here.
- */
+/* Brings every count up to date. `virtual_ns` is CLOCK_MONOTONIC less all the delay so far. */
 void points_read(struct progress_points *points, const struct wire_control *control,
                  uint64_t virtual_ns);
 void points_free(struct progress_points *points);
