@@ -112,7 +112,7 @@ int causal_resolve(struct settings *settings)
         return status;
     /* Experiments are made of samples, whatever else turned them off. */
     settings_derive(settings, SETTING_USE_SAMPLING, "true");
-    /* Delays come a sample at a time. This is as fine as a baseline can have for under 2%. */
+    /* Delays come a sample at a time. Any finer, and the interrupts alone cost over 2%. */
     if (!setting_was_given(settings, SETTING_SAMPLING_FREQ))
         settings_derive(settings, SETTING_SAMPLING_FREQ, "500");
     if (!setting_lists(settings, SETTING_CAUSAL_BACKEND, "auto"))

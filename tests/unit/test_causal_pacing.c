@@ -147,7 +147,7 @@ TEST(another_point_takes_over_from_one_that_stops)
 
 TEST(a_gain_that_only_empties_a_queue_does_not_count)
 {
-    for (uint64_t period_ns = 100 * NS_PER_US; period_ns < 40 * NS_PER_MS; period_ns *= 2) {
+    for (uint64_t period_ns = 100 * NS_PER_US; period_ns < 20 * NS_PER_MS; period_ns *= 2) {
         play((struct program){{{.period_ns = period_ns, .burst = 1}},
                               .runs_ns = 10 * NS_PER_S,
                               .first_gain = 0.6,

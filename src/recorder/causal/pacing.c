@@ -12,6 +12,7 @@
 #define SETTLING_SHARE 5
 /* A queue of five empties in this many visits, if it is filled a fifth slower than it is read. */
 #define DRAINING_VISITS 25
+#define LONGEST_DRAINING_NS (500 * NS_PER_MS)
 /* A smaller gain, or change in one, is within an experiment's noise. */
 #define NOTABLE_GAIN 0.04
 /* A visit's time should be known to this part of the length, or else the next is tried. */
@@ -163,10 +164,10 @@ static double virtual_period_ns(const struct pacer *pacer, const struct lab *lab
 
 /*
  * A stage that is fed by a full queue runs ahead until the queue is empty. So a gain that was seen
- * before then is measured again: if it has lasted, all the time counts, and otherwise only the end.
+ * before then is measured again: only if it has lasted does the first experiment count too.
  */
 static bool confirm_gain(const struct pacer *pacer, struct lab *lab, uint64_t drained_ns,
-                         struct snapshot *start, struct snapshot *end)
+struct snapshot *start, struct snapshot *end)
 {
     double early_ns = virtual_period_ns(pacer, lab, start, end);
     double notable_ns = NOTABLE_GAIN * pacer->baseline_period_ns;
@@ -176,8 +177,9 @@ static bool confirm_gain(const struct pacer *pacer, struct lab *lab, uint64_t dr
         return true;
     if (!measure(pacer, lab, drained_ns, &restart, end))
         return false;
-    if (virtual_period_ns(pacer, lab, &restart, end) > early_ns + notable_ns)
-        *start = restart;
+    if (virtual_period_ns(pacer, lab, &restart, end) <= early_ns + notable_ns)
+        lab_record_experiment(lab, start, &restart);
+    *start = restart;
     return true;
 }
 
@@ -185,7 +187,7 @@ void pacing_run(struct pacer *pacer, struct lab *lab, const struct choice *choic
 {
     uint64_t least_ns = least_length_ns(lab), settling_ns = least_ns / SETTLING_SHARE;
     uint64_t draining_ns =
-        MIN(DRAINING_VISITS * (uint64_t)pacer->baseline_period_ns, LONG_ENOUGH_NS);
+        MIN(DRAINING_VISITS * (uint64_t)pacer->baseline_period_ns, LONGEST_DRAINING_NS);
     struct snapshot start, end;
 
     /* Where visits are quick, waiting for the queues costs less than measuring twice. */
