@@ -5,10 +5,12 @@
 #include "export/experiments.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "analysis/experiments.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/map.h"
 #include "export/json_values.h"
 
 /* An experiment, and the candidates that it is written for. */
@@ -117,22 +119,37 @@ static void put_candidate(FILE *out, const char *key, const struct causal_candid
     free(name);
 }
 
+/*
+ * The viewer reads the number in flight as a whole number, and averages it over experiments that
+ * are alike. So what rounding takes from one is carried to the next, in thousandths plus one.
+ */
+static uint64_t whole_in_flight(struct map *carries, uint64_t alike,
+                                const struct point_progress *progress, uint64_t ns)
+{
+    if (!progress->in_flight_ns)
+        return progress->in_flight;
+
+    uint32_t carry = map_get(carries, alike);
+    double mean = fmin((double)progress->in_flight_ns / (double)ns, UINT32_MAX);
+    uint64_t thousandths = (uint64_t)round(1000 * mean) + (carry ? carry - 1 : 500);
+
+    map_put(carries, alike, (uint32_t)(thousandths % 1000) + 1);
+    return thousandths / 1000;
+}
+
 static void put_point(FILE *out, const struct causal_point *point,
-                      const struct point_progress *progress, uint64_t ns)
+                      const struct point_progress *progress, uint64_t in_flight)
 {
     fputs(point->kind == POINT_LATENCY ? "latency-point" : "throughput-point", out);
     put_field(out, "name", point->name);
-    /* The viewer takes the difference for the mean number in flight, and reads whole numbers. */
     if (point->kind == POINT_LATENCY)
-        fprintf(out, "\tarrivals=%" PRIu64 "\tdepartures=%" PRIu64 "\tdifference=%.0f\n",
-                progress->arrivals, progress->departures,
-                progress->in_flight_ns ? (double)progress->in_flight_ns / (double)ns
-                                       : (double)progress->in_flight);
+        fprintf(out, "\tarrivals=%" PRIu64 "\tdepartures=%" PRIu64 "\tdifference=%" PRIu64 "\n",
+ progress->arrivals, progress->departures, in_flight);
     else
         fprintf(out, "\tdelta=%" PRIu64 "\n", progress->visits);
 }
 
-static void put_entry(FILE *out, const struct experiments *all, const struct entry *entry)
+static void put_entry(FILE *out, const struct experiments *all, const struct entry *entry, struct map *carries)
 {
     const struct experiment *experiment = entry->experiment;
 
@@ -143,9 +160,12 @@ static void put_entry(FILE *out, const struct experiments *all, const struct ent
                 experiment->speedup / 100, experiment->speedup % 100,
                 experiment_virtual_ns(experiment),
                 *candidate == experiment->candidate ? experiment->selected_samples : 0);
-        vec_each (progress, &experiment->progress)
+        vec_each (progress, &experiment->progress) {
+            uint64_t alike = hash_word(map_pair(*candidate, progress->point)) + experiment->speedup;
+
             put_point(out, &all->points.items[progress->point], progress,
-                      experiment_virtual_ns(experiment));
+                      whole_in_flight(carries, alike, progress, experiment_virtual_ns(experiment)));
+        }
     }
 }
 
@@ -153,12 +173,13 @@ void export_experiments_coz(const struct run *run, FILE *out)
 {
     const struct experiments *all = run->experiments;
     entry_vec entries = entries_of(all);
+    struct map carries = {0};
     size_t next = 0;
 
     vec_each (causal, &all->runs) {
         fprintf(out, "startup\ttime=%" PRIu64 "\n", causal->start_realtime_ns);
         for (; next < entries.count && entries.items[next].run == causal; next++)
-            put_entry(out, all, &entries.items[next]);
+            put_entry(out, all, &entries.items[next], &carries);
         fprintf(out, "runtime\ttime=%" PRIu64 "\n", causal->ns);
         for (size_t i = 0; i < causal->sampled.count; i++) {
             if (causal->sampled.items[i].count) {
@@ -168,6 +189,7 @@ void export_experiments_coz(const struct run *run, FILE *out)
             }
         }
     }
+    map_free(&carries);
     entries_free(&entries);
 }
 

@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import statistics
 from pathlib import Path
 
 import pytest
@@ -49,6 +51,15 @@ def test_progress_that_outruns_the_samples_gets_a_warning(sonde):
     assert [point["sample_s"] for point in causal["points"]] == [0.005, 0.005]
     assert "read low" not in step
     assert "Samples are 5.00 ms apart, so gains read low" in request
+
+
+def test_whole_numbers_in_flight_average_to_the_true_share(sonde):
+    succeed([need_file(WRITER), "run.sonde", 200])
+    text = succeed([sonde.path, "export", "run.sonde", "--format", "coz"])
+
+    for speedup, in_flight in [("0.00", 0.4), ("0.50", 0.3), ("1.00", 0.2)]:
+        pattern = rf"selected=pack.*speedup={speedup}.*\n.*difference=(\d+)\n"
+        assert statistics.mean(map(int, re.findall(pattern, text))) == pytest.approx(in_flight)
 
 
 def test_too_few_experiments_say_what_to_do(sonde):
