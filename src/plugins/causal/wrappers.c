@@ -28,6 +28,7 @@ enum waking { IF_ZERO, IF_POSITIVE, IF_NO_ERROR, IF_STREAM, ALWAYS, NEVER };
     X(pthread_cond_signal, CONDITION_VERSION) X(pthread_cond_broadcast, CONDITION_VERSION) \
     X(mtx_unlock, NULL) X(cnd_signal, NULL) X(cnd_broadcast, NULL) X(sem_post, NULL) \
     X(sigqueue, NULL) X(pthread_sigqueue, NULL) X(kill, NULL) X(mq_send, NULL) \
+    X(mq_timedsend, NULL) X(sendmmsg, NULL) \
     X(write, NULL) X(writev, NULL) X(eventfd_write, NULL) \
     X(send, NULL) X(sendto, NULL) X(sendmsg, NULL)
 
@@ -52,15 +53,17 @@ enum waking { IF_ZERO, IF_POSITIVE, IF_NO_ERROR, IF_STREAM, ALWAYS, NEVER };
     X(sigwait, IF_ZERO, NULL) X(sigwaitinfo, IF_POSITIVE, NULL) X(sigtimedwait, IF_POSITIVE, NULL) \
     X(sigsuspend, ALWAYS, NULL) \
     X(wait, IF_POSITIVE, NULL) X(waitpid, IF_POSITIVE, NULL) X(wait4, IF_POSITIVE, NULL) \
-    X(waitid, IF_ZERO, NULL) X(system, ALWAYS, NULL) X(pclose, ALWAYS, NULL) \
+    X(wait3, IF_POSITIVE, NULL) X(waitid, IF_ZERO, NULL) \
+    X(system, ALWAYS, NULL) X(pclose, ALWAYS, NULL) \
     X(poll, IF_POSITIVE, NULL) X(ppoll, IF_POSITIVE, NULL) X(__poll_chk, IF_POSITIVE, NULL) \
-    X(select, IF_POSITIVE, NULL) X(pselect, IF_POSITIVE, NULL) \
+    X(__ppoll_chk, IF_POSITIVE, NULL) X(select, IF_POSITIVE, NULL) X(pselect, IF_POSITIVE, NULL) \
     X(epoll_wait, IF_POSITIVE, NULL) X(epoll_pwait, IF_POSITIVE, NULL) \
     X(read, IF_STREAM, NULL) X(__read_chk, IF_STREAM, NULL) X(readv, IF_STREAM, NULL) \
     X(eventfd_read, IF_ZERO, NULL) X(mq_receive, IF_NO_ERROR, NULL) \
     X(accept, IF_NO_ERROR, NULL) X(accept4, IF_NO_ERROR, NULL) \
     X(recv, IF_NO_ERROR, NULL) X(__recv_chk, IF_NO_ERROR, NULL) X(recvfrom, IF_NO_ERROR, NULL) \
-    X(recvmsg, IF_NO_ERROR, NULL) \
+    X(recvmsg, IF_NO_ERROR, NULL) X(recvmmsg, IF_POSITIVE, NULL) \
+    X(mq_timedreceive, IF_NO_ERROR, NULL) \
     X(sleep, NEVER, NULL) X(usleep, NEVER, NULL) X(nanosleep, NEVER, NULL) \
     X(clock_nanosleep, NEVER, NULL) X(thrd_sleep, NEVER, NULL)
 
