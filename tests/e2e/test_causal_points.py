@@ -61,11 +61,12 @@ def test_too_many_latency_points_leave_room_for_the_others(sonde, program):
 
 
 def test_a_cpp_name_takes_every_overload_instance_and_copy(sonde, build):
-    names = "shop::Till::ring,shop::weigh,restock,ring,close_down"
+    names = "shop::Till::ring,shop::weigh,restock,ring,close_down,sync"
     run = sonde.run(build("progress_names.cpp"), flags=[*CAUSAL, f"--progress={names}"])
 
     assert marks(run) == {"shop::Till::ring": 20, "shop::weigh": 30, "restock": 10}
     assert "the nearest: shop::Till::ring" in why(run, "ring")
+    assert "never patched (the nearest: shop::sync" in why(run, "sync")
     assert why(run, "close_down") == "that function was never called"
 
 

@@ -18,6 +18,11 @@ template <typename A, typename B> __attribute__((noinline)) long weigh(A a, B b)
 {
     return sink = sink + long(a * b);
 }
+
+void sync()
+{
+    sink = sink * 3 + 5;
+}
 } // namespace shop
 
 namespace

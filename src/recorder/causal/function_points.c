@@ -248,8 +248,12 @@ static char *why_not_found(const struct function_point *point)
                 vec_push(&names, point->nearest[i].name);
 
     char *list = text_join(&names, ", ");
-    char *why = must_format("no function in the program or its libraries has that name%s%s%s",
-                            names.count ? " (the nearest: " : "", list, names.count ? ")" : "");
+    char *cause = point->system_library
+                      ? must_format("it is in %s, which is never patched", point->system_library)
+                      : must_strdup("no function in the program or its libraries has that name");
+    char *why = must_format("%s%s%s%s", cause, names.count ? " (the nearest: " : "", list,
+                            names.count ? ")" : "");
+    free(cause);
     free(list);
     vec_free(&names);
     return why;
@@ -270,7 +274,7 @@ static char *find_fault(const struct function_points *points, const struct funct
         return NULL;
     *fix = "name the function of the program that calls it";
     if (point->system_library)
-        return must_format("it is in %s, which is never patched", point->system_library);
+        return why_not_found(point);
     *fix = "run the original file";
     if (points->rewritten_path)
         return must_format(
