@@ -144,12 +144,13 @@ static void put_point(FILE *out, const struct causal_point *point,
     put_field(out, "name", point->name);
     if (point->kind == POINT_LATENCY)
         fprintf(out, "\tarrivals=%" PRIu64 "\tdepartures=%" PRIu64 "\tdifference=%" PRIu64 "\n",
- progress->arrivals, progress->departures, in_flight);
+                progress->arrivals, progress->departures, in_flight);
     else
         fprintf(out, "\tdelta=%" PRIu64 "\n", progress->visits);
 }
 
-static void put_entry(FILE *out, const struct experiments *all, const struct entry *entry, struct map *carries)
+static void put_entry(FILE *out, const struct experiments *all, const struct entry *entry,
+                      struct map *carries)
 {
     const struct experiment *experiment = entry->experiment;
 

@@ -167,7 +167,7 @@ static double virtual_period_ns(const struct pacer *pacer, const struct lab *lab
  * before then is measured again: only if it has lasted does the first experiment count too.
  */
 static bool confirm_gain(const struct pacer *pacer, struct lab *lab, uint64_t drained_ns,
-struct snapshot *start, struct snapshot *end)
+                         struct snapshot *start, struct snapshot *end)
 {
     double early_ns = virtual_period_ns(pacer, lab, start, end);
     double notable_ns = NOTABLE_GAIN * pacer->baseline_period_ns;
