@@ -1,0 +1,9 @@
+/* A profile for pprof: time on and off the CPU by stack, and GPU time by launching stack. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/profile.h"
+
+/* `selection` is the one that the profile was built with. */
+void pprof_write(const struct profile *profile, const struct selection *selection, FILE *out);
