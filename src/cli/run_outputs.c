@@ -35,6 +35,7 @@ struct writing {
     bool wants_files, prints; /* whether any rank does */
     char *folder;             /* of the outputs */
     VEC(struct file) files;
+    char *given_up; /* by the first trace that had too many events */
     int status;
 };
 
@@ -174,23 +175,28 @@ static void finish_file(struct writing *writing, const struct run_process *proce
 
 static struct timeline_style style_of(const struct settings *settings)
 {
-    return (struct timeline_style){settings->is_rocprof,
-                                   !setting_is_on(settings, SETTING_PERFETTO_ANNOTATIONS)};
+    return (struct timeline_style){
+        settings->is_rocprof, !setting_is_on(settings, SETTING_PERFETTO_ANNOTATIONS),
+        .most_events = (uint64_t)setting_number(settings, SETTING_PERFETTO_EVENT_LIMIT)};
 }
 
 static void write_one(struct writing *writing, const struct run_process *process,
                       const char *format, const struct selection *selection, char *path)
 {
     struct timeline_style style = style_of(writing->settings);
+    struct timeline_outcome outcome = {0};
     struct run *run = &writing->run;
     int status;
 
+    style.outcome = &outcome;
     if (!strcmp(format, "perfetto"))
         status = timeline_write_trace(run, selection, style, path);
     else if (!strcmp(format, "rocpd"))
         status = timeline_write_rocpd(run, selection, style, path);
     else
         status = outputs_write(run, &writing->profile, selection, format, path);
+    if (!status && !writing->given_up)
+        writing->given_up = detail_describe(&outcome.detail);
     finish_file(writing, process, format, path, status);
 }
 
@@ -367,8 +373,11 @@ static void write_for_each_rank(struct writing *writing, const char *kind,
 
 static void write_files(struct writing *writing)
 {
-    static const char *const reports[][2] = {
-        {"folded", "stacks.folded"}, {"json", "report.json"}, {"text", "report.txt"}};
+    static const char *const reports[][2] = {{"folded", "stacks.folded"},
+                                             {"pprof", "profile.pb.gz"},
+                                             {"html", "report.html"},
+                                             {"json", "report.json"},
+                                             {"text", "report.txt"}};
     const struct settings *settings = writing->settings;
     bool has_files = setting_is_on(settings, SETTING_FILE_OUTPUT);
 
@@ -392,8 +401,8 @@ static void write_files(struct writing *writing)
         write_experiments(writing, "causal-json", "json");
         write_experiments(writing, "coz", "coz");
     }
-    /* To rocprof-sys, json and text mean only the profiles. */
-    for (size_t i = 0; has_files && i < (settings->is_rocprof ? 1 : ARRAY_SIZE(reports)); i++)
+    /* To rocprof-sys, json and text, the last two, mean only the profiles. */
+    for (size_t i = 0; has_files && i < ARRAY_SIZE(reports) - (settings->is_rocprof ? 2 : 0); i++)
         if (setting_lists(settings, SETTING_OUTPUT_FORMAT, reports[i][0]))
             write_one(writing, NULL, reports[i][0], &SELECT_ALL,
                       path_for(writing, first_process(writing), reports[i][1], false));
@@ -417,6 +426,9 @@ static void print_summary(struct writing *writing)
     }
     export_summary(&writing->profile, writing->folder, &names,
                    setting_number(writing->settings, SETTING_BUDGET) > 0, stderr);
+    if (writing->given_up)
+        fprintf(stderr, "  to fit a browser, in the trace %s\n  for full detail: %s\n",
+                writing->given_up, TIMELINE_FULL_DETAIL);
     vec_free(&names);
 }
 
@@ -502,6 +514,7 @@ int run_outputs_write(const struct settings *settings, const char *folder)
     vec_free(&writing.files);
     vec_free(&writing.ranks);
     free(writing.folder);
+    free(writing.given_up);
     profile_free(&writing.profile);
     run_close(&writing.run);
     return writing.status;

@@ -3,15 +3,20 @@
 #include "export/pftrace.h"
 
 #include "analysis/counter_history.h"
-#include "export/export.h"
 #include "export/pftrace_annotations.h"
 #include "export/pftrace_counters.h"
 #include "export/pftrace_exchanges.h"
 #include "export/pftrace_frames.h"
 #include "export/pftrace_gpu.h"
+#include "export/pftrace_merging.h"
 #include "export/pftrace_metrics.h"
+#include "export/pftrace_thinning.h"
 
 #define WAIT_STACK_FRAMES 32
+
+/* Series of samples. Those of overflows go by their label. */
+#define CPU_SAMPLES UINT32_MAX
+#define WAITS (UINT32_MAX - 1)
 
 static inline struct pftrace_title title_of(const struct pftrace_exporter *exporter, uint32_t label)
 {
@@ -48,33 +53,36 @@ static inline void put_flow(struct pftrace_exporter *exporter, uint64_t flow)
         pftrace_annotate(&exporter->file.packets, "corr_id", ANNOTATION_UINT, flow);
 }
 
-/* Without this the count of its slices would mislead, so it stays even if other annotations go. */
-static inline void annotate_switching_off(struct pftrace_exporter *exporter, uint32_t index)
+void pftrace_put_begin(struct pftrace_exporter *exporter, const struct region *region)
 {
-    const struct label *label = &exporter->run->labels.items[index];
+    if (pftrace_only_counts(exporter, 1))
+        return;
 
-    if (unlikely(label_is_switched_off(label)) &&
-        pftrace_is_news(exporter, SENT_SWITCHED_OFF, 0, index))
-        pftrace_annotate(&exporter->file.packets, "switched_off_ns", ANNOTATION_UINT,
-                         exporter->run->start_monotonic_ns + label->site->switched_off_time);
-}
-
-static void on_begin(void *context, const struct region *region)
-{
-    struct pftrace_exporter *exporter = context;
     struct pftrace_title title = title_of(exporter, region->label);
     struct pftrace_event packet =
         pftrace_open_event(exporter, pftrace_regions(&exporter->tracks, region->track),
                            TYPE_SLICE_BEGIN, region->start, &title);
 
     put_flow(exporter, region->flow);
-    annotate_switching_off(exporter, region->label);
+    if (unlikely(label_is_switched_off(&exporter->run->labels.items[region->label])))
+        pftrace_annotate_switching_off(exporter, region->label);
     annotate_time(exporter, "begin_ns", region->start);
     annotate_extras(exporter, region->extras);
     if (unlikely(region->bytes || region->stack) && !exporter->style.omits_annotations)
         pftrace_annotate_call(exporter, region);
     pftrace_close_event(exporter, packet);
-    if (unlikely(region->bytes) && title.category == CATEGORY_COLLECTIVE)
+}
+
+static void on_begin(void *context, const struct region *region)
+{
+    struct pftrace_exporter *exporter = context;
+
+    if (exporter->detail.grain[DETAIL_SLICES])
+        pftrace_merge_begin(exporter, region);
+    else
+        pftrace_put_begin(exporter, region);
+    if (unlikely(region->bytes) &&
+        exporter->run->labels.items[region->label].category == CATEGORY_COLLECTIVE)
         pftrace_put_traffic(exporter, region);
 }
 
@@ -83,9 +91,17 @@ static void on_end(void *context, const struct region *region)
     struct pftrace_exporter *exporter = context;
     struct exchange_arguments exchanged;
 
+    detail_count_span(&exporter->census.spans[DETAIL_SLICES], region->end - region->start);
+    if (exporter->detail.grain[DETAIL_SLICES] && pftrace_merge_end(exporter, region)) {
+        if (unlikely(exchanges_may_end(&exporter->exchanges, region)))
+            pftrace_put_merged_exchanges(exporter, region);
+        return;
+    }
     exchanged.count = 0;
     if (unlikely(exchanges_may_end(&exporter->exchanges, region)))
         pftrace_put_exchanges(exporter, region, &exchanged);
+    if (pftrace_only_counts(exporter, 1))
+        return;
 
     struct pftrace_event packet =
         pftrace_open_event(exporter, pftrace_regions(&exporter->tracks, region->track),
@@ -107,9 +123,24 @@ static void on_early_exchanges(void *context, const struct region *region)
     exchanges_hold(&((struct pftrace_exporter *)context)->exchanges, region);
 }
 
+/* Gives whether a slice in a lane is to be written as it is. */
+static bool stands_alone(struct pftrace_exporter *exporter, uint32_t track, uint32_t title,
+                         uint64_t start, uint64_t end)
+{
+    detail_count_span(&exporter->census.spans[DETAIL_SLICES], end - start);
+    if (exporter->detail.grain[DETAIL_SLICES] &&
+        pftrace_merge_slice(exporter, track, title, start, end))
+        return false;
+    return !pftrace_only_counts(exporter, 2);
+}
+
 static void on_slice(void *context, const struct slice *slice)
 {
     struct pftrace_exporter *exporter = context;
+
+    if (!stands_alone(exporter, slice->track, slice->label, slice->start, slice->end))
+        return;
+
     struct pftrace_row *lane = pftrace_lane(&exporter->tracks, slice->track, slice->start);
     struct pftrace_title title = title_of(exporter, slice->label);
     struct pftrace_event packet =
@@ -129,10 +160,14 @@ static void on_slice(void *context, const struct slice *slice)
 static void on_mark(void *context, const struct instant *mark)
 {
     struct pftrace_exporter *exporter = context;
+
+    if (pftrace_merge_mark(exporter, mark))
+        return;
+    exporter->census.events[DETAIL_MARKS]++;
+
     struct pftrace_title title = title_of(exporter, mark->label);
-    struct pftrace_event packet =
-        pftrace_open_event(exporter, pftrace_regions(&exporter->tracks, mark->track), TYPE_INSTANT,
-                           mark->time, &title);
+    struct pftrace_event packet = pftrace_open_mark(
+        exporter, pftrace_regions(&exporter->tracks, mark->track), mark->time, &title);
 
     annotate_extras(exporter, mark->extras);
     pftrace_close_event(exporter, packet);
@@ -145,7 +180,13 @@ static void on_value(void *context, const struct instant *value)
 
 static void on_overflow(void *context, const struct overflow *overflow)
 {
-    pftrace_draw_overflow(context, overflow);
+    struct pftrace_exporter *exporter = context;
+    struct overflow kept = *overflow;
+    uint64_t before = exporter->file.events;
+
+    if (pftrace_keeps_sample(exporter, kept.track, kept.label, &kept.count))
+        pftrace_draw_overflow(exporter, &kept);
+    exporter->census.events[DETAIL_SAMPLES] += exporter->file.events - before;
 }
 
 static uint32_t intern_module(struct pftrace_exporter *exporter, const char *module)
@@ -211,11 +252,15 @@ static void put_wait(struct pftrace_exporter *exporter, const struct sample *sam
     uint32_t leaf = run->paths.items[path].function;
     struct pftrace_title title = {(uint32_t)run->labels.count + leaf, PFTRACE_WAIT,
                                   run->functions.items[leaf].name};
+    uint64_t start = sample->time - MIN(sample->weight_ns, sample->time);
+
+    if (!stands_alone(exporter, sample->track, title.id, start, sample->time))
+        return;
+
     /* Waits of one thread never overlap but by rounding, so they keep to one lane. */
     struct pftrace_row *lane = pftrace_lane(&exporter->tracks, sample->track, UINT64_MAX);
     struct pftrace_event packet =
-        pftrace_open_event(exporter, lane, TYPE_SLICE_BEGIN,
-                           sample->time - MIN(sample->weight_ns, sample->time), &title);
+        pftrace_open_event(exporter, lane, TYPE_SLICE_BEGIN, start, &title);
     char *callers = run_path_text(run, run->paths.items[path].caller, WAIT_STACK_FRAMES);
 
     if (*callers && !exporter->style.omits_annotations)
@@ -225,22 +270,11 @@ static void put_wait(struct pftrace_exporter *exporter, const struct sample *sam
     pftrace_end_slice(exporter, lane, sample->time);
 }
 
-static void on_sample(void *context, const struct sample *sample)
+/* Perfetto makes its flame graphs from these. */
+static void put_sample(struct pftrace_exporter *exporter, const struct sample *sample)
 {
-    struct pftrace_exporter *exporter = context;
     byte_vec *out = &exporter->file.packets;
     uint32_t path = exporter->run->stacks.items[sample->stack].path;
-
-    if (sample->extras)
-        pftrace_put_amounts(exporter, sample);
-    if (exporter->style.is_rocprof)
-        pftrace_draw_sample(exporter, sample);
-    else if (sample->flags & SAMPLE_WAITING)
-        put_wait(exporter, sample, path);
-    /* Perfetto makes its flame graphs from what follows. */
-    if (sample->flags & SAMPLE_WAITING)
-        return;
-
     int tid = pftrace_describe_track(&exporter->tracks, sample->track)->tid;
     int pid = pftrace_pid(&exporter->tracks, exporter->run->tracks.items[sample->track].process);
     struct pftrace_event packet = {pftrace_open_shared_packet(exporter, sample->time), 0};
@@ -254,6 +288,40 @@ static void on_sample(void *context, const struct sample *sample)
     pb_number(out, PERF_SAMPLE_MODE, MODE_USER);
     pb_number(out, PERF_SAMPLE_CLOCK, exporter->sampled_ns += sample->weight_ns);
     pftrace_close_event(exporter, packet);
+}
+
+/* A wait that is as long as a kept sample stands for itself. */
+static bool keeps_sample(struct pftrace_exporter *exporter, struct sample *sample)
+{
+    bool waits = sample->flags & SAMPLE_WAITING;
+
+    return (waits && sample->weight_ns / MAX(exporter->run->sample_period_ns, 1) >=
+                         exporter->detail.grain[DETAIL_SAMPLES]) ||
+           pftrace_keeps_sample(exporter, sample->track, waits ? WAITS : CPU_SAMPLES,
+                                &sample->weight_ns);
+}
+
+static void on_sample(void *context, const struct sample *sample)
+{
+    struct pftrace_exporter *exporter = context;
+    bool waits = sample->flags & SAMPLE_WAITING;
+    struct sample kept = *sample;
+
+    if (sample->extras)
+        pftrace_put_amounts(exporter, sample);
+    if (waits && !exporter->style.is_rocprof) {
+        put_wait(exporter, sample, exporter->run->stacks.items[sample->stack].path);
+        return;
+    }
+    if (!keeps_sample(exporter, &kept))
+        return;
+
+    uint64_t before = exporter->file.events;
+    if (exporter->style.is_rocprof)
+        pftrace_draw_sample(exporter, &kept);
+    if (!waits)
+        put_sample(exporter, &kept);
+    exporter->census.events[DETAIL_SAMPLES] += exporter->file.events - before;
 }
 
 const struct visitor pftrace_visitor = {on_begin,
@@ -307,7 +375,7 @@ static void describe_owners(struct pftrace_exporter *exporter)
 
         if (track->kind != TRACK_THREAD)
             continue;
-        if (selection_has_process(exporter->selection, process))
+        if (selection_has_track(exporter->selection, run, track))
             pftrace_describe_track(tracks, (uint32_t)(track - run->tracks.items));
         else if (exporter->style.is_rocprof &&
                  (!track->number || track->number != (uint64_t)process->pid))
@@ -315,15 +383,20 @@ static void describe_owners(struct pftrace_exporter *exporter)
     }
 }
 
-void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
-                  const struct selection *selection, struct timeline_style style, FILE *out)
+void pftrace_open(struct pftrace_exporter *exporter, const struct pftrace_pass *pass)
 {
+    const struct selection *selection = pass->selection;
+    struct timeline_style style = pass->style;
+    struct run *run = pass->run;
+
     *exporter = (struct pftrace_exporter){
-        run, selection, style, .tracks = {style.is_rocprof, run, .file = &exporter->file}};
+        run, selection, style, .tracks = {style.is_rocprof, run, .file = &exporter->file},
+        .detail = pass->detail};
     exporter->exchanges = (struct exchanges){run, selection, .is_rocprof = style.is_rocprof};
     exporter->history = counter_history_of(run);
-    pftrace_file_open(&exporter->file, out);
-    vec_at(&exporter->last_sent_on, pftrace_message_title_id(run, DIRECTION_SENT));
+    pftrace_file_open(&exporter->file, pass->out,
+                      style.most_events ? style.most_events : UINT64_MAX);
+    vec_at(&exporter->last_sent_on, (size_t)2 * pftrace_title_count(run));
     if (style.is_rocprof)
         set_apart(exporter);
 
@@ -332,12 +405,21 @@ void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
     pftrace_packet_close(&exporter->file, packet);
     describe_owners(exporter);
     pftrace_put_clock_error(exporter);
+    pftrace_put_notice(exporter);
 }
 
-uint64_t pftrace_close(struct pftrace_exporter *exporter)
+void pftrace_replay(struct pftrace_exporter *exporter, const struct visitor *visitor)
+{
+    replay(exporter->run, exporter->selection, visitor, exporter,
+           exporter->file.out ? "writing the trace" : "measuring the trace");
+    pftrace_finish_merging(exporter);
+}
+
+void pftrace_close(struct pftrace_exporter *exporter, struct pftrace_pass *pass)
 {
     pftrace_finish_drawing(exporter);
     pftrace_put_streams(exporter);
+    pftrace_finish_thinning(exporter);
     pftrace_file_close(&exporter->file);
     pftrace_tracks_free(&exporter->tracks);
     for (size_t i = 0; i < SENT_KINDS; i++)
@@ -348,21 +430,18 @@ uint64_t pftrace_close(struct pftrace_exporter *exporter)
     vec_free(&exporter->traffic_uuids);
     exchanges_free(&exporter->exchanges);
     map_free(&exporter->counter_links);
-    return exporter->file.size;
+    text_vec_free(&exporter->merged_names);
+    pass->size = exporter->file.size;
+    pass->census = exporter->census;
+    /* Whatever is of no other kind belongs to a slice. */
+    pass->census.events[DETAIL_SLICES] = exporter->file.events - detail_events(&exporter->census);
 }
 
-uint64_t pftrace_write(struct run *run, const struct selection *selection,
-                       struct timeline_style style, FILE *out)
+void pftrace_write(struct pftrace_pass *pass)
 {
     struct pftrace_exporter exporter;
 
-    pftrace_open(&exporter, run, selection, style, out);
-    replay(run, selection, &pftrace_visitor, &exporter,
-           out ? "writing the trace" : "measuring the trace");
-    return pftrace_close(&exporter);
-}
-
-void export_pftrace(struct run *run, const struct selection *selection, FILE *out)
-{
-    pftrace_write(run, selection, (struct timeline_style){0}, out);
+    pftrace_open(&exporter, pass);
+    pftrace_replay(&exporter, &pftrace_visitor);
+    pftrace_close(&exporter, pass);
 }

@@ -4,16 +4,26 @@
 #include "analysis/replay.h"
 #include "export/pftrace_events.h"
 
+/* One pass over a run. Past `style.most_events` it stops writing, and only counts. */
+struct pftrace_pass {
+    struct run *run;
+    const struct selection *selection;
+    struct timeline_style style;
+    struct pftrace_detail detail;
+    FILE *out; /* NULL if the file is only being measured */
+    /* Known after it. */
+    uint64_t size;
+    struct pftrace_census census;
+};
+
 /* Its context is the exporter. */
 extern const struct visitor pftrace_visitor;
 
 /* Also describes the selected processes and their threads. */
-void pftrace_open(struct pftrace_exporter *exporter, struct run *run,
-                  const struct selection *selection, struct timeline_style style, FILE *out);
-uint64_t pftrace_close(struct pftrace_exporter *exporter);
+void pftrace_open(struct pftrace_exporter *exporter, const struct pftrace_pass *pass);
+void pftrace_replay(struct pftrace_exporter *exporter, const struct visitor *visitor);
+void pftrace_put_begin(struct pftrace_exporter *exporter, const struct region *region);
+void pftrace_close(struct pftrace_exporter *exporter, struct pftrace_pass *pass);
 
-/* These, like the last, give the size of the file. With no `out`, they only measure it. */
-uint64_t pftrace_write(struct run *run, const struct selection *selection,
-                       struct timeline_style style, FILE *out);
-uint64_t pftrace_write_rocprof(struct run *run, const struct selection *selection,
-                               struct timeline_style style, FILE *out);
+void pftrace_write(struct pftrace_pass *pass);
+void pftrace_write_rocprof(struct pftrace_pass *pass);

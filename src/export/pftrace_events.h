@@ -11,7 +11,8 @@ enum {
     PFTRACE_HOST,
     PFTRACE_SAMPLED,
     PFTRACE_OVERFLOW,
-    PFTRACE_MESSAGE
+    PFTRACE_MESSAGE,
+    PFTRACE_NOTICE
 };
 
 /* The kinds of thing that are sent once for each sequence, and then named by id. */
@@ -47,6 +48,11 @@ struct pftrace_exporter {
     VEC(uint64_t) traffic_uuids; /* of its totals */
     VEC(struct pftrace_frames *) frames;
     struct map counter_links, frame_links; /* indexes of those two, plus one */
+    struct pftrace_detail detail;
+    struct pftrace_census census;
+    struct pftrace_merger *merger;
+    struct pftrace_thinner *thinner;
+    text_vec merged_names; /* by title */
 };
 
 /* What a slice is called. Ids past the run's labels stand for its functions. */
@@ -70,12 +76,38 @@ static inline uint32_t pftrace_message_title_id(const struct run *run, enum dire
     return pftrace_spare_title_id(run) + 1 + direction;
 }
 
+/* Each title has a twin, with an id this much higher, for its summaries. */
+static inline uint32_t pftrace_title_count(const struct run *run)
+{
+    return pftrace_spare_title_id(run) + 1 + DIRECTION_COUNT;
+}
+
+/* Any id that is neither a label's nor a function's stands for several names. */
+struct pftrace_title pftrace_merged_title(struct pftrace_exporter *exporter, uint32_t id);
+
+/* Once a pass is over the limit, events need only be counted. If so, this counts them. */
+static inline bool pftrace_only_counts(struct pftrace_exporter *exporter, uint64_t events)
+{
+    if (likely(exporter->file.events <= exporter->file.most_events))
+        return false;
+    exporter->file.events += events;
+    return true;
+}
+
 /* True only the first time that it is asked. */
 bool pftrace_is_news(struct pftrace_exporter *exporter, enum pftrace_interned kind,
                      uint32_t sequence, uint32_t id);
 void pftrace_intern_title(struct pftrace_exporter *exporter, uint32_t sequence,
                           const struct pftrace_title *title);
 size_t pftrace_open_shared_packet(struct pftrace_exporter *exporter, uint64_t time);
+/* A mark that may be known only when its row is past its time, or ahead of what is held back. */
+struct pftrace_event pftrace_open_mark(struct pftrace_exporter *exporter, struct pftrace_row *row,
+                                       uint64_t time, const struct pftrace_title *title);
+/* Numbers for the table `metadata`. */
+void pftrace_put_metadata(struct pftrace_exporter *exporter,
+                          const struct exchange_arguments *facts);
+/* Without this the count of a label's slices would mislead, so it stays if other annotations go. */
+void pftrace_annotate_switching_off(struct pftrace_exporter *exporter, uint32_t label);
 
 /* Opens an event in a packet that has its time. */
 static inline __attribute__((always_inline)) struct pftrace_event
@@ -113,6 +145,7 @@ static inline void pftrace_close_event(struct pftrace_exporter *exporter,
                                        struct pftrace_event packet)
 {
     pb_close(&exporter->file.packets, packet.event);
+    exporter->file.events++;
     pftrace_packet_close(&exporter->file, packet.packet);
 }
 

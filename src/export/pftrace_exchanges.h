@@ -6,4 +6,6 @@
 /* Comes before the call's end, which takes the arguments. */
 void pftrace_put_exchanges(struct pftrace_exporter *exporter, const struct region *call,
                            struct exchange_arguments *arguments);
+/* A call that is not drawn has no marks, but adds to the totals. */
+void pftrace_put_merged_exchanges(struct pftrace_exporter *exporter, const struct region *call);
 void pftrace_put_clock_error(struct pftrace_exporter *exporter);

@@ -6,15 +6,21 @@
 
 #define LARGEST_COMPRESSED_SIZE (500 * KIB)
 
-void pftrace_file_open(struct pftrace_file *file, FILE *out)
+void pftrace_file_open(struct pftrace_file *file, FILE *out, uint64_t most_events)
 {
-    *file = (struct pftrace_file){out, .compressor = libdeflate_alloc_compressor(1)};
+    *file = (struct pftrace_file){out, .most_events = most_events,
+                                  .compressor = libdeflate_alloc_compressor(1)};
     if (!file->compressor)
         out_of_memory();
 }
 
 void pftrace_file_flush(struct pftrace_file *file)
 {
+    if (file->events > file->most_events) {
+        file->packets.count = 0;
+        return;
+    }
+
     uint8_t *room = bytes_room(&file->compressed, LARGEST_COMPRESSED_SIZE);
     size_t size = libdeflate_zlib_compress(file->compressor, file->packets.items,
                                            file->packets.count, room, LARGEST_COMPRESSED_SIZE);

@@ -11,13 +11,14 @@
 
 struct pftrace_file {
     FILE *out; /* NULL if the file is only being measured */
-    uint64_t size;
+    uint64_t size, events;
+    uint64_t most_events; /* past this, nothing more is written */
     uint32_t first_sequence;
     byte_vec packets, compressed, framed;
     struct libdeflate_compressor *compressor;
 };
 
-void pftrace_file_open(struct pftrace_file *file, FILE *out);
+void pftrace_file_open(struct pftrace_file *file, FILE *out, uint64_t most_events);
 void pftrace_file_flush(struct pftrace_file *file);
 void pftrace_file_close(struct pftrace_file *file);
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "analysis/gpus.h"
+#include "export/pftrace_thinning.h"
 #include "export/rocprof_names.h"
 
 /* Frees the name. */
@@ -21,15 +22,7 @@ static struct pftrace_counter describe(struct pftrace_exporter *exporter, uint32
 void pftrace_put_point(struct pftrace_exporter *exporter, struct pftrace_counter counter,
                        uint64_t time, double value)
 {
-    byte_vec *out = &exporter->file.packets;
-    struct pftrace_event packet = {pftrace_open_shared_packet(exporter, time), 0};
-
-    value /= counter.divisor;
-    packet.event = pb_open(out, PACKET_TRACK_EVENT);
-    pb_number(out, TRACK_EVENT_TYPE, TYPE_COUNTER);
-    pb_number(out, TRACK_EVENT_TRACK, counter.uuid);
-    pb_fixed(out, TRACK_EVENT_VALUE, &value);
-    pftrace_close_event(exporter, packet);
+    pftrace_thin_point(exporter, counter.uuid, time, value / counter.divisor);
 }
 
 static struct pftrace_counter describe_values(struct pftrace_exporter *exporter,

@@ -99,8 +99,7 @@ static void end_root(struct layout *layout, uint32_t index)
                        NULL);
 }
 
-uint64_t pftrace_write_rocprof(struct run *run, const struct selection *selection,
-                               struct timeline_style style, FILE *out)
+void pftrace_write_rocprof(struct pftrace_pass *pass)
 {
     const struct visitor visitor = {pftrace_visitor.begin,
                                     on_end,
@@ -112,12 +111,12 @@ uint64_t pftrace_write_rocprof(struct run *run, const struct selection *selectio
                                     .early_exchanges = pftrace_visitor.early_exchanges};
     struct layout layout = {0};
 
-    pftrace_open(&layout.exporter, run, selection, style, out);
-    for (uint32_t track = 0; track < run->tracks.count; track++)
+    pftrace_open(&layout.exporter, pass);
+    for (uint32_t track = 0; track < pass->run->tracks.count; track++)
         begin_root(&layout, track);
-    replay(run, selection, &visitor, &layout, out ? "writing the trace" : "measuring the trace");
+    pftrace_replay(&layout.exporter, &visitor);
     for (uint32_t process = 0; process < layout.processes.count; process++)
         end_root(&layout, process);
     vec_free(&layout.processes);
-    return pftrace_close(&layout.exporter);
+    pftrace_close(&layout.exporter, pass);
 }

@@ -381,8 +381,7 @@ static void write_run(struct exporter *exporter, const struct selection *selecti
         if (selection_has_process(selection, &run->processes.items[process]))
             rocpd_owner(ids, process);
     vec_each (track, &run->tracks)
-        if (track->kind == TRACK_THREAD &&
-            selection_has_process(selection, &run->processes.items[track->process]))
+        if (track->kind == TRACK_THREAD && selection_has_track(selection, run, track))
             rocpd_thread(ids, (uint32_t)(track - run->tracks.items));
     replay(run, selection, &visitor, exporter, "writing the database");
 

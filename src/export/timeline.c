@@ -1,25 +1,69 @@
 #include "export/timeline.h"
 
+#include <fcntl.h>
 #include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "analysis/cap.h"
 #include "base/files.h"
 #include "base/hash.h"
+#include "export/export.h"
 #include "export/pftrace.h"
 
 /* Generous sizes, after compression. */
 #define BYTES_FOR_AN_EVENT 24
 #define BYTES_FOR_A_DEFINITION 256
+/* Each at least doubles a grain. Only a run with more threads and names than the limit needs all.
+ */
+#define MOST_PASSES 10
 
 struct trial {
     struct run *run;
     struct timeline_style style;
 };
 
-static uint64_t write_trace(struct run *run, const struct selection *selection,
+static bool can_start_again(FILE *out)
+{
+    struct stat file;
+
+    return !fstat(fileno(out), &file) && S_ISREG(file.st_mode) && !file.st_size && !ftello(out) &&
+           !(fcntl(fileno(out), F_GETFL) & O_APPEND);
+}
+
+/*
+ * How many events a run gives depends on its stacks, messages and counters. So a pass writes until
+ * it is over the limit and then only counts, and the next starts again with less detail.
+ */
+uint64_t timeline_put_trace(struct run *run, const struct selection *selection,
                             struct timeline_style style, FILE *out)
 {
-    return (style.is_rocprof ? pftrace_write_rocprof : pftrace_write)(run, selection, style, out);
+    struct pftrace_pass pass = {run, selection, style, .out = out};
+    uint64_t most = style.most_events;
+
+    if (most && out && !can_start_again(out))
+        pass.out = NULL;
+    for (int passes = 1;; passes++) {
+        (style.is_rocprof ? pftrace_write_rocprof : pftrace_write)(&pass);
+
+        bool fits = !pass.style.most_events || detail_events(&pass.census) <= most;
+        if (fits && pass.out == out)
+            break;
+        if (pass.out && (fflush(out) || ftruncate(fileno(out), 0) || fseeko(out, 0, SEEK_SET)))
+            pass.out = NULL;
+        if (fits || !detail_coarsen(&pass.detail, &pass.census, most) || passes == MOST_PASSES) {
+            pass.style.most_events = 0;
+            pass.out = out;
+        }
+    }
+    if (style.outcome)
+        *style.outcome = (struct timeline_outcome){pass.detail, detail_events(&pass.census)};
+    return pass.size;
+}
+
+void export_pftrace(struct run *run, const struct selection *selection, FILE *out)
+{
+    timeline_put_trace(run, selection, (struct timeline_style){0}, out);
 }
 
 int timeline_write_trace(struct run *run, const struct selection *selection,
@@ -32,7 +76,7 @@ int timeline_write_trace(struct run *run, const struct selection *selection,
         return status;
     /* A limit on file size should give an error, not end us. */
     signal(SIGXFSZ, SIG_IGN);
-    write_trace(run, selection, style, output.stream);
+    timeline_put_trace(run, selection, style, output.stream);
     return output_close(&output, 0);
 }
 
@@ -40,7 +84,7 @@ static uint64_t size_of_trace(void *context, const struct selection *window)
 {
     const struct trial *trial = context;
 
-    return write_trace(trial->run, window, trial->style, NULL);
+    return timeline_put_trace(trial->run, window, trial->style, NULL);
 }
 
 static uint64_t deepest_path(const struct run *run)
@@ -71,7 +115,7 @@ static double counter_values(const struct profile *profile)
 }
 
 /* Each thread repeats the names that it uses, and each sample may replace all its frames. */
-static double generous_size(const struct profile *profile)
+static double generous_size(const struct profile *profile, uint64_t most_events)
 {
     const struct run *run = profile->run;
     double events = 0, text = 0;
@@ -94,7 +138,8 @@ static double generous_size(const struct profile *profile)
         samples -= (double)site->count;
     }
     events += counter_values(profile);
-    return (MAX(events, 0) + MAX(samples, 0) * (double)deepest_path(run)) * BYTES_FOR_AN_EVENT +
+    events = MAX(events, 0) + MAX(samples, 0) * (double)deepest_path(run);
+    return (most_events ? MIN(events, (double)most_events) : events) * BYTES_FOR_AN_EVENT +
            (text + BYTES_FOR_A_DEFINITION) * (double)(run->tracks.count + 1);
 }
 
@@ -103,7 +148,7 @@ uint64_t timeline_fit_trace(const struct profile *profile, struct timeline_style
 {
     struct trial trial = {profile->run, style};
 
-    if (generous_size(profile) <= (double)most_bytes)
+    if (generous_size(profile, style.most_events) <= (double)most_bytes)
         return 0;
     return cap_to_size(
         profile->run, &(struct cap){most_bytes, profile->wall_ns, keeps_end, size_of_trace, &trial},
@@ -114,9 +159,9 @@ uint64_t timeline_identity(const struct run *run, const struct selection *select
 {
     uint64_t facts[] = {run->start_realtime_ns, run->start_monotonic_ns, selection->from,
                         selection->to};
-    uint64_t identity = hash_bytes(facts, sizeof(facts), 0);
+    char *flags = selection_flags(selection);
+    uint64_t identity = hash_bytes(flags, strlen(flags), hash_bytes(facts, sizeof(facts), 0));
 
-    vec_each (range, &selection->ranks)
-        identity = hash_bytes(range, sizeof(*range), identity);
+    free(flags);
     return identity;
 }

@@ -1,13 +1,28 @@
 /* The formats that hold every event: Perfetto's and rocpd. */
 #pragma once
 
+#include <stdio.h>
+
 #include "analysis/profile.h"
+#include "export/pftrace_detail.h"
+
+#define TIMELINE_FULL_DETAIL "sonde export RUN --from SECONDS --to SECONDS -o FILE"
+
+struct timeline_outcome {
+    struct pftrace_detail detail;
+    uint64_t events;
+};
 
 struct timeline_style {
     bool is_rocprof; /* with the categories and track names of rocprof-sys */
     bool omits_annotations;
+    uint64_t most_events;             /* past this a trace gives up detail; 0 is no limit */
+    struct timeline_outcome *outcome; /* of a trace; may be NULL */
 };
 
+/* Gives its size. With no `out`, it is only measured. */
+uint64_t timeline_put_trace(struct run *run, const struct selection *selection,
+                            struct timeline_style style, FILE *out);
 /* The file appears under `path` only once it is whole. */
 int timeline_write_trace(struct run *run, const struct selection *selection,
                          struct timeline_style style, const char *path);

@@ -119,6 +119,7 @@ PROOFS = {
     "rocprof_trace:annotations_can_be_left_out": "PERFETTO_ANNOTATIONS",
     "rocprof_trace:the_file_stays_near_its_cap": "PERFETTO_BUFFER_SIZE_KB PERFETTO_FILL_POLICY",
     "rocprof_trace:a_sleep_is_covered_only_if_waits_are_sampled": "SAMPLING_REALTIME",
+    "trace_limit:a_run_merges_the_shortest_and_says_so": "PERFETTO_EVENT_LIMIT",
     "settings:a_log_file_has_what_was_said_and_none_of_the_programs_own": "LOG_FILE",
     "settings:categories_and_threads_can_be_chosen": "ENABLE_CATEGORIES DISABLE_CATEGORIES",
     "settings:each_path_key_has_its_value": "TIME_FORMAT",

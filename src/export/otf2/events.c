@@ -276,8 +276,7 @@ void otf2_events_collect(struct otf2_events *events)
     events->rank_count = count_ranks(run);
     /* Threads are listed even if they recorded nothing. */
     vec_each (track, &run->tracks)
-        if (track->kind == TRACK_THREAD &&
-            selection_has_process(events->selection, &run->processes.items[track->process]))
+        if (track->kind == TRACK_THREAD && selection_has_track(events->selection, run, track))
             location_of(events, (uint32_t)(track - run->tracks.items));
     replay(run, events->selection, &visitor, events, "reading the events");
     spill_sort(&events->spill, compare_events);
