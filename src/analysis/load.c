@@ -19,6 +19,7 @@ struct module {
 
 struct symbol {
     uint32_t name, file, line, identity;
+    enum code_build build;
 };
 
 struct location {
@@ -374,7 +375,8 @@ static void load_record(struct loader *loader, const struct record *record)
         struct location *location = vec_at(&loader->locations, id);
         struct symbol symbol = {string_of(loader, fields[SYMBOL_NAME]),
                                 string_of(loader, fields[SYMBOL_FILE]),
-                                (uint32_t)fields[SYMBOL_LINE], (uint32_t)fields[SYMBOL_IDENTITY]};
+                                (uint32_t)fields[SYMBOL_LINE], (uint32_t)fields[SYMBOL_IDENTITY],
+fields[SYMBOL_BUILD] < BUILD_COUNT ? fields[SYMBOL_BUILD] : BUILD_UNKNOWN};
 
         if (fields[SYMBOL_DEPTH] == location->symbols.count && symbol.name)
             vec_push(&location->symbols, symbol);
@@ -423,7 +425,7 @@ static void name_late(struct run *run, struct module *module, struct location *l
     vec_each (frame, &frames)
         vec_push(&location->symbols,
                  (struct symbol){add_string(run, frame->name), add_string(run, frame->file),
-                                 frame->line, frame->identity});
+                                 frame->line, frame->identity, frame->build});
     source_frames_free(&frames);
 }
 
@@ -470,6 +472,7 @@ static struct stack resolve_call(struct loader *loader, struct call call)
                                 location->address);
     vec_each (symbol, &location->symbols) {
         stack.path = run_extend_path(run, stack.path, function_of(run, symbol, module));
+        stack.build = location->symbols.items[0].build;
         stack.line = symbol->line;
         stack.file = strset_text(&run->strings, symbol->file);
         if (!is_system_header(stack.file)) {

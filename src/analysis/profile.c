@@ -121,6 +121,21 @@ static void free_builder(struct profile_builder *builder)
     vec_free(&builder->folded_paths);
 }
 
+/* The findings look at single stacks and paths. */
+static void keep_details(struct profile_builder *builder)
+{
+    struct profile *profile = builder->profile;
+
+    profile->stack_times = must_calloc(profile->run->stacks.count, sizeof(struct stack_time));
+    for (size_t i = 0; i < profile->run->stacks.count; i++) {
+        const struct stack_total *total = &builder->stacks[i];
+
+        profile->stack_times[i] = (struct stack_time){total->ns, total->wait_ns, total->samples};
+    }
+    profile->region_paths = builder->paths;
+    builder->paths = (struct region_paths){0};
+}
+
 static struct profile_builder start_builder(struct profile *profile, struct run *run)
 {
     struct profile_builder builder = {profile,
@@ -168,6 +183,7 @@ void profile_build(struct profile *profile, struct run *run, const struct select
     profile_total_functions(profile, builder.stacks);
     python_profile_finish(&profile->python, run, builder.stacks);
     total_cpu_counters(profile, selection);
+    keep_details(&builder);
     free_builder(&builder);
 
     vec_sort(&profile->overflows, compare_overflows);
@@ -216,6 +232,8 @@ void profile_free(struct profile *profile)
     parallel_free(&profile->parallel);
     gpu_gaps_free(&profile->gpu_gaps);
     critical_free(&profile->critical);
+    region_paths_free(&profile->region_paths);
+    free(profile->stack_times);
     free(profile->path_ns);
 }
 

@@ -34,6 +34,10 @@ struct function_total {
     amount_totals amounts;
 };
 
+struct stack_time {
+    uint64_t ns, wait_ns, samples; /* `wait_ns` is part of `ns` */
+};
+
 struct region_total {
     const struct label *label;
     uint64_t calls, total_ns, self_ns, min_ns, max_ns, bytes, cut, left_open;
@@ -61,6 +65,8 @@ struct profile {
     VEC(struct overflow_total) overflows;
     amount_totals cpu_counters; /* over the lives of all threads */
     uint64_t *path_ns;          /* self time of each of the run's paths */
+    struct stack_time *stack_times; /* by stack */
+    struct region_paths region_paths;
     uint64_t sampled_cpu_ns, waited_ns;
     struct joint_tree tree;
     struct gpu_profile gpu;

@@ -88,9 +88,11 @@ static void on_end(void *context, const struct region *region)
 {
     struct profile_builder *builder = context;
     struct region_path *path = &builder->paths.paths.items[region->path];
+    uint64_t ns = region->end - region->start;
 
     path->calls++;
-    path->total_ns += region->end - region->start;
+    path->total_ns += ns;
+    path->squares += (unsigned __int128)ns * ns;
     add_region(builder, region);
     if (region->extras)
         lock_profile_see_region(&builder->profile->locks, region);
@@ -115,6 +117,7 @@ static void on_repeat(void *context, const struct repeat *repeat)
 
     path->calls += calls.calls;
     path->total_ns += calls.self_ns;
+    path->squares += calls.times.squares;
     region_total_add(&builder->profile->regions.items[repeat->label], &calls);
     builder->last_time = MAX(builder->last_time, repeat->end);
     lock_profile_see_repeat(&builder->profile->locks, builder->profile->run, repeat);
@@ -128,6 +131,7 @@ static void add_folded_path(struct profile_builder *builder, const struct folded
     *vec_at(&builder->folded_paths, calls->id) = id;
     builder->paths.paths.items[id].calls += calls->total.count;
     builder->paths.paths.items[id].total_ns += (uint64_t)calls->total.sum;
+    builder->paths.paths.items[id].squares += moments_of_tally(&calls->total).squares;
 }
 
 static void on_folded_calls(void *context, const struct folded_calls *calls)

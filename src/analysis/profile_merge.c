@@ -103,6 +103,7 @@ static void add_path(void *into, const void *from)
 
     total->calls += more->calls;
     total->total_ns += more->total_ns;
+    total->squares += more->squares;
 }
 
 static void add_path_samples(void *into, const void *from)
@@ -135,6 +136,7 @@ static void merge_paths(struct region_paths *paths)
 
         merged.paths.items[id].calls = named->path.calls;
         merged.paths.items[id].total_ns = named->path.total_ns;
+        merged.paths.items[id].squares = named->path.squares;
         map_put(&ids, named->name, id);
     }
     vec_each (samples, &paths->samples)

@@ -9,6 +9,7 @@ struct region_path {
     uint32_t follower;      /* the path that last came after this one, in the same parent */
     uint64_t calls, total_ns;
     bool is_recursive; /* a region with the same label is open around it */
+    unsigned __int128 squares; /* of the calls' durations, as in struct moments */
 };
 
 /* The samples of one stack, taken while one path was open. */

@@ -6,6 +6,7 @@
 
 #include "analysis/clocks.h"
 #include "base/strset.h"
+#include "format/code_build.h"
 #include "format/exchange.h"
 #include "format/gpu_counters.h"
 #include "format/probes.h"
@@ -64,6 +65,7 @@ struct stack {
     /* Of the functions inlined at that address, the innermost that is not a system header's. */
     uint32_t own_path, own_line;
     const char *own_file;
+    enum code_build build; /* of the code at that address */
 };
 
 /* Times are nanoseconds since the run began. */

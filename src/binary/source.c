@@ -310,15 +310,58 @@ static Dwarf_Die *function_at(struct unit *unit, uint64_t address)
     return range ? &unit->functions.items[range->index] : NULL;
 }
 
+/* gcc lists its switches, of which the last -O stands. A link-time unit has only the linker's. */
+static enum code_build build_by_switches(const char *producer)
+{
+    const char *level = NULL;
+
+    for (const char *at = producer; (at = strstr(at, " -O")); at++)
+        level = at + 3;
+    if (level)
+        return *level == '0' ? BUILD_UNOPTIMISED : BUILD_OPTIMISED;
+    return strstr(producer, " -g") && !strstr(producer, "GIMPLE") ? BUILD_UNOPTIMISED
+                                                                  : BUILD_UNKNOWN;
+}
+
+/* clang lists none. In DWARF 5 it describes a function's calls exactly when it optimises. */
+static enum code_build build_by_calls(struct unit *unit, Dwarf_Die *function)
+{
+    Dwarf_Half version = 0;
+
+    if (dwarf_hasattr(function, DW_AT_call_all_calls) ||
+        dwarf_hasattr(function, DW_AT_GNU_all_call_sites))
+        return BUILD_OPTIMISED;
+    dwarf_cu_info(unit->contents.cu, &version, NULL, NULL, NULL, NULL, NULL, NULL);
+    /* With line tables alone, a function has no frame base, and nothing can be told. */
+    return version >= 5 && dwarf_hasattr(function, DW_AT_frame_base) ? BUILD_UNOPTIMISED
+                                                                     : BUILD_UNKNOWN;
+}
+
+static enum code_build build_of(struct unit *unit, Dwarf_Die *function)
+{
+    Dwarf_Attribute attribute;
+    const char *producer =
+        dwarf_formstring(dwarf_attr(&unit->contents, DW_AT_producer, &attribute));
+
+    if (!producer || !function)
+        return BUILD_UNKNOWN;
+    if (!strncmp(producer, "GNU ", 4))
+        return build_by_switches(producer);
+    return strstr(producer, "clang version") && !strstr(producer, "rustc")
+               ? build_by_calls(unit, function)
+               : BUILD_UNKNOWN;
+}
+
 void source_describe(struct source *source, uint64_t address, source_frames *frames)
 {
     struct unit *unit = unit_at(source, address);
 
-    vec_push(frames, (struct source_frame){0});
+    vec_push(frames, (struct source_frame){.build = BUILD_WITHOUT_DEBUG_INFO});
     if (!unit)
         return;
 
     Dwarf_Die *function = function_at(unit, address);
+    vec_last(frames)->build = build_of(unit, function);
     if (function)
         add_inlined(unit, *function, address, frames);
 

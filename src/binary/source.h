@@ -3,6 +3,7 @@
 
 #include "base/vec.h"
 #include "binary/elf_file.h"
+#include "format/code_build.h"
 
 /* The texts are allocated. `file` is NULL, and `line` 0, where they are not known. */
 struct source_frame {
@@ -11,6 +12,7 @@ struct source_frame {
     uint32_t identity; /* tells static functions of one name apart; 0 for all others */
     char *declared_file;
     uint32_t declared_line;
+    enum code_build build; /* only in the first frame */
 };
 
 typedef VEC(struct source_frame) source_frames;

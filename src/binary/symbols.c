@@ -63,6 +63,9 @@ source_frames symbols_describe(struct symbols *symbols, uint64_t address)
         free(*name);
         *name = demangle(symbol);
     } else if (!*name) {
+        /* In a file that has debug info, this is the linker's own code. */
+        if (symbols->source)
+            frames.items[0].build = BUILD_UNKNOWN;
         *name = symbols_name_by_address(symbols->path,
                                         functions_start_of(&symbols->functions, address));
     }

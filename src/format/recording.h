@@ -83,7 +83,15 @@ enum { LABEL_ID, LABEL_NAME, LABEL_CATEGORY, LABEL_UNIT, LABEL_DESCRIPTION };
 enum { MODULE_ID, MODULE_PATH, MODULE_BUILD_ID, MODULE_IS_PYTHON };
 enum { LOCATION_ID, LOCATION_MODULE, LOCATION_ADDRESS };
 /* Depth 0 is the function that holds the code; each further one is inlined in the one before. */
-enum { SYMBOL_LOCATION, SYMBOL_DEPTH, SYMBOL_NAME, SYMBOL_FILE, SYMBOL_LINE, SYMBOL_IDENTITY };
+enum {
+    SYMBOL_LOCATION,
+    SYMBOL_DEPTH,
+    SYMBOL_NAME,
+    SYMBOL_FILE,
+    SYMBOL_LINE,
+    SYMBOL_IDENTITY,
+    SYMBOL_BUILD /* an `enum code_build` */
+};
 enum { STACK_ID, STACK_CALLER, STACK_LOCATION };
 /* The text is the command. The rank is stored plus one. */
 enum { LAUNCH_ID, LAUNCH_TICK, LAUNCH_RANK, LAUNCH_RANK_COUNT };

@@ -370,7 +370,8 @@ void catalog_collect_symbols(struct catalog *catalog)
                           RECORD_SYMBOL, [SYMBOL_LOCATION] = job->location, [SYMBOL_DEPTH] = depth,
                           [SYMBOL_NAME] = catalog_string(catalog, frame->name),
                           [SYMBOL_FILE] = catalog_string(catalog, frame->file),
-                          [SYMBOL_LINE] = frame->line, [SYMBOL_IDENTITY] = frame->identity);
+                          [SYMBOL_LINE] = frame->line, [SYMBOL_IDENTITY] = frame->identity,
+[SYMBOL_BUILD] = frame->build);
         }
         if (job->failure) {
             char *what = must_format("function names in %s", job->path);

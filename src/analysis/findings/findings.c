@@ -7,6 +7,8 @@
 /* Less than either is within the noise of one run. */
 #define LEAST_GAIN_SHARE 0.03
 #define LEAST_GAIN_NS (10 * NS_PER_MS)
+/* The cost of probes is an estimate, which must leave the program some time. */
+#define MOST_PROBE_SHARE 0.95
 
 static void finding_free(struct finding *finding)
 {
@@ -18,10 +20,18 @@ static void finding_free(struct finding *finding)
     vec_free(&finding->evidence);
 }
 
+uint64_t findings_wall_ns(const struct profile *profile)
+{
+    double busy_ns = (double)MAX(MAX(profile_cpu_ns(profile), profile->wall_ns), 1);
+    double probed = MIN((double)profile->probe_ns / busy_ns, MOST_PROBE_SHARE);
+
+    return profile->wall_ns - (uint64_t)((double)profile->wall_ns * probed);
+}
+
 bool finding_is_worth_telling(const struct profile *profile, uint64_t gain_ns)
 {
     return gain_ns >= LEAST_GAIN_NS &&
-           (double)gain_ns >= LEAST_GAIN_SHARE * (double)profile->wall_ns;
+           (double)gain_ns >= LEAST_GAIN_SHARE * (double)findings_wall_ns(profile);
 }
 
 void findings_add(finding_vec *findings, const struct profile *profile, struct finding finding)
@@ -50,15 +60,67 @@ void finding_suggest_run(struct finding *finding, const struct profile *profile,
     if (!launch)
         return;
 
-    char *flags = text_of_command(&(text_vec){(char *[]){(char *)flag}, 1, 0});
+    char *flags = text_of_command(&(text_vec){(char *[]){(char *)flag}, flag != NULL, 0});
     char *command = text_of_command(&launch->command);
     char launcher[32] = "";
     if (launch->rank >= 0)
         snprintf(launcher, sizeof(launcher), "mpirun -n %u ", count_ranks(profile->run));
-    finding->next = must_format("%ssonde run %s -- %s", launcher, flags, command);
+    finding->next = must_format("%ssonde run %s%s-- %s", launcher, flags, flag ? " " : "", command);
     finding->next_gives = must_strdup(gives);
     free(flags);
     free(command);
+}
+
+/* Patterns go by a function's name without its parameters. NULL if that leaves nothing. */
+static char *pattern_of(const char *name)
+{
+    size_t length = *name == '<' ? strlen(name) : strcspn(name, "(<");
+    VEC(char) escaped = {0};
+
+    if (!length)
+        return NULL;
+    for (size_t i = 0; i < length; i++) {
+        if (strchr(".[]{}()*+?|^$\\", name[i]))
+            vec_push(&escaped, '\\');
+        vec_push(&escaped, name[i]);
+    }
+    vec_push(&escaped, '\0');
+
+    char *pattern = must_format("^%s%s", escaped.items, name[length] ? "\\b" : "$");
+    vec_free(&escaped);
+    return pattern;
+}
+
+void finding_suggest_timing(struct finding *finding, const struct profile *profile)
+{
+    char *pattern = pattern_of(finding->subject);
+
+    if (!pattern)
+        return;
+
+    char *flag = must_format("--functions=%s", pattern);
+    finding_suggest_run(finding, profile, flag, "exact call counts");
+    free(flag);
+    free(pattern);
+}
+
+void finding_suggest_view(struct finding *finding, const struct profile *profile, const char *view,
+                          const char *function, const char *gives)
+{
+    char *pattern = function ? pattern_of(function) : NULL;
+    char *words[] = {"sonde",      "report", (char *)profile->run->folder, "--view", (char *)view,
+                     "--function", pattern};
+
+    finding->next = text_of_command(&(text_vec){words, ARRAY_SIZE(words) - (pattern ? 0 : 2), 0});
+    finding->next_gives = must_strdup(gives);
+    free(pattern);
+}
+
+char *finding_subject_text(const struct finding *finding)
+{
+    return finding->line && finding->file
+               ? must_format("%s (%s:%u)", finding->subject, basename(finding->file), finding->line)
+               : must_strdup(finding->subject);
 }
 
 static int compare_findings(const void *left, const void *right)
@@ -80,6 +142,9 @@ finding_vec findings_of(const struct profile *profile)
 #define FINDING_RULE(name) find_##name(&findings, profile);
 #include "analysis/findings/rules.def"
 #undef FINDING_RULE
+    vec_each (finding, &findings)
+        if (!finding->next)
+            finding_suggest_view(finding, profile, "top-down", NULL, "where the time goes");
     vec_sort(&findings, compare_findings);
     return findings;
 }

@@ -38,9 +38,18 @@ void findings_free(finding_vec *findings);
 bool finding_is_worth_telling(const struct profile *profile, uint64_t gain_ns);
 /* Takes over the finding, and drops it if it is not worth telling. */
 void findings_add(finding_vec *findings, const struct profile *profile, struct finding finding);
-/* Sets `next` to the run's command again, under `sonde run` with these flags. */
+/* Sets `next` to the run's command again, under `sonde run` with this flag, or NULL. */
 void finding_suggest_run(struct finding *finding, const struct profile *profile, const char *flag,
                          const char *gives);
+/* The same, with probes on the function that is its subject. */
+void finding_suggest_timing(struct finding *finding, const struct profile *profile);
+/* Sets `next` to a view of this run, with a focus on the function of that name, or NULL. */
+void finding_suggest_view(struct finding *finding, const struct profile *profile, const char *view,
+                          const char *function, const char *gives);
+/* The subject, and its place if that is known: "solve (grid.c:40)". Allocated. */
+char *finding_subject_text(const struct finding *finding);
+/* The run's wall time, less what probes are known to have added. */
+uint64_t findings_wall_ns(const struct profile *profile);
 
 #define FINDING_RULE(name) void find_##name(finding_vec *findings, const struct profile *profile);
 #include "analysis/findings/rules.def"

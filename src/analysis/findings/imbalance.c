@@ -66,27 +66,6 @@ static char *site_text(const struct run *run, struct placed_call site)
                        run->functions.items[run->paths.items[stack->path].function].name);
 }
 
-/* Probes go by a function's name without its parameters. */
-static void suggest_timing(struct finding *finding, const struct profile *profile)
-{
-    const char *name = finding->subject;
-    size_t length = strcspn(name, "(<");
-    VEC(char) pattern = {0};
-
-    for (size_t i = 0; i < length; i++) {
-        if (strchr(".[]{}*+?|^$\\", name[i]))
-            vec_push(&pattern, '\\');
-        vec_push(&pattern, name[i]);
-    }
-    vec_push(&pattern, '\0');
-
-    char *flag = must_format("--functions=^%s%s", pattern.items, name[length] ? "\\b" : "$");
-    if (length)
-        finding_suggest_run(finding, profile, flag, "exact call counts");
-    free(flag);
-    vec_free(&pattern);
-}
-
 static void name_function(struct finding *finding, const struct profile *profile,
                           const struct delay *delay)
 {
@@ -99,8 +78,10 @@ static void name_function(struct finding *finding, const struct profile *profile
             finding->line = total->hottest->line;
         }
     }
-    if (!delay->is_inlined)
-        suggest_timing(finding, profile);
+    if (delay->is_inlined || function->is_python)
+        finding_suggest_view(finding, profile, "lines", function->name, "its lines");
+    else
+        finding_suggest_timing(finding, profile);
 }
 
 static void name_other_code(struct finding *finding, const struct profile *profile,

@@ -192,10 +192,12 @@ static struct finding finding_at(const struct inquiry *inquiry, const struct sha
         finding.gain_ns = MAX(finding.gain_ns, gain_ns);
         of_process = share + 1;
     }
+
+    char *subject = finding_subject_text(&finding);
     finding.text = must_format(
         "%s waited %s in %s for a lock that was held (%s %s on %s %s%s%s); hold it for less time, "
         "or split what it guards",
-        name, text_of_duration(seconds_of_ns(ns)).text,
+        subject, text_of_duration(seconds_of_ns(ns)).text,
         run->labels.items[largest->waits->label].name, text_of_count(count).text,
         plural(count, "wait", "waits"), text_of_count(threads).text,
         plural(threads, "thread", "threads"), largest->caller ? ", most under " : "",
@@ -203,6 +205,7 @@ static struct finding finding_at(const struct inquiry *inquiry, const struct sha
     vec_push(&finding.evidence, (struct evidence){"wait_s", seconds_of_ns(ns)});
     vec_push(&finding.evidence, (struct evidence){"waits", (double)count});
     vec_push(&finding.evidence, (struct evidence){"threads", (double)threads});
+    free(subject);
     return finding;
 }
 

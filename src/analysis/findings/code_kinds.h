@@ -1,0 +1,17 @@
+/* Whose code a function is, by its module and its name. */
+#pragma once
+
+#include "analysis/run.h"
+
+/* The first three are in the order in which they answer for time. */
+enum code_kind {
+    CODE_RUNTIME,   /* libc, an interpreter, the C++ library, and frames that are no code */
+    CODE_INSTALLED, /* other programs and libraries of the system, or of a package manager */
+    CODE_OWN,
+    CODE_SYNCHRONISING, /* locks and OpenMP: waiting, until it calls something that works */
+    CODE_COMMUNICATING, /* MPI and GPU drivers: waiting, whatever library it calls */
+    CODE_SONDE,
+};
+
+/* One for each of the run's functions. Allocated. */
+enum code_kind *code_kinds_of(const struct run *run);

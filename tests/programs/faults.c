@@ -1,0 +1,143 @@
+/* Programs with planted faults, and healthy ones. */
+#include <math.h>
+#include <sonde.h>
+
+#include "harness.h"
+
+#define BURNER(name) \
+    static KEEP void name(double seconds) \
+    { \
+        BURN(seconds); \
+    }
+
+BURNER(read_input)
+BURNER(assemble)
+BURNER(factorise)
+BURNER(substitute)
+BURNER(write_output)
+BURNER(look_up)
+
+static volatile double sink;
+
+static void flat(void)
+{
+    read_input(0.14);
+    assemble(0.14);
+    factorise(0.14);
+    substitute(0.14);
+    write_output(0.14);
+}
+
+static void brief(void)
+{
+    factorise(0.04);
+}
+
+static KEEP void solve(double seconds)
+{
+    BURN(seconds); /* the hot line */
+}
+
+static void hot(void)
+{
+    read_input(0.04);
+    solve(0.4);
+    write_output(0.04);
+}
+
+static KEEP void tabulate(void)
+{
+    for (double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + 0.4;
+         seconds_on(CLOCK_THREAD_CPUTIME_ID) < end;)
+        for (int i = 1; i < 20000; i++)
+            sink = tgamma(1 + i * 1e-3); /* the call */
+}
+
+static void in_library(void)
+{
+    tabulate();
+}
+
+static KEEP unsigned mix(unsigned value)
+{
+    for (int i = 0; i < 24; i++)
+        value = (value ^ value >> 7) * 2654435761U + 1;
+    return value;
+}
+
+static KEEP void mix_for(double seconds)
+{
+    unsigned value = 1;
+
+    for (double end = seconds_on(CLOCK_THREAD_CPUTIME_ID) + seconds;
+         seconds_on(CLOCK_THREAD_CPUTIME_ID) < end;)
+        for (int i = 0; i < 10000; i++)
+            value = mix(value);
+    sink = value;
+}
+
+static void small_calls(void)
+{
+    mix_for(0.3);
+}
+
+static KEEP void from_cache(double seconds)
+{
+    look_up(seconds);
+}
+
+static KEEP void from_disk(double seconds)
+{
+    look_up(seconds);
+}
+
+static void look_ups(int rounds)
+{
+    for (int i = 0; i < rounds; i++) {
+        from_cache(0.001);
+        from_disk(0.021);
+    }
+}
+
+static void by_context(void)
+{
+    look_ups(15);
+}
+
+/* As varied, but each caller has both kinds of call. */
+static void by_chance(void)
+{
+    for (int i = 0; i < 14; i++) {
+        from_cache(i % 2 ? 0.001 : 0.021);
+        from_disk(i % 2 ? 0.021 : 0.001);
+    }
+}
+
+static void query_in(const char *outer, double seconds)
+{
+    sonde_region_begin(outer);
+    sonde_region_begin("fetch");
+    sonde_region_begin("query");
+    work(seconds);
+    sonde_region_end("query");
+    sonde_region_end("fetch");
+    sonde_region_end(outer);
+}
+
+static void by_region(void)
+{
+    for (int i = 0; i < 15; i++) {
+        query_in("login", 0.001);
+        query_in("search", 0.021);
+    }
+}
+
+static void three(void)
+{
+    mix_for(0.12);
+    look_ups(18);
+    solve(0.9);
+}
+
+MAIN(MODE(flat), MODE(brief), MODE(hot), MODE(in_library), MODE(small_calls), MODE(by_context),
+     MODE(by_chance), MODE(by_region), MODE(three))
