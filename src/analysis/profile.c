@@ -6,7 +6,7 @@ static void total_cpu_counters(struct profile *profile, const struct selection *
     const struct run *run = profile->run;
 
     vec_each (track, &run->tracks) {
-        if (!selection_has_process(selection, &run->processes.items[track->process]))
+        if (!selection_has_track(selection, run, track))
             continue;
         vec_each (amount, &track->amounts) {
             const struct label *label = &run->labels.items[amount->label];

@@ -9,7 +9,7 @@ import pytest
 from support import PROGRAMS, succeed
 
 QUIET = ["--output-format", "none"]
-FOLDED = ["--profile", "--trace=off"]
+FOLDED = ["--trace=false"]
 LOOK_UPS = "--functions=^(look_up|from_cache|from_disk)$"
 SCRIPT = """\
 import math, time
@@ -58,7 +58,7 @@ def test_a_flat_or_a_short_run_gets_none(sonde, faults, mode):
 
 
 def test_a_hot_function_is_named_with_its_line_and_a_way_to_count_its_calls(sonde, faults):
-    run = sonde.run(faults, "hot", flags=QUIET)
+    run = sonde.run(faults, "hot")
 
     assert found(run) == [("hot_function", "solve")]
     assert source_of(first(run)).endswith("/* the hot line */")
@@ -148,7 +148,7 @@ def test_an_optimised_build_by_clang_gets_none(sonde, build):
 
 
 def test_missing_debug_info_is_told_last_and_gains_nothing(sonde, build):
-    run = sonde.run(build("faults.c", "-g0", "-lm"), "hot", flags=QUIET)
+    run = sonde.run(build("faults.c", "-g0", "-lm"), "hot")
 
     assert found(run) == [("hot_function", "solve"), ("build_flags", "faults")]
     assert run.report["findings"][1]["gain_s"] == 0

@@ -115,13 +115,13 @@ static void by_chance(void)
 
 static void query_in(const char *outer, double seconds)
 {
-    sonde_region_begin(outer);
-    sonde_region_begin("fetch");
-    sonde_region_begin("query");
+    sonde_push(outer);
+    sonde_push("fetch");
+    sonde_push("query");
     work(seconds);
-    sonde_region_end("query");
-    sonde_region_end("fetch");
-    sonde_region_end(outer);
+    sonde_pop();
+    sonde_pop();
+    sonde_pop();
 }
 
 static void by_region(void)

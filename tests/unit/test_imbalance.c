@@ -50,7 +50,7 @@ struct job {
     uint64_t now[MOST_RANKS], arrived[MOST_RANKS], order;
     struct run run;
     struct profile profile;
-    finding_vec findings;
+    finding_vec all, findings; /* the second borrows all but the hot functions */
 };
 
 static void define_names(struct writer *writer)
@@ -280,7 +280,13 @@ static struct job *analyse(struct job *job)
     write_job(job);
     assert_int_equal(run_open(&job->run, job->path), 0);
     profile_build(&job->profile, &job->run, &SELECT_ALL);
-    job->findings = findings_of(&job->profile);
+    job->all = findings_of(&job->profile);
+    vec_each (finding, &job->all) {
+        if (strcmp(finding->kind, "hot_function") != 0)
+            vec_push(&job->findings, *finding);
+        else /* Neither the late code nor the waiting for it is told again. */
+            assert_string_equal(finding->subject, "common");
+    }
     return job;
 }
 
@@ -288,7 +294,8 @@ static struct job *analyse(struct job *job)
 
 static void finish(struct job *job)
 {
-    findings_free(&job->findings);
+    vec_free(&job->findings);
+    findings_free(&job->all);
     profile_free(&job->profile);
     run_close(&job->run);
     unlink(job->path);

@@ -170,7 +170,7 @@ double blame_critical_part(const struct blame *blame, const struct extent *exten
     vec_each (path, &profile->region_paths.paths)
         outermost_ns += path->parent ? 0 : path->total_ns;
 
-    uint64_t busy_ns = MAX(MAX(outermost_ns, profile_cpu_ns(profile)), profile->wall_ns);
+    uint64_t busy_ns = MAX(outermost_ns, findings_busy_ns(profile));
     return (double)profile->wall_ns / (double)MAX(busy_ns, 1);
 }
 

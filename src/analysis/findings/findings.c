@@ -20,9 +20,14 @@ static void finding_free(struct finding *finding)
     vec_free(&finding->evidence);
 }
 
+uint64_t findings_busy_ns(const struct profile *profile)
+{
+    return MAX(MAX(profile_cpu_ns(profile), profile->sampled_cpu_ns), profile->wall_ns);
+}
+
 uint64_t findings_wall_ns(const struct profile *profile)
 {
-    double busy_ns = (double)MAX(MAX(profile_cpu_ns(profile), profile->wall_ns), 1);
+    double busy_ns = (double)MAX(findings_busy_ns(profile), 1);
     double probed = MIN((double)profile->probe_ns / busy_ns, MOST_PROBE_SHARE);
 
     return profile->wall_ns - (uint64_t)((double)profile->wall_ns * probed);
@@ -138,6 +143,9 @@ finding_vec findings_of(const struct profile *profile)
 
     /* Every rule reads waits, and those of a causal run are partly its own pauses. */
     if (experiments_own_delay_ns(profile->run->experiments))
+        return findings;
+    /* Some of the threads cannot tell what the run would gain. */
+    if (profile->health.filter && !selection_has_all_threads(profile->health.filter))
         return findings;
 #define FINDING_RULE(name) find_##name(&findings, profile);
 #include "analysis/findings/rules.def"

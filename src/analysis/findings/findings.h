@@ -48,6 +48,8 @@ void finding_suggest_view(struct finding *finding, const struct profile *profile
                           const char *function, const char *gives);
 /* The subject, and its place if that is known: "solve (grid.c:40)". Allocated. */
 char *finding_subject_text(const struct finding *finding);
+/* The CPU time of all threads, or the wall time if that is more. */
+uint64_t findings_busy_ns(const struct profile *profile);
 /* The run's wall time, less what probes are known to have added. */
 uint64_t findings_wall_ns(const struct profile *profile);
 

@@ -163,7 +163,7 @@ static void accuse(finding_vec *findings, const struct blame *blame, const struc
 
     struct breakdown parts = break_down(blame, suspect->function);
     /* One call that sets a whole framework going is no hot spot, if nothing in there is. */
-    if ((double)(suspect->own_ns + parts.leaf.ns) < LEAST_SHARE * (double)wall_ns)
+    if ((double)(suspect->own_ns + parts.leaf.ns) < LEAST_SHARE * (double)suspect->gain_ns)
         return;
 
     const struct stack *place = &run->stacks.items[parts.line.stack];
