@@ -8,9 +8,13 @@
 #include <mpi.h>
 #endif
 
+#ifdef __clang__
+#define KEEP __attribute__((noinline, disable_tail_calls))
+#else
 #define KEEP __attribute__((noipa, optimize("no-optimize-sibling-calls")))
+#endif
 #define STEPS 50
-#define UNIT 1000000
+#define UNIT 1000000L
 #define CELLS 4096
 
 /* A chain of dependent steps, which no compiler shortens. */
@@ -175,12 +179,9 @@ int main(int argc, char **argv)
         const char *name;
         void (*run)(void);
     } kinds[] = {
-        {"hot_function", hot_function},
-        {"frequent_small_calls", frequent_small_calls},
-        {"context_variance", context_variance},
-        {"build_flags", build_flags},
-        {"lock_contention", lock_contention},
-        {"thread_imbalance", thread_imbalance},
+        {"hot_function", hot_function},         {"frequent_small_calls", frequent_small_calls},
+        {"context_variance", context_variance}, {"build_flags", build_flags},
+        {"lock_contention", lock_contention},   {"thread_imbalance", thread_imbalance},
         {"oversubscription", oversubscription},
 #ifdef WITH_MPI
         {"rank_imbalance", rank_imbalance},

@@ -373,10 +373,10 @@ static void load_record(struct loader *loader, const struct record *record)
         break;
     case RECORD_SYMBOL: {
         struct location *location = vec_at(&loader->locations, id);
-        struct symbol symbol = {string_of(loader, fields[SYMBOL_NAME]),
-                                string_of(loader, fields[SYMBOL_FILE]),
-                                (uint32_t)fields[SYMBOL_LINE], (uint32_t)fields[SYMBOL_IDENTITY],
-fields[SYMBOL_BUILD] < BUILD_COUNT ? fields[SYMBOL_BUILD] : BUILD_UNKNOWN};
+        struct symbol symbol = {
+            string_of(loader, fields[SYMBOL_NAME]), string_of(loader, fields[SYMBOL_FILE]),
+            (uint32_t)fields[SYMBOL_LINE], (uint32_t)fields[SYMBOL_IDENTITY],
+            fields[SYMBOL_BUILD] < BUILD_COUNT ? fields[SYMBOL_BUILD] : BUILD_UNKNOWN};
 
         if (fields[SYMBOL_DEPTH] == location->symbols.count && symbol.name)
             vec_push(&location->symbols, symbol);

@@ -63,8 +63,8 @@ struct profile {
     VEC(struct region_total) regions;
     VEC(struct instant_total) counters, marks;
     VEC(struct overflow_total) overflows;
-    amount_totals cpu_counters; /* over the lives of all threads */
-    uint64_t *path_ns;          /* self time of each of the run's paths */
+    amount_totals cpu_counters;     /* over the lives of all threads */
+    uint64_t *path_ns;              /* self time of each of the run's paths */
     struct stack_time *stack_times; /* by stack */
     struct region_paths region_paths;
     uint64_t sampled_cpu_ns, waited_ns;

@@ -8,7 +8,7 @@ struct region_path {
     uint32_t last_child;    /* the path that was last entered from this one */
     uint32_t follower;      /* the path that last came after this one, in the same parent */
     uint64_t calls, total_ns;
-    bool is_recursive; /* a region with the same label is open around it */
+    bool is_recursive;         /* a region with the same label is open around it */
     unsigned __int128 squares; /* of the calls' durations, as in struct moments */
 };
 

@@ -366,12 +366,11 @@ void catalog_collect_symbols(struct catalog *catalog)
         for (size_t depth = 0; depth < depths; depth++) {
             const struct source_frame *frame = &job->frames.items[depth];
 
-            WRITER_RECORD(catalog->writer,
-                          RECORD_SYMBOL, [SYMBOL_LOCATION] = job->location, [SYMBOL_DEPTH] = depth,
-                          [SYMBOL_NAME] = catalog_string(catalog, frame->name),
-                          [SYMBOL_FILE] = catalog_string(catalog, frame->file),
-                          [SYMBOL_LINE] = frame->line, [SYMBOL_IDENTITY] = frame->identity,
-[SYMBOL_BUILD] = frame->build);
+            WRITER_RECORD(
+                catalog->writer, RECORD_SYMBOL, [SYMBOL_LOCATION] = job->location,
+                [SYMBOL_DEPTH] = depth, [SYMBOL_NAME] = catalog_string(catalog, frame->name),
+                [SYMBOL_FILE] = catalog_string(catalog, frame->file), [SYMBOL_LINE] = frame->line,
+                [SYMBOL_IDENTITY] = frame->identity, [SYMBOL_BUILD] = frame->build);
         }
         if (job->failure) {
             char *what = must_format("function names in %s", job->path);

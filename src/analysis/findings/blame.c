@@ -116,8 +116,9 @@ static bool *stacks_inside(const struct run *run, const struct finding *finding)
     for (size_t id = 1; id < run->stacks.count; id++) {
         const struct stack *stack = &run->stacks.items[id];
 
-        stacks[id] = paths[stack->path] || stacks[stack->caller] ||
-                     (finding->line && stack->line == finding->line && stack->file == finding->file);
+        stacks[id] =
+            paths[stack->path] || stacks[stack->caller] ||
+            (finding->line && stack->line == finding->line && stack->file == finding->file);
     }
     free(paths);
     return stacks;

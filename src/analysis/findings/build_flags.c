@@ -30,9 +30,9 @@ static void tell(finding_vec *findings, const struct profile *profile,
     struct finding finding = {"build_flags", .subject = must_strdup(basename(portion->module))};
     bool is_unoptimised = portion->build == BUILD_UNOPTIMISED;
     vec_push(&finding.evidence, (struct evidence){"share_of_wall", share});
-    vec_push(&finding.evidence, (struct evidence){is_unoptimised ? "unoptimised_s"
-                                                                 : "without_debug_info_s",
-                                                  seconds_of_ns(ns)});
+    vec_push(&finding.evidence,
+             (struct evidence){is_unoptimised ? "unoptimised_s" : "without_debug_info_s",
+                               seconds_of_ns(ns)});
     finding_suggest_run(&finding, profile, NULL, "a profile of the new build");
     if (!is_unoptimised) {
         finding.text = must_format("%s has no debug info for %.0f%% of the run; build it with -g "
@@ -77,8 +77,9 @@ void find_build_flags(finding_vec *findings, const struct profile *profile)
 
         uint64_t key = (uintptr_t)module * BUILD_COUNT + stack->build;
         if (!map_get(&links, key))
-            map_put(&links, key,
-                    1 + (uint32_t)vec_push(&portions, (struct portion){module, .build = stack->build}));
+            map_put(
+                &links, key,
+                1 + (uint32_t)vec_push(&portions, (struct portion){module, .build = stack->build}));
 
         struct portion *portion = vec_at(&portions, map_get(&links, key) - 1);
         portion->ns += charge->gain_ns;

@@ -22,10 +22,10 @@ static bool has_any(const char *text, const char *const *parts)
 
 static bool is_installed(const char *path)
 {
-    return starts_with_any(path, LIST("/usr/lib", "/usr/bin/", "/usr/sbin/", "/usr/share/", "/lib/",
-                                      "/lib64/", "/bin/", "/sbin/", "/usr/local/cuda", "/opt/rocm",
-                                      "/opt/intel/", "/opt/nvidia/", "/opt/cray/", "/nix/store/",
-                                      "<")) ||
+    return starts_with_any(path,
+                           LIST("/usr/lib", "/usr/bin/", "/usr/sbin/", "/usr/share/", "/lib/",
+                                "/lib64/", "/bin/", "/sbin/", "/usr/local/cuda", "/opt/rocm",
+                                "/opt/intel/", "/opt/nvidia/", "/opt/cray/", "/nix/store/", "<")) ||
            has_any(path, LIST("/site-packages/", "/dist-packages/", "/lib/python3.",
                               "/lib64/python3.", "/torchinductor_", "conda/", "conda3/",
                               "/miniforge3/", "mamba/", "/opt/spack/"));

@@ -146,7 +146,7 @@ static struct finding describe(const struct inquiry *inquiry, const struct label
     double stddev_s = sqrt(spread(&verdict->all) / (double)verdict->all.calls) / 1e9;
 
     finding.text =
-        must_format("%s takes %s a call %s, and %s elsewhere; specialise it for that case", subject,
+        must_format("%s takes %s a call %s, and %s elsewhere; specialise it", subject,
                     text_of_duration(slow_s).text, context, text_of_duration(other_s).text);
     vec_push(&finding.evidence, (struct evidence){"slow_calls", (double)verdict->slow.calls});
     vec_push(&finding.evidence, (struct evidence){"slow_mean_s", slow_s});

@@ -59,11 +59,11 @@ static void describe(struct finding *finding, const struct profile *profile,
     double mean_s = seconds_of_ns(net_ns(region)) / (double)region->calls;
     char *subject = finding_subject_text(finding);
 
-    finding->text = must_format(
-        "%s is %s %s%s times for about %s each; %s", subject, is_region ? "entered" : "called",
-        is_off ? "at least " : "", text_of_count(region->calls).text,
-        text_of_duration(fmax(mean_s, 1e-9)).text,
-        is_region ? "do more in each" : "inline it, or do more in each call");
+    finding->text =
+        must_format("%s is %s %s%s times for about %s each; %s", subject,
+                    is_region ? "entered" : "called", is_off ? "at least " : "",
+                    text_of_count(region->calls).text, text_of_duration(fmax(mean_s, 1e-9)).text,
+                    is_region ? "do more in each" : "inline it, or do more in each call");
     vec_push(&finding->evidence,
              (struct evidence){is_off ? "least_calls" : "calls", (double)region->calls});
     vec_push(&finding->evidence, (struct evidence){"mean_s", mean_s});
@@ -84,7 +84,8 @@ void find_frequent_small_calls(finding_vec *findings, const struct profile *prof
         if (!blame.profile)
             blame = blame_build(profile);
 
-        struct finding finding = finding_about_label(profile, "frequent_small_calls", region->label);
+        struct finding finding =
+            finding_about_label(profile, "frequent_small_calls", region->label);
         struct extent extent = blame_extent(&blame, &finding);
         uint64_t gain_ns = gain_of(&blame, region, &extent, told);
         finding.gain_ns = MIN(gain_ns, findings_wall_ns(profile));

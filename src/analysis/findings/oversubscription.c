@@ -224,6 +224,7 @@ void find_oversubscription(finding_vec *findings, const struct profile *profile)
     sort_without_repeats(&ranks);
     finding.ranks = ranks;
     finding.gain_ns = MIN(finding.gain_ns, profile->wall_ns);
-    finding_suggest_run(&finding, profile, "--sample-realtime", "what each thread runs and waits for");
+    finding_suggest_run(&finding, profile, "--sample-realtime",
+                        "what each thread runs and waits for");
     findings_add(findings, profile, finding);
 }
