@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 
 from causal import causal_accuracy, causal_baseline, causal_ranking
+from diff import diff
 from functions import budget, calls, patched, planning
 from gpu import gpu
 from gpu_counters import gpu_counters
@@ -247,6 +248,7 @@ def main() -> None:
     every += [calls, patched, planning, budget, gpu, gpu_counters, ranks, lammps_ranks]
     every += [mpi, openmp, python_tracing, python_sampling]
     every += [causal_accuracy, causal_baseline, causal_ranking]
+    every += [diff]
     benchmarks = {one.__name__.replace("_", "-"): one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")

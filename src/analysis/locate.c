@@ -6,6 +6,8 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/files.h"
+#include "base/hash.h"
+#include "base/map.h"
 #include "base/text.h"
 #include "format/reader.h"
 
@@ -71,14 +73,69 @@ static void find_newest_run(const char *folder, int depth, char **newest, uint64
     text_vec_free(&runs);
 }
 
-int locate_recordings(const char *place, text_vec *recordings, char **folder)
+static int check_place(const char *place, struct stat *file)
 {
-    struct stat file;
-
-    if (stat(place, &file) || access(place, R_OK))
+    if (stat(place, file) || access(place, R_OK))
         return error_set(errno,
                          "cannot read %s: %s; name a run's folder, or record one with sonde run",
                          place, strerror(errno));
+    return 0;
+}
+
+static int refuse_empty(const char *place)
+{
+    return error_set(ENOENT,
+                     "%s holds no run; name a folder that has a " RECORDING_SUFFIX
+                     " file, or the folder above it",
+                     place);
+}
+
+/* Links are followed, so `seen` keeps a folder from counting twice. */
+static int find_runs(const char *folder, struct map *seen, text_vec *runs)
+{
+    struct stat file;
+
+    if (stat(folder, &file) || !S_ISDIR(file.st_mode))
+        return 0;
+
+    uint64_t key = hash_word(file.st_dev) + file.st_ino;
+    if (map_get(seen, key))
+        return 0;
+    map_put(seen, key, 1);
+
+    int status = check_place(folder, &file);
+    text_vec recordings = locate_recordings_in(folder), entries = folder_list(folder);
+    if (recordings.count)
+        vec_push(runs, must_strdup(folder));
+    vec_each (entry, &entries)
+        status = status ? status : find_runs(*entry, seen, runs);
+    text_vec_free(&recordings);
+    text_vec_free(&entries);
+    return status;
+}
+
+int locate_runs(const char *place, text_vec *runs)
+{
+    struct map seen = {0};
+    struct stat file;
+    int status = check_place(place, &file);
+
+    *runs = (text_vec){0};
+    if (!status && !S_ISDIR(file.st_mode))
+        vec_push(runs, must_strdup(place));
+    else if (!status)
+        status = find_runs(place, &seen, runs);
+    map_free(&seen);
+    return status || runs->count ? status : refuse_empty(place);
+}
+
+int locate_recordings(const char *place, text_vec *recordings, char **folder)
+{
+    struct stat file;
+    int status = check_place(place, &file);
+
+    if (status)
+        return status;
     if (!S_ISDIR(file.st_mode)) {
         *recordings = (text_vec){0};
         vec_push(recordings, must_strdup(place));
@@ -90,10 +147,7 @@ int locate_recordings(const char *place, text_vec *recordings, char **folder)
     if (!*folder)
         find_newest_run(place, 2, folder, &(uint64_t){0});
     if (!*folder)
-        return error_set(ENOENT,
-                         "%s holds no run; name a folder that has a " RECORDING_SUFFIX
-                         " file, or the folder above it",
-                         place);
+        return refuse_empty(place);
     if (!recordings->count)
         *recordings = locate_recordings_in(*folder);
     return 0;

@@ -77,6 +77,16 @@ double student_t(double confidence, double freedom)
     return sqrt(freedom) * tan(high);
 }
 
+double student_tails(double t, double freedom)
+{
+    if (!(freedom > 0) || isnan(t))
+        return NAN;
+    freedom = fmin(freedom, MOST_FREEDOM);
+
+    double x = freedom / (freedom + t * t);
+    return x > 0 && x < 1 ? incomplete_beta(x, freedom / 2, 0.5) : x;
+}
+
 struct variance variance_sum(struct variance a, struct variance b)
 {
     double sum = a.value + b.value;
@@ -88,4 +98,36 @@ struct variance variance_sum(struct variance a, struct variance b)
 double margin_of(struct variance variance, double confidence)
 {
     return student_t(confidence, variance.freedom) * sqrt(variance.value);
+}
+
+double sample_variance(double sum, double squares, size_t count)
+{
+    return count > 1 ? fmax(squares - sum * sum / (double)count, 0) / (double)(count - 1) : NAN;
+}
+
+bool largest_is_outlier(const double numbers[], size_t count, double level)
+{
+    double largest = -INFINITY, sum = 0, squares = 0, others = (double)count - 1;
+
+    if (count < 3)
+        return false;
+    for (size_t i = 0; i < count; i++)
+        largest = fmax(largest, numbers[i]);
+    for (size_t i = 0; i < count; i++) {
+        sum += largest - numbers[i];
+        squares += (largest - numbers[i]) * (largest - numbers[i]);
+    }
+
+    double deviation = sqrt(sample_variance(sum, squares, count - 1) * (1 + 1 / others));
+    return student_tails(sum / others / deviation, others - 1) / 2 < level / (double)count;
+}
+
+double discovery_threshold(double p_values[], size_t count, double rate)
+{
+    if (count)
+        qsort(p_values, count, sizeof(p_values[0]), compare_numbers);
+    for (size_t rank = count; rank > 0; rank--)
+        if (p_values[rank - 1] <= rate * (double)rank / (double)count)
+            return p_values[rank - 1];
+    return -1;
 }

@@ -21,6 +21,7 @@ int command_stat(char **words);
 int command_avail(char **words);
 int command_report(char **words);
 int command_export(char **words);
+int command_diff(char **words);
 int command_doctor(char **words);
 int command_watch(char **words);
 

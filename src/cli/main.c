@@ -25,6 +25,7 @@ static const struct {
     {"avail", command_avail, "list the settings, or write a config file"},
     {"report", command_report, "show a run's functions, regions and health"},
     {"export", command_export, "write a run for another tool"},
+    {"diff", command_diff, "compare two sets of runs, and fail on a real slowdown"},
     {"doctor", command_doctor, "check what works on this machine"},
     {"watch", command_watch, NULL},
 };

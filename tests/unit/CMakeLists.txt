@@ -30,6 +30,7 @@ sonde_unit_test(plan patching.c)
 sonde_unit_test(points)
 sonde_unit_test(settings)
 sonde_unit_test(spill)
+sonde_unit_test(statistics)
 sonde_unit_test(timemory)
 
 target_compile_definitions(test_groups PRIVATE GROUPS="${PROJECT_SOURCE_DIR}/share/groups")
@@ -42,6 +43,9 @@ target_link_libraries(write_causal_run PRIVATE sonde_core)
 
 add_executable(write_counted_run write_counted_run.c)
 target_link_libraries(write_counted_run PRIVATE sonde_core)
+
+add_executable(write_timed_run write_timed_run.c)
+target_link_libraries(write_timed_run PRIVATE sonde_core)
 
 add_executable(write_ranks_run write_ranks_run.c)
 target_link_libraries(write_ranks_run PRIVATE sonde_core)

@@ -1,0 +1,140 @@
+/* Tests each function, region and kernel, and picks those that account for a slowdown. */
+#include <math.h>
+
+#include "analysis/diff/steps.h"
+#include "base/statistics.h"
+
+/* Of a kind's self time on both sides. Testing every crumb would only hide the real changes. */
+#define LEAST_TESTED_SHARE 0.005
+#define FALSE_DISCOVERY_RATE 0.05
+/* Of the largest cause's growth, and of the slowdown. */
+#define LEAST_CAUSE_SHARE 0.2
+#define MOST_CAUSES 3
+#define TIMED_GRAIN 1e-6
+
+static double growth_of(const struct diff *diff, const struct run_sums sums[SIDES])
+{
+    return diff_mean(diff, sums, SIDE_B) - diff_mean(diff, sums, SIDE_A);
+}
+
+static bool is_on_both_sides(const struct diff_item *item)
+{
+    return item->total[SIDE_A].sum > 0 && item->total[SIDE_B].sum > 0;
+}
+
+/*
+ * Without debug information, an inlined function's time shows as its caller's. So where a function
+ * of one side has a caller that changed the opposite way, that much only moved.
+ */
+static void find_moved_time(struct diff *diff)
+{
+    const struct diff_path *paths = diff->paths.items;
+    struct diff_item *items = diff->items.items;
+
+    for (uint32_t id = 1; id < diff->paths.count; id++) {
+        struct diff_item *callee = &items[paths[id].item];
+        uint32_t at = id;
+
+        while (at && !is_on_both_sides(&items[paths[at].item]))
+            at = paths[at].caller;
+        if (!at || at == id)
+            continue;
+
+        struct diff_item *caller = &items[paths[at].item];
+        double change = growth_of(diff, paths[id].self);
+        double opposite = caller->moved - growth_of(diff, caller->self);
+        if (change * opposite > 0 && fabs(opposite) > fabs(change) / 2) {
+            double moved = copysign(fmin(fabs(change), fabs(opposite)), change);
+
+            callee->moved += moved;
+            caller->moved -= moved;
+        }
+    }
+}
+
+static double size_of(const struct diff_item *item)
+{
+    return item->change.mean[SIDE_A] + item->change.mean[SIDE_B];
+}
+
+static void correct_for_many_tests(struct diff *diff, enum diff_kind kind)
+{
+    number_vec p_values = {0};
+    double least = 0;
+
+    vec_each (item, &diff->items)
+        least += item->kind == kind ? LEAST_TESTED_SHARE * size_of(item) : 0;
+    vec_each (item, &diff->items)
+        if (item->kind == kind && size_of(item) > least && diff->knows_noise)
+            vec_push(&p_values, item->change.p_value);
+
+    double threshold = discovery_threshold(p_values.items, p_values.count, FALSE_DISCOVERY_RATE);
+    vec_each (item, &diff->items)
+        if (item->kind == kind)
+            item->change.is_significant =
+                size_of(item) > least && item->change.p_value <= threshold;
+    vec_free(&p_values);
+}
+
+static int compare_changes(const void *left, const void *right, void *items)
+{
+    const struct diff_item *a = (struct diff_item *)items + *(const uint32_t *)left;
+    const struct diff_item *b = (struct diff_item *)items + *(const uint32_t *)right;
+    int order = COMPARE(fabs(b->change.delta), fabs(a->change.delta));
+
+    order = order ? order : COMPARE(size_of(b), size_of(a));
+    return order ? order : strcmp(a->name, b->name);
+}
+
+/* With several threads, time that grew off the critical path, as in waiting, is not the cause. */
+static double blame_of(const struct diff *diff, const struct diff_item *item, bool by_path)
+{
+    return by_path ? fmin(item->change.delta, growth_of(diff, item->critical)) : item->change.delta;
+}
+
+/* Says whether it found any. */
+static bool pick_causes(struct diff *diff, enum diff_kind kind, bool by_path, bool must_be_sure)
+{
+    double least = LEAST_CAUSE_SHARE * (diff->is_judged_by_cpu ? diff->cpu : diff->wall).delta;
+    size_t found = 0;
+
+    vec_each (item, &diff->items)
+        if (item->kind == kind)
+            least = fmax(least, LEAST_CAUSE_SHARE * blame_of(diff, item, by_path));
+    vec_each (index, &diff->ranking) {
+        const struct diff_item *item = &diff->items.items[*index];
+
+        if (item->kind == kind && found < MOST_CAUSES && blame_of(diff, item, by_path) > least &&
+            (item->change.is_significant || !must_be_sure)) {
+            vec_push(&diff->causes, *index);
+            found++;
+        }
+    }
+    return found;
+}
+
+void diff_explain(struct diff *diff)
+{
+    const struct diff_side *b = &diff->sides[SIDE_B];
+    bool is_parallel = b->runs.items[b->slowest].threads > 1;
+
+    find_moved_time(diff);
+    vec_each (item, &diff->items) {
+        double grain = item->kind == DIFF_FUNCTION ? diff->sample_period : 0;
+
+        item->change = diff_test(diff, item->self, fmax(grain, TIMED_GRAIN), item->moved);
+        if (item->total[SIDE_A].sum + item->total[SIDE_B].sum > 0)
+            vec_push(&diff->ranking, (uint32_t)(item - diff->items.items));
+    }
+    if (diff->ranking.count)
+        qsort_r(diff->ranking.items, diff->ranking.count, sizeof(uint32_t), compare_changes,
+                diff->items.items);
+    for (enum diff_kind kind = 0; kind < DIFF_KINDS; kind++) {
+        bool by_path = is_parallel && kind == DIFF_FUNCTION;
+
+        correct_for_many_tests(diff, kind);
+        if (diff->verdict == DIFF_REGRESSION && !pick_causes(diff, kind, by_path, true) &&
+            !(by_path && pick_causes(diff, kind, false, true)))
+            pick_causes(diff, kind, false, false);
+    }
+}
