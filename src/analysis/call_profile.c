@@ -519,7 +519,7 @@ call_profile call_profile_build(struct run *run, const struct selection *selecti
     replay(run, selection, &visitor, &builder, "building the call trees");
     build_sample_trees(&builder);
     /* What a thread counted in part of its life is not known. */
-    if (!selection->from && selection->to == UINT64_MAX)
+    if (!selection_has_window(selection) && !selection_splits_processes(selection))
         add_amounts_of_threads(&builder);
     for (uint32_t index = 0; index < run->processes.count; index++)
         finish_process(&builder, selection, index);

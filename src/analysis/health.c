@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/selection.h"
 #include "analysis/team.h"
 #include "base/clock.h"
 #include "base/text.h"
@@ -9,6 +10,7 @@
 /* Below these, a difference between CPU time and sampled time is only the grain of sampling. */
 #define UNSAMPLED_SHARE 0.15
 #define UNSAMPLED_NS (250 * NS_PER_MS)
+#define UNSAMPLED_FIX "see the limits in docs/sampling.md"
 
 static void note_count(struct run *run, uint64_t count, const char *one, const char *many,
                        const char *why, const char *fix)
@@ -63,7 +65,7 @@ static void note_unsampled(struct run *run, uint64_t cpu_ns, uint64_t sampled_ns
     run_add_note(run, false, what,
                  "it went on starting and ending processes, in pauses and outside chosen windows, "
                  "or where Sonde cannot follow",
-                 "see the limits in docs/sampling.md");
+                 UNSAMPLED_FIX);
     free(what);
 }
 
@@ -137,4 +139,31 @@ void health_assess(struct health *health, struct run *run, uint64_t cpu_ns, uint
         note_unsampled(run, cpu_ns, sampled_ns);
     cpu_ns = MAX(cpu_ns, sampled_ns);
     health->overhead_percent = cpu_ns ? fmin(100 * (double)cost_ns / (double)cpu_ns, 100) : NAN;
+}
+
+void health_narrow(struct health *health, struct run *run, const struct selection *filter)
+{
+    size_t kept = 0;
+
+    health->filter = filter;
+    /* These two compared the part's samples with the CPU time of the whole run. */
+    health->overhead_percent = NAN;
+    vec_each (note, &run->notes)
+        if (!text_starts_with(note->what, "stacks for ") || strcmp(note->fix, UNSAMPLED_FIX) != 0)
+            run->notes.items[kept++] = *note;
+    run->notes.count = kept;
+    if (!selection_has_all_threads(filter))
+        run_add_note(run, false, "findings, efficiency and the critical path",
+                     "they need all that ran at the same time", "filter only with --from and --to");
+    if (selection_splits_processes(filter))
+        run_add_note(run, false, "metrics, peak memory and exact CPU time",
+                     "they are measured for whole processes and GPUs",
+                     "filter only with --pid and --ranks");
+    else if (selection_has_window(filter))
+        run_add_note(run, false, "peak memory and exact CPU time",
+                     "they are measured for the whole life of a process", "drop --from and --to");
+    if (run->is_folded && filter->regions.count)
+        run_add_note(run, false, "marks and counters",
+                     "a run without a timeline does not keep the regions around them",
+                     "record it again with --keep-timeline=true");
 }

@@ -8,17 +8,16 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/commands.h"
+#include "cli/filters.h"
 #include "cli/outputs.h"
+#include "cli/report_views.h"
 #include "settings/resolve.h"
-#include "settings/values.h"
-
-/* About a century: the most that fits the timeline. */
-#define LATEST_SECOND 4e9
 
 struct request {
     const char *place, *path;
     char *format;
     struct selection selection;
+    struct view_request view;
     bool wants_help;
 };
 
@@ -38,43 +37,34 @@ static int parse_format(const struct view *view, const char *text, char **format
                      text_suggest(text, view->formats), view->formats);
 }
 
-static int parse_time(const struct parser *parser, uint64_t *ns)
-{
-    double seconds;
-
-    if (!text_to_number(parser->value, &seconds) || seconds < 0)
-        return error_set(EINVAL, "%s cannot be '%s'; give the seconds since the run began",
-                         parser->flag, parser->value);
-    *ns = (uint64_t)(MIN(seconds, LATEST_SECOND) * 1e9);
-    return 0;
-}
-
-static int parse_ranks(const char *text, struct selection *selection)
-{
-    ranges list = {0};
-    bool is_good = *text && value_parse_ranges(text, &list) && list.count;
-
-    vec_each (range, &list)
-        vec_push(&selection->ranks, (struct rank_range){(int)range->first, (int)range->last});
-    vec_free(&list);
-    return is_good ? 0
-                   : error_set(EINVAL, "--ranks cannot be '%s'; give a list such as 0,2,4-7", text);
-}
-
 static int take_option(const struct view *view, const struct parser *parser,
                        struct request *request)
 {
+    struct selection *selection = &request->selection;
+
     switch (parser->index) {
-    case VIEW_FORMAT:
+    case OPTION_FORMAT:
         return parse_format(view, parser->value, &request->format);
-    case VIEW_OUTPUT:
+    case OPTION_OUTPUT:
         request->path = parser->value;
         return 0;
-    case VIEW_RANKS:
-        return parse_ranks(parser->value, &request->selection);
+    case OPTION_PID:
+        return filters_parse_pids(parser->value, selection);
+    case OPTION_RANKS:
+        return filters_parse_ranks(parser->value, selection);
+    case OPTION_THREAD:
+    case OPTION_REGION:
+        if (!*parser->value)
+            return error_set(EINVAL, "%s cannot be empty; give a name", parser->flag);
+        vec_push(parser->index == OPTION_THREAD ? &selection->threads : &selection->regions,
+                 (char *)parser->value);
+        return 0;
+    case OPTION_FROM:
+        return filters_parse_time(parser->flag, parser->value, &selection->from);
+    case OPTION_TO:
+        return filters_parse_time(parser->flag, parser->value, &selection->to);
     default:
-        return parse_time(parser, parser->index == VIEW_FROM ? &request->selection.from
-                                                             : &request->selection.to);
+        return report_views_take_option(parser, &request->view);
     }
 }
 
@@ -102,27 +92,34 @@ static int parse_request(const struct view *view, char **words, struct request *
     return status;
 }
 
-static int check_selection(const struct run *run, const struct selection *selection)
+/* What can be refused before the run is opened. */
+static int check_request(const struct request *request)
 {
-    bool has_process = !selection->ranks.count;
-    uint64_t end = 0;
+    const struct selection *selection = &request->selection;
+    const char *format = request->format;
 
-    vec_each (process, &run->processes)
-        has_process |= selection_has_process(selection, process);
-    vec_each (launch, &run->launches)
-        end = MAX(end, launch->end);
-    if (!has_process)
-        return error_set(ENOENT, "%s has none of those ranks; sonde report lists its processes",
-                         run->folder);
-    if (run->is_folded && (selection->from || selection->to != UINT64_MAX))
-        return run_need_timeline(run, selection->from ? "--from" : "--to");
-    if (end && selection->from > end)
-        return error_set(ENOENT, "--from is after the end of the run, which took %s",
-                         text_of_duration((double)end / 1e9).text);
+    if (text_has_word("pftrace pprof", format) && isatty(STDOUT_FILENO) &&
+        (!request->path || !strcmp(request->path, "-")))
+        return error_set(EINVAL, "%s is not text; name a file for it with -o",
+                         strcmp(format, "pprof") ? "a trace" : "a pprof profile");
+    if (request->path && text_ends_with(request->path, RECORDING_SUFFIX))
+        return error_set(EINVAL, "%s is named like a recording; choose another name with -o",
+                         request->path);
+    if (request->view.is_wanted && !strcmp(format, "html"))
+        return error_set(EINVAL, "a view has no format 'html'; give text, json or csv, or drop "
+                                 "--view and its flags for the page");
+    if (request->view.choice.most_depth && !view_is_tree(request->view.choice.kind))
+        return error_set(EINVAL, "--depth needs a tree; add --view top-down or --view bottom-up");
+    if (text_has_word("coz causal-json", format) && !selection_is_whole(selection))
+        return error_set(EINVAL, "experiments are exported whole; drop the filters");
+    if (text_starts_with(format, "coverage") &&
+        (selection_has_window(selection) || selection_splits_processes(selection)))
+        return error_set(EINVAL, "coverage is counted by process; filter it only with --pid and "
+                                 "--ranks");
     return 0;
 }
 
-static int write_run(struct run *run, const struct request *request)
+static int write_run(struct run *run, const struct request *request, const struct extent *extent)
 {
     bool needs_profile = outputs_needs_profile(request->format);
     struct profile profile = {0};
@@ -131,6 +128,8 @@ static int write_run(struct run *run, const struct request *request)
     if (needs_profile)
         profile_build(&profile, run, &request->selection);
     team_disband();
+    if (needs_profile)
+        profile_narrow(&profile, &request->selection, extent);
     if (team_why_alone())
         fprintf(stderr, "sonde: one process made this report, because %s\n", team_why_alone());
 
@@ -146,13 +145,9 @@ static int write_run(struct run *run, const struct request *request)
 static int serve(const struct request *request)
 {
     struct settings settings;
+    struct extent extent;
     struct run run;
 
-    if (!strcmp(request->format, "pftrace") && !request->path && isatty(STDOUT_FILENO))
-        return error_set(EINVAL, "a trace is not text; name a file for it with -o");
-    if (request->path && text_ends_with(request->path, RECORDING_SUFFIX))
-        return error_set(EINVAL, "%s is named like a recording; choose another name with -o",
-                         request->path);
     settings_init(&settings, false);
 
     int status = request->place ? 0 : settings_gather(&settings, NULL, &(struct preset){0});
@@ -164,13 +159,12 @@ static int serve(const struct request *request)
         team_share_parts(NULL);
         return status;
     }
-    status = check_selection(&run, &request->selection);
-    if (!status && text_has_word("coz causal-json", request->format) &&
-        (request->selection.from || request->selection.to != UINT64_MAX ||
-         request->selection.ranks.count))
-        status = error_set(EINVAL, "experiments are exported whole; drop --from, --to and --ranks");
-    if (!status)
-        status = write_run(&run, request);
+    status = filters_check(&run, &request->selection, &extent);
+    if (!status && (request->view.is_wanted || !strcmp(request->format, "csv")))
+        status = report_views_write(&run, &request->selection, &extent, &request->view,
+                                    request->format, request->path);
+    else if (!status)
+        status = write_run(&run, request, &extent);
     run_close(&run);
     return status;
 }
@@ -188,11 +182,11 @@ int view_main(const struct view *view, char **words)
                view->command, view->usage);
         for (size_t i = 0; i < view->option_count; i++)
             options_print(&view->options[i], NULL);
-    } else if (!status) {
+    } else if (!status && !(status = check_request(&request))) {
         status = serve(&request);
     }
     team_disband();
     free(request.format);
-    vec_free(&request.selection.ranks);
+    filters_free(&request.selection);
     return status ? complain() : 0;
 }
