@@ -110,10 +110,9 @@ static struct interval life_of(const struct run *run, const struct run_process *
 {
     const struct part *part = &run->parts.items[process->part];
 
-    return (struct interval){process->start,
-                             process->has_end
-                                 ? process->end
-                                 : part_time(part, part->last_anchor.fields[ANCHOR_TICK])};
+    return (struct interval){
+        process->start,
+        process->has_end ? process->end : part_time(part, part->last_anchor.fields[ANCHOR_TICK])};
 }
 
 struct extent extent_of(struct run *run, const struct selection *selection)

@@ -141,6 +141,19 @@ void health_assess(struct health *health, struct run *run, uint64_t cpu_ns, uint
     health->overhead_percent = cpu_ns ? fmin(100 * (double)cost_ns / (double)cpu_ns, 100) : NAN;
 }
 
+/* Work knows the regions around its launch, but not the call that launched it. */
+static bool has_gpu_call(const struct run *run, const struct selection *filter)
+{
+    struct sieve sieve = sieve_of(filter, run);
+    bool has_call = false;
+
+    for (size_t id = 0; sieve.labels && id < run->labels.count; id++)
+        has_call |= sieve.labels[id] && (run->labels.items[id].category == CATEGORY_GPU_API ||
+                                         run->labels.items[id].category == CATEGORY_GPU_DRIVER_API);
+    sieve_free(&sieve);
+    return has_call;
+}
+
 void health_narrow(struct health *health, struct run *run, const struct selection *filter)
 {
     size_t kept = 0;
@@ -162,6 +175,10 @@ void health_narrow(struct health *health, struct run *run, const struct selectio
     else if (selection_has_window(filter))
         run_add_note(run, false, "peak memory and exact CPU time",
                      "they are measured for the whole life of a process", "drop --from and --to");
+    if (has_gpu_call(run, filter))
+        run_add_note(run, false, "the GPU work of an API call",
+                     "work is tied only to regions, markers and timed functions",
+                     "give --region one of those around the call");
     if (run->is_folded && filter->regions.count)
         run_add_note(run, false, "marks and counters",
                      "a run without a timeline does not keep the regions around them",

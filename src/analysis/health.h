@@ -14,9 +14,10 @@ struct health {
 };
 
 /*
- * Call after a replay, with the samples, stacks and regions counted. Adds a note to the run for each kind of
- * loss, and puts losses first. `cpu_ns` is 0 if it is unknown.
+ * Call after a replay, with the samples, stacks and regions counted. Adds a note to the run for
+ * each kind of loss, and puts losses first. `cpu_ns` is 0 if it is unknown.
  */
 void health_assess(struct health *health, struct run *run, uint64_t cpu_ns, uint64_t sampled_ns);
-/* Then, if the profile is only of `filter`: says what that leaves out. Losses are the whole run's. */
+/* Then, if the profile is only of `filter`: says what that leaves out. Losses are the whole run's.
+ */
 void health_narrow(struct health *health, struct run *run, const struct selection *filter);

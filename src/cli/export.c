@@ -6,9 +6,10 @@ int command_export(char **words)
 {
     static const struct option options[] = {
         [OPTION_FORMAT] = {"--format", "NAME",
-                         .help = "pftrace (the default), folded, pprof, rocpd, otf2, otf2-regions, "
-                                 "timemory, coverage, "
-                                 "coverage-json, coz or causal-json"},
+                           .help =
+                               "pftrace (the default), folded, pprof, rocpd, otf2, otf2-regions, "
+                               "timemory, coverage, "
+                               "coverage-json, coz or causal-json"},
         SHARED_OPTIONS,
     };
     static const struct view view = {"sonde export",

@@ -79,10 +79,10 @@ static int refuse(const struct selection *missing, const struct selection *other
     char *list = text_join(&(text_vec){choices->items, MIN(choices->count, LISTED), 0}, ", ");
     char *more = choices->count > LISTED ? must_format(" and %zu more", choices->count - LISTED)
                                          : must_strdup("");
-    int status = error_set(ENOENT, "%s matches nothing; %s%s has %s%s%s%s%s", flag,
-                           *within ? "the part with " : "the run", within,
-                           choices->count ? "the " : "no ", kind, choices->count ? " " : "", list,
-                           more);
+    int status =
+        error_set(ENOENT, "%s matches nothing; %s%s has %s%s%s%s%s", flag,
+                  *within ? "the part with " : "the run", within, choices->count ? "the " : "no ",
+                  kind, choices->count ? " " : "", list, more);
     free(flag);
     free(within);
     free(list);
@@ -153,9 +153,9 @@ static text_vec list_threads(const struct run *run, const struct selection *sele
 
     vec_each (track, &run->tracks)
         if (track->kind == TRACK_THREAD && selection_has_track(selection, run, track))
-            vec_push(&threads, must_format("%" PRIu64 "%s%s%s", track->number,
-                                           *track->name ? " (" : "", track->name,
-                                           *track->name ? ")" : ""));
+            vec_push(&threads,
+                     must_format("%" PRIu64 "%s%s%s", track->number, *track->name ? " (" : "",
+                                 track->name, *track->name ? ")" : ""));
     return threads;
 }
 

@@ -7,7 +7,8 @@ int command_report(char **words)
 {
     static const struct option options[] = {
         [OPTION_FORMAT] = {"--format", "NAME",
-                           .help = "text (the default), json or html; for a view, text, json or csv"},
+                           .help =
+                               "text (the default), json or html; for a view, text, json or csv"},
         SHARED_OPTIONS,
         [OPTION_VIEW] = {"--view", "NAME",
                          .help = "only the samples, as flat, top-down, bottom-up or lines"},

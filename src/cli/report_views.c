@@ -72,8 +72,8 @@ int report_views_take_option(const struct parser *parser, struct view_request *r
         request->has_least = true;
         return parse_percent(parser->value, &choice->least_percent);
     default:
-        return parse_limit(parser, parser->index == OPTION_ROWS ? &choice->most_rows
-                                                                : &choice->most_depth);
+        return parse_limit(parser,
+                           parser->index == OPTION_ROWS ? &choice->most_rows : &choice->most_depth);
     }
 }
 
@@ -82,9 +82,9 @@ static struct view_choice with_defaults(const struct view_request *request, bool
     struct view_choice choice = request->choice;
 
     if (is_text && !choice.most_rows && !request->has_least) {
-        choice.most_rows = choice.kind == VIEW_FLAT || (choice.kind == VIEW_LINES && !choice.function)
-                               ? LIST_ROWS
-                               : TREE_ROWS;
+        choice.most_rows =
+            choice.kind == VIEW_FLAT || (choice.kind == VIEW_LINES && !choice.function) ? LIST_ROWS
+                                                                                        : TREE_ROWS;
         /* A function that was asked for is shown however small it is. */
         if (view_is_tree(choice.kind) && !choice.function)
             choice.least_percent = TREE_LEAST_PERCENT;
@@ -129,8 +129,9 @@ int report_views_write(struct run *run, const struct selection *selection,
     if (!status)
         status = output_open(&output, path);
     if (!status) {
-        (is_text ? view_write_text : strcmp(format, "csv") ? view_write_json : write_csv)(
-            &table, output.stream);
+        (is_text                 ? view_write_text
+         : strcmp(format, "csv") ? view_write_json
+                                 : write_csv)(&table, output.stream);
         status = output_close(&output, 0);
     }
     vec_free(&table.rows);

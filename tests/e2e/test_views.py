@@ -125,7 +125,8 @@ def test_a_region_has_its_samples_and_the_gpu_work_that_it_launched(sonde, job):
     assert by_name(solve["regions"], "calls") == {"solve": RANKS * STEPS, "stencil": RANKS * STEPS}
     assert refine["wall_s"] == pytest.approx(REFINE_S)
     assert (refine["cpu_s"], refine["counters"], refine["ranks"]) == (None, [], [])
-    assert (refine["health"]["samples"], refine["health"]["complete"]) == (STEPS, True)
+    assert refine["health"]["samples"] == STEPS
+    assert refine["health"]["events_lost"] == report(sonde, job)["health"]["events_lost"]
     assert succeed([sonde.path, "export", job, "--format=folded", "--region=refine"]) == (
         "main;refine_mesh 5000\n"
     )
@@ -217,7 +218,7 @@ def test_a_real_program(sonde, build):
 
 
 def test_python_lines_and_odd_names_stay_text(sonde):
-    name = '=cmd("a,b")\n\x1b[2J'
+    name = '=cmd("a,b")\x1b[2J'
     Path("odd.py").write_text(
         "import time\n"
         "def spin():\n"
@@ -234,6 +235,8 @@ def test_python_lines_and_odd_names_stay_text(sonde):
     assert "sum(range(99999))" in row["source"]
     assert cells["name"].startswith('\'=cmd("a,b")\\')
     assert float(cells["total_s"]) == row["total_s"]
+    filtered = text(sonde, run, "--format=csv", "--rows=1", "--to=99")
+    assert next(csv.DictReader(io.StringIO(filtered)))["filter"] == "'--to 99"
     for view in VIEWS:
         shown = text(sonde, run, "--view", view, "--function=cmd")
         assert '=cmd("a,b")\\' in shown

@@ -18,20 +18,20 @@ static long cpu_ns(void)
     return now.tv_sec * 1000000000L + now.tv_nsec;
 }
 
-static __attribute__((noipa)) void burn(long parts)
+static __attribute__((noinline)) void burn(long parts)
 {
     for (long end = cpu_ns() + parts * PART_NS; cpu_ns() < end;)
         for (int i = 0; i < 100000; i++)
             sink += i; /* burns */
 }
 
-static __attribute__((noipa)) void left(void)
+static __attribute__((noinline)) void left(void)
 {
     burn(3); /* from left */
     sink++;
 }
 
-static __attribute__((noipa)) void right(void)
+static __attribute__((noinline)) void right(void)
 {
     sonde_push("late");
     burn(1);

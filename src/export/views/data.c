@@ -10,16 +10,14 @@
 static json_t *row_of(const struct view_table *table, const struct view_row *row,
                       struct sources *sources)
 {
-    json_t *object =
-        OBJECT({"name", string(row->function->name)},
-               {"module", string(basename(row->function->module))},
-               {"file", known_string(row->file)},
-               {"line", row->line ? count(row->line) : json_null()},
-               {"self_s", seconds(row->self.ns)}, {"total_s", seconds(row->total_ns)},
-               {"wait_s", table->profile->run->has_waits ? seconds(row->self.wait_ns) : json_null()},
-               {"samples", count(row->self.samples)},
-               {"share", real(view_percent(table, row->rank_ns) / 100)},
-               {"is_inlined", json_boolean(row->is_inlined)});
+    json_t *object = OBJECT(
+        {"name", string(row->function->name)}, {"module", string(basename(row->function->module))},
+        {"file", known_string(row->file)}, {"line", row->line ? count(row->line) : json_null()},
+        {"self_s", seconds(row->self.ns)}, {"total_s", seconds(row->total_ns)},
+        {"wait_s", table->profile->run->has_waits ? seconds(row->self.wait_ns) : json_null()},
+        {"samples", count(row->self.samples)},
+        {"share", real(view_percent(table, row->rank_ns) / 100)},
+        {"is_inlined", json_boolean(row->is_inlined)});
 
     if (view_is_tree(table->choice.kind))
         json_object_set_new(object, "depth", count(row->depth));
@@ -72,7 +70,8 @@ static size_t add_cells(const struct view_table *table, json_t *object, bool is_
 
     if (table->profile->health.filter)
         json_object_set_new(object, "filter", json_of_filter(table->profile));
-    json_object_foreach (object, key, value) {
+    json_object_foreach(object, key, value)
+    {
         char *cell = is_heading              ? must_strdup(key)
                      : json_is_string(value) ? must_strdup(json_string_value(value))
                      : json_is_null(value)   ? must_strdup("")

@@ -266,9 +266,8 @@ static int charge_stacks(struct view_table *table, const struct stack_weight *we
 
 static int refuse_function(const struct view_table *table, const struct stack_weight *weights)
 {
-    struct view_table flat = {table->profile,
-                              {VIEW_FLAT, .most_rows = SUGGESTED_FUNCTIONS},
-                              .all_ns = table->all_ns};
+    struct view_table flat = {
+        table->profile, {VIEW_FLAT, .most_rows = SUGGESTED_FUNCTIONS}, .all_ns = table->all_ns};
     text_vec names = {0};
 
     charge_stacks(&flat, weights);

@@ -131,7 +131,7 @@ static void put_tree(const struct sheet *sheet)
 
         size_t size = strlen(indent);
         if (size > parent->indent)
-            memcpy(indent + parent->indent, is_last ? "   " : "|  ", 3);
+            snprintf(indent + parent->indent, 4, "%s", is_last ? "   " : "|  ");
         branches[row - rows->items + 1].indent = (uint32_t)MIN(size, MOST_INDENT);
     }
     free(branches);
@@ -179,9 +179,10 @@ static void put_lines(struct sheet *sheet)
         free(figures);
     }
     if (has_callees)
-        fputs("\n  A line's own time includes what it calls that has no lines, or is inlined from a "
-              "system header.\n",
-              sheet->page.out);
+        fputs(
+            "\n  A line's own time includes what it calls that has no lines, or is inlined from a "
+            "system header.\n",
+            sheet->page.out);
     text_vec_free(&labels);
 }
 
@@ -254,7 +255,8 @@ static void put_footer(const struct sheet *sheet)
     size_t missing = 0;
 
     vec_each (file, &sheet->sources.files)
-        if (file->why_not && (*file->path == '/' || view_is_listing(&table->choice)) && missing++ < MISSING_FILES)
+        if (file->why_not && (*file->path == '/' || view_is_listing(&table->choice)) &&
+            missing++ < MISSING_FILES)
             put_line(&sheet->page, false, "  no source: %s %s", file->path, file->why_not);
     if (missing > MISSING_FILES)
         put_line(&sheet->page, false, "  and none for %zu more", missing - MISSING_FILES);
