@@ -69,10 +69,11 @@ static json_t *frame_rows(const struct diff *diff, size_t most)
 
         frame->depth = id ? frames[paths[id].caller].depth + 1 : 0;
         json_array_append_new(
-            rows, OBJECT({"name", html_name(id ? diff->items.items[paths[id].item].name : "all")},
-                         {"depth", count(frame->depth)}, {"a", real(frame->total[SIDE_A])},
-                         {"b", real(frame->total[SIDE_B])},
-                         {"own", real(frame->self[SIDE_B] - frame->self[SIDE_A])}));
+            rows,
+            OBJECT({"name", html_name(id ? diff->items.items[paths[id].item].name : "all")},
+                   {"depth", count(frame->depth)}, {"a", real(frame->total[SIDE_A])},
+                   {"b", real(frame->total[SIDE_B])},
+                   {"own", real(frame->self[SIDE_B] - frame->self[SIDE_A] - paths[id].moved)}));
         if (frame->first_child) {
             id = frame->first_child;
             continue;

@@ -82,6 +82,7 @@ json_t *diff_document(const struct diff *diff, size_t most_rows)
                   {"runs_needed", diff->runs_needed ? count(diff->runs_needed) : json_null()},
                   {"warnings", texts_of(&diff->warnings)}, {"wall", change_of(&diff->wall)},
                   {"cpu", change_of(&diff->cpu)}, {"causes", causes},
+                  {"caller", diff->caller ? item_row(diff, diff->caller) : json_null()},
                   {"a", side_of(&diff->sides[SIDE_A])}, {"b", side_of(&diff->sides[SIDE_B])},
                   {"functions", rows_of(diff, DIFF_FUNCTION, most_rows)},
                   {"regions", rows_of(diff, DIFF_REGION, most_rows)},

@@ -28,7 +28,7 @@ static struct short_text share_text(const struct change *change)
     double percent = 100 * change_share(change, change->delta);
 
     if (!(change->mean[SIDE_A] > 0))
-        return change->mean[SIDE_B] > 0 ? (struct short_text){"new"} : text;
+        return change->delta > change->mean[SIDE_B] / 2 ? (struct short_text){"new"} : text;
     snprintf(text.text, sizeof(text.text), fabs(percent) < 100 ? "%+.1f%%" : "%+.0f%%", percent);
     return text;
 }
@@ -78,6 +78,10 @@ text_vec diff_verdict_lines(const struct diff *diff)
     text_vec lines = {0};
 
     vec_push(&lines, headline(diff));
+    if (diff->caller)
+        vec_push(&lines, must_format("  function %s, with what it calls: %s a run (%s)",
+                                     diff->caller->name, delta_text(diff->caller_change.delta).text,
+                                     share_text(&diff->caller_change).text));
     vec_each (cause, &diff->causes)
         vec_push(&lines, cause_line(diff, &diff->items.items[*cause]));
     if (diff->verdict == DIFF_REGRESSION && !diff->is_judged_by_cpu &&

@@ -163,6 +163,15 @@ def test_a_new_function_is_a_cause(sonde):
     assert causes(diff(sonde)[2]) == [("function", "check")]
 
 
+def test_a_slowdown_spread_thin_is_charged_to_the_caller(sonde):
+    leaves = [f"main;run;index;f{index}" for index in range(10)]
+    record(*(solving([100] * 5, **dict.fromkeys(leaves, ms)) for ms in (10, 30)))
+    _, text, result = diff(sonde)
+
+    assert (result["causes"], result["caller"]["name"]) == ([], "index")
+    assert "function index, with what it calls: +200 ms a run (+200%)" in text
+
+
 def test_a_lucky_function_among_many_is_not_significant(sonde):
     others = {f"f{index}": 100 for index in range(30)}
     record(*([{**others, "lucky": ms + more} for ms in STEADY] for more in (0, 14)))

@@ -3,12 +3,14 @@
 
 #include "analysis/diff/steps.h"
 #include "base/statistics.h"
+#include "base/text.h"
 
 /* Of a kind's self time on both sides. Testing every crumb would only hide the real changes. */
 #define LEAST_TESTED_SHARE 0.005
 #define FALSE_DISCOVERY_RATE 0.05
 /* Of the largest cause's growth, and of the slowdown. */
 #define LEAST_CAUSE_SHARE 0.2
+#define LEAST_CALLER_SHARE 0.75
 #define MOST_CAUSES 3
 #define TIMED_GRAIN 1e-6
 
@@ -28,7 +30,7 @@ static bool is_on_both_sides(const struct diff_item *item)
  */
 static void find_moved_time(struct diff *diff)
 {
-    const struct diff_path *paths = diff->paths.items;
+    struct diff_path *paths = diff->paths.items;
     struct diff_item *items = diff->items.items;
 
     for (uint32_t id = 1; id < diff->paths.count; id++) {
@@ -48,6 +50,8 @@ static void find_moved_time(struct diff *diff)
 
             callee->moved += moved;
             caller->moved -= moved;
+            paths[id].moved += moved;
+            paths[at].moved -= moved;
         }
     }
 }
@@ -92,10 +96,15 @@ static double blame_of(const struct diff *diff, const struct diff_item *item, bo
     return by_path ? fmin(item->change.delta, growth_of(diff, item->critical)) : item->change.delta;
 }
 
+static double slowdown_of(const struct diff *diff)
+{
+    return (diff->is_judged_by_cpu ? diff->cpu : diff->wall).delta;
+}
+
 /* Says whether it found any. */
 static bool pick_causes(struct diff *diff, enum diff_kind kind, bool by_path, bool must_be_sure)
 {
-    double least = LEAST_CAUSE_SHARE * (diff->is_judged_by_cpu ? diff->cpu : diff->wall).delta;
+    double least = LEAST_CAUSE_SHARE * slowdown_of(diff);
     size_t found = 0;
 
     vec_each (item, &diff->items)
@@ -111,6 +120,43 @@ static bool pick_causes(struct diff *diff, enum diff_kind kind, bool by_path, bo
         }
     }
     return found;
+}
+
+static bool is_system_code(const struct diff_item *item)
+{
+    static const char *const modules[] = {"libc.so", "libc-",  "libm.so",    "libstdc++", "libc++",
+                                          "libgomp", "libomp", "libpthread", "ld-",       "["};
+
+    for (size_t i = 0; i < ARRAY_SIZE(modules); i++)
+        if (text_starts_with(item->group, modules[i]))
+            return true;
+    return text_starts_with(item->name, "std::") || strstr(item->name, " std::__") ||
+           text_has_word("_start main", item->name);
+}
+
+/* A slowdown may lie in memcpy, or be spread thin. The code to change is then a caller. */
+static void find_caller(struct diff *diff)
+{
+    const struct diff_item *best = NULL;
+    double growth = 0;
+
+    vec_each (path, &diff->paths)
+        growth += growth_of(diff, path->self);
+    if (growth < LEAST_CAUSE_SHARE * slowdown_of(diff))
+        return;
+    /* Of equals, the callee comes later. */
+    vec_each (path, &diff->paths) {
+        const struct diff_item *item = &diff->items.items[path->item];
+
+        if (path != diff->paths.items && !is_system_code(item) &&
+            growth_of(diff, item->total) - fmax(item->moved, 0) > LEAST_CALLER_SHARE * growth &&
+            (!best || item->total[SIDE_B].sum <= best->total[SIDE_B].sum))
+            best = item;
+    }
+    if (!best || best->change.delta > LEAST_CALLER_SHARE * growth)
+        return;
+    diff->caller_change = diff_test(diff, best->total, diff->sample_period, 0);
+    diff->caller = diff->caller_change.is_significant || !diff->knows_noise ? best : NULL;
 }
 
 void diff_explain(struct diff *diff)
@@ -137,4 +183,6 @@ void diff_explain(struct diff *diff)
             !(by_path && pick_causes(diff, kind, false, true)))
             pick_causes(diff, kind, false, false);
     }
+    if (diff->verdict == DIFF_REGRESSION && diff->paths.count > 1)
+        find_caller(diff);
 }

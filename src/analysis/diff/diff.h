@@ -42,6 +42,7 @@ struct diff_item {
 struct diff_path {
     uint32_t caller, item;
     struct run_sums self[SIDES];
+    double moved; /* as in an item */
 };
 
 /* What must be alike for times to be comparable. */
@@ -79,10 +80,12 @@ struct diff {
     struct change wall, cpu;
     enum diff_verdict verdict;
     bool is_judged_by_cpu;
-    bool blames_machine; /* B was slower only because other jobs had its CPU */
-    size_t runs_needed;  /* on each side, to settle an inconclusive verdict; or else 0 */
-    id_vec ranking;      /* all items, the largest change first */
-    id_vec causes;       /* the items that account for a slowdown */
+    bool blames_machine;            /* B was slower only because other jobs had its CPU */
+    size_t runs_needed;             /* on each side, to settle an inconclusive verdict; or else 0 */
+    id_vec ranking;                 /* all items, the largest change first */
+    id_vec causes;                  /* the items that account for a slowdown */
+    const struct diff_item *caller; /* holds most of it with its callees; may be NULL */
+    struct change caller_change;    /* of its total time */
 };
 
 /* A NAN limit means the default. Call diff_free even after a failure. */
