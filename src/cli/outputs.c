@@ -5,9 +5,11 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/trace_export.h"
 #include "export/experiments.h"
 #include "export/export.h"
 #include "export/otf2.h"
+#include "export/pprof.h"
 #include "export/rocpd.h"
 #include "export/timemory.h"
 
@@ -20,7 +22,6 @@ static profile_writer *writer_of(const char *format)
         const char *format;
         profile_writer *write;
     } writers[] = {{"folded", export_folded},
-                   {"pprof", export_pprof},
                    {"json", export_json},
                    {"text", export_text},
                    {"coverage", export_coverage_text},
@@ -34,7 +35,7 @@ static profile_writer *writer_of(const char *format)
 
 bool outputs_needs_profile(const char *format)
 {
-    return writer_of(format) || !strcmp(format, "html");
+    return writer_of(format) || text_has_word("html pprof", format);
 }
 
 static char *path_in_folder(const void *folder, const struct run_process *process, const char *name,
@@ -95,11 +96,13 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
         write(profile, output.stream);
     else if (!strcmp(format, "html"))
         export_html(profile, selection, output.stream);
+    else if (!strcmp(format, "pprof"))
+        pprof_write(profile, selection, output.stream);
     else if (!strcmp(format, "coz"))
         export_experiments_coz(run, output.stream);
     else if (!strcmp(format, "causal-json"))
         export_experiments_json(run, output.stream);
     else
-        export_pftrace(run, selection, output.stream);
-    return output_close(&output, 0);
+        status = trace_export(run, selection, output.stream);
+    return output_close(&output, status);
 }

@@ -7,7 +7,6 @@
 
 void export_pftrace(struct run *run, const struct selection *selection, FILE *out);
 void export_folded(const struct profile *profile, FILE *out);
-void export_pprof(const struct profile *profile, FILE *out);
 void export_html(const struct profile *profile, const struct selection *selection, FILE *out);
 void export_json(const struct profile *profile, FILE *out);
 void export_text(const struct profile *profile, FILE *out);

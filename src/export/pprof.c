@@ -216,8 +216,3 @@ void pprof_write(const struct profile *profile, const struct selection *selectio
     map_free(&rows.track_links);
     map_free(&rows.place_ids);
 }
-
-void export_pprof(const struct profile *profile, FILE *out)
-{
-    pprof_write(profile, &SELECT_ALL, out);
-}

@@ -98,7 +98,7 @@ def test_a_failed_export_says_why_and_destroys_nothing(sonde):
         (["-o", "/dev/full"], "No space"),
         (["-o", "/nonexistent/x"], "cannot write"),
         (["-o", run.recording], "named like a recording"),
-        (["--ranks", "5"], "none of those"),
+        (["--ranks", "5"], "has no ranks"),
         (["--from", "100"], "after the end"),
     ]:
         assert_one_line(execute([sonde.path, "export", run.output, *options]), 2, word)

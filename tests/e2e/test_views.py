@@ -1,17 +1,19 @@
 """The views of sonde report, and the filters of report and export."""
 
+import contextlib
 import csv
 import io
 import json
 import os
 import pty
 import shutil
+import sqlite3
 import sys
 from pathlib import Path
 
 import pytest
 from mpis import MPICH
-from support import PROGRAMS, execute, succeed
+from support import PROGRAMS, execute, query, succeed
 from test_team_report import generate, same_report
 
 RANKS, STEPS, LATE = 6, 10, 4
@@ -130,6 +132,22 @@ def test_a_region_has_its_samples_and_the_gpu_work_that_it_launched(sonde, job):
     assert succeed([sonde.path, "export", job, "--format=folded", "--region=refine"]) == (
         "main;refine_mesh 5000\n"
     )
+
+
+def test_the_formats_of_events_keep_to_the_filter(sonde):
+    job = generate(RANKS, 3, STEPS, "gpu")
+    export = [sonde.path, "export", job, "--region=solve", "--ranks=1,2"]
+
+    succeed([*export, "-o", "part.pftrace"])
+    succeed([*export, "--format=rocpd", "-o", "part.db"])
+    (slices,) = query("part.pftrace", "select name, count(*) from slice group by 1 order by 1")
+    assert [(name, int(calls)) for name, calls in slices] == [
+        ("solve", 2 * STEPS),
+        ("stencil", 2 * STEPS),
+    ]
+    with contextlib.closing(sqlite3.connect("part.db")) as database:
+        assert database.execute("select count(*) from kernels").fetchall() == [(2 * STEPS,)]
+        assert database.execute("select distinct name from regions").fetchall() == [("solve",)]
 
 
 def test_a_window_is_the_wall_time(sonde):
