@@ -15,25 +15,21 @@ MPIRUN: Command = [
 ]
 
 
+def writer_of(kind: str) -> Path:
+    """Compiles one of the tests' writers of recordings."""
+    writer = Path(f"write_{kind}_run").resolve()
+    if not writer.exists():
+        source = HERE.parent / f"tests/unit/{writer.name}.c"
+        flags = ["-O2", "-D_GNU_SOURCE", f"-I{HERE.parent}/src"]
+        libraries: Command = [BUILD / "libsonde_core.a", "-lzstd", "-ldeflate", "-lm"]
+        run(["gcc", *flags, source, *libraries, "-o", writer])
+    return writer
+
+
 def generate(count: int, steps: int) -> Command:
     """Gives the command that reports on it."""
-    writer, folder = Path("write_ranks_run").resolve(), f"ranks-{count}-{steps}"
-    if not writer.exists():
-        source = HERE.parent / "tests/unit/write_ranks_run.c"
-        libraries: Command = [BUILD / "libsonde_core.a", "-lzstd", "-ldeflate", "-lm"]
-        run(
-            [
-                "gcc",
-                "-O2",
-                "-D_GNU_SOURCE",
-                f"-I{HERE.parent}/src",
-                source,
-                *libraries,
-                "-o",
-                writer,
-            ]
-        )
-    run([writer, folder, count, RANKS_ON_A_NODE, steps])
+    folder = f"ranks-{count}-{steps}"
+    run([writer_of("ranks"), folder, count, RANKS_ON_A_NODE, steps])
     return [SONDE, "report", folder]
 
 

@@ -29,6 +29,7 @@ from harness import (
     run,
     show,
 )
+from html_report import html_report
 from lammps_ranks import lammps_ranks
 from locks import locks
 from mpi import mpi
@@ -249,6 +250,7 @@ def main() -> None:
     every += [mpi, openmp, python_tracing, python_sampling]
     every += [causal_accuracy, causal_baseline, causal_ranking]
     every += [diff]
+    every += [html_report]
     benchmarks = {one.__name__.replace("_", "-"): one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")

@@ -189,7 +189,9 @@ export function flameGraph({ label, frames, colour, describe, tools = [] }) {
     const box = target && boxAt.get(target);
     if (box) zoomTo(box);
   });
-  graph.addEventListener("mouseover", ({ target }) => tell((target && boxAt.get(target)) ?? current));
+  graph.addEventListener("mouseover", ({ target }) =>
+    tell((target && boxAt.get(target)) ?? current),
+  );
   graph.addEventListener("mouseleave", () => tell(current));
   input.addEventListener("keydown", ({ key }) => {
     const widest = [...found].sort((a, b) => b.frame.value - a.frame.value);

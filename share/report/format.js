@@ -23,10 +23,10 @@ export function duration(seconds) {
 /** @param {number | null} bytes */
 export function byteSize(bytes) {
   if (bytes === null) return UNKNOWN;
-  const units = ["B", "KiB", "MiB", "GiB", "TiB", "PiB"];
+  const units = ["B", "kB", "MB", "GB", "TB", "PB"];
   let unit = 0;
-  while (Math.abs(bytes) >= 1024 ** (unit + 1) && unit + 1 < units.length) unit++;
-  return unit ? `${threeDigits(bytes / 1024 ** unit)} ${units[unit]}` : `${Math.round(bytes)} B`;
+  while (Math.abs(bytes) >= 1000 ** (unit + 1) && unit + 1 < units.length) unit++;
+  return unit ? `${threeDigits(bytes / 1000 ** unit)} ${units[unit]}` : `${Math.round(bytes)} B`;
 }
 
 /** @param {number | null} value */

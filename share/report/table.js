@@ -11,7 +11,7 @@ import { counted, whole } from "./format.js";
  * @property {(row: Row) => number | null} [number]
  * @property {(value: number | null, row: Row) => string} [format]
  * @property {boolean} [hasBar] Draws the number as a share of the column's largest.
- * @property {(row: Row) => void} [action] Makes the text a button.
+ * @property {(text: string) => (() => void) | null} [action] What a click on a text does, if any.
  */
 
 const FIRST_ROWS = 12;
@@ -51,11 +51,16 @@ function cellOf(column, row, largest) {
   const { action, number, format = whole } = column;
   if (!number) {
     const text = column.text?.(row) ?? "";
-    const content = action && text ? button(text, () => action(row)) : text;
+    const click = action?.(text);
+    const content = click ? button(text, click) : text;
     return html("td", { class: "text" }, html("div", { title: text }, content));
   }
   const value = number(row) ?? null;
-  const cell = html("td", { class: column.hasBar ? "number barred" : "number" }, format(value, row));
+  const cell = html(
+    "td",
+    { class: column.hasBar ? "number barred" : "number" },
+    format(value, row),
+  );
   if (column.hasBar) cell.style.setProperty("--share", String(Math.abs(value ?? 0) / largest || 0));
   return cell;
 }

@@ -10,6 +10,7 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 import support  # noqa: E402
+from browser import chromium  # noqa: E402
 
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
 
@@ -65,6 +66,12 @@ def scratch(home, monkeypatch):
 @pytest.fixture
 def sonde(prefix, scratch):
     return support.Sonde(prefix, scratch)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
 
 
 @pytest.fixture(scope="session")

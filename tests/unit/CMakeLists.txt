@@ -50,6 +50,9 @@ target_link_libraries(write_timed_run PRIVATE sonde_core)
 add_executable(write_ranks_run write_ranks_run.c)
 target_link_libraries(write_ranks_run PRIVATE sonde_core)
 
+add_executable(write_wide_run write_wide_run.c)
+target_link_libraries(write_wide_run PRIVATE sonde_core)
+
 enable_language(ASM)
 add_library(plan_shapes MODULE plan_shapes.s)
 target_compile_options(plan_shapes PRIVATE $<$<C_COMPILER_ID:Clang>:-Qunused-arguments>)

@@ -5,6 +5,7 @@
 #include "base/text.h"
 
 #define NAME_COLUMNS 300
+#define LONGEST_CHARACTER 4
 #define DUMP_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(7))
 
 struct sink {
@@ -36,26 +37,43 @@ size_t html_document_size(const json_t *document)
     return sink.size;
 }
 
-static char *short_line(const char *text)
+static char *short_line(const char *text, size_t columns)
 {
-    char *line = text_for_terminal(text);
+    char *start = must_memdup(text, strnlen(text, LONGEST_CHARACTER * (columns + 1)));
+    char *line = text_for_terminal(start);
 
-    text_shorten(line, NAME_COLUMNS);
+    text_shorten(line, columns);
+    free(start);
     return line;
+}
+
+json_t *html_text(const char *text, size_t columns)
+{
+    if (!text)
+        return json_null();
+
+    char *line = short_line(text, columns);
+    json_t *value = json_string(line);
+    free(line);
+    return value;
 }
 
 json_t *html_name(const char *name)
 {
-    char *line = short_line(name);
-    json_t *value = json_string(line);
+    return html_text(name, NAME_COLUMNS);
+}
 
-    free(line);
+json_t *html_take_name(char *name)
+{
+    json_t *value = html_name(name);
+
+    free(name);
     return value;
 }
 
 static void put_title(FILE *out, const char *title)
 {
-    char *line = short_line(title);
+    char *line = short_line(title, NAME_COLUMNS);
 
     fputs("<title>", out);
     for (const char *at = line; *at; at++)

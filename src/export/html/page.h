@@ -22,5 +22,8 @@ void html_page_write(FILE *out, const char *title, json_t *document,
                      const struct html_code *script);
 /* How many bytes the document would take in a page. */
 size_t html_document_size(const json_t *document);
-/* Any bytes as a short line, in which control characters and bad bytes show as escapes. */
+/* Any bytes as a line, in which control characters and bad bytes show as escapes. NULL is null. */
+json_t *html_text(const char *text, size_t columns);
+/* The same, as long as a name may be. The second frees it. */
 json_t *html_name(const char *name);
+json_t *html_take_name(char *name);
