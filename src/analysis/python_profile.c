@@ -4,17 +4,10 @@
 #include "analysis/team.h"
 #include "base/text.h"
 
-/* The frame that answers for a stack. */
-struct owner {
-    uint32_t stack; /* 0 if there is no Python frame */
-    bool is_own;
-    bool is_waiting; /* for the thread that the frames inside it belong to */
-};
-
 struct line_index {
     struct python_profile *profile;
     const struct run *run;
-    struct owner *owners; /* by stack */
+    struct python_owner *owners; /* by stack */
     struct map lines, kernels;
 };
 
@@ -67,9 +60,9 @@ static bool is_users_file(const char *path)
     return *path != '<';
 }
 
-static struct owner *find_owners(const struct run *run)
+struct python_owner *python_owners(const struct run *run)
 {
-    struct owner *owners = must_calloc(run->stacks.count, sizeof(*owners));
+    struct python_owner *owners = must_calloc(run->stacks.count, sizeof(*owners));
 
     for (uint32_t id = 1; id < run->stacks.count; id++) {
         const struct stack *stack = &run->stacks.items[id];
@@ -82,7 +75,7 @@ static struct owner *find_owners(const struct run *run)
 
         bool is_own = is_users_file(stack->file);
         if (is_own || !owners[id].is_own)
-            owners[id] = (struct owner){id, is_own, false};
+            owners[id] = (struct python_owner){id, is_own, false};
     }
     return owners;
 }
@@ -90,7 +83,7 @@ static struct owner *find_owners(const struct run *run)
 /* NULL if the stack has no Python frame. */
 static struct python_line *line_of(struct line_index *index, uint32_t stack)
 {
-    struct owner owner = index->owners[stack];
+    struct python_owner owner = index->owners[stack];
 
     if (!owner.stack)
         return NULL;
@@ -167,7 +160,7 @@ static int compare_lines(const void *left, const void *right)
 void python_profile_finish(struct python_profile *profile, const struct run *run,
                            const struct stack_total *stacks)
 {
-    struct line_index index = {profile, run, .owners = find_owners(run)};
+    struct line_index index = {profile, run, .owners = python_owners(run)};
 
     team_combine(&profile->work, offsetof(struct launched_work, sum), add_work);
     for (uint32_t stack = 1; stack < run->stacks.count; stack++)

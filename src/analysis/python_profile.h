@@ -5,6 +5,13 @@
 
 struct stack_total;
 
+/* The frame that answers for a stack. */
+struct python_owner {
+    uint32_t stack; /* 0 if there is no Python frame */
+    bool is_own;
+    bool is_waiting; /* for the thread that the frames inside it belong to */
+};
+
 struct kernel_share {
     const struct label *label;
     struct work_sum sum;
@@ -35,6 +42,9 @@ struct python_profile {
     VEC(struct launched_work) work;
     struct map work_links;
 };
+
+/* By stack. Allocated. */
+struct python_owner *python_owners(const struct run *run);
 
 void python_profile_see_work(struct python_profile *profile, const struct run *run, uint32_t origin,
                              uint32_t label, struct work_sum sum);

@@ -100,6 +100,23 @@ static json_t *launcher_row(const struct launcher_total *total, const struct run
     return row;
 }
 
+static json_t *place_of(struct code_place place)
+{
+    return !place.function ? json_null()
+                           : OBJECT({"function", string(place.function->name)},
+                                    {"file", known_string(place.file)},
+                                    {"line", place.file ? count(place.line) : json_null()});
+}
+
+static json_t *idle_row(const struct idle_row *row)
+{
+    return OBJECT({"cause", string(idle_cause_name(row->cause))},
+                  {"idle_s", seconds(row->sum.idle_ns)}, {"place", place_of(row->place)},
+                  {"is_near", json_boolean(row->is_near)},
+                  {"name", row->label ? string(row->label->name) : json_null()},
+                  {"workers", place_of(row->worker)});
+}
+
 json_t *json_of_gpus(const struct profile *profile)
 {
     const struct gpu_profile *gpu = &profile->gpu;
@@ -112,6 +129,9 @@ json_t *json_of_gpus(const struct profile *profile)
                                                       {"total_s", seconds(region->total_ns)},
                                                       {"bytes", count(region->bytes)}));
     json_object_set_new(part, "devices", ROWS(device_row, &gpu->gpus));
+    json_object_set_new(part, "idle",
+                        profile->gpu_gaps.rows.count ? ROWS(idle_row, &profile->gpu_gaps.rows)
+                                                     : json_null());
     json_object_set_new(part, "kernels", ROWS(work_row, &gpu->kernels));
     json_object_set_new(part, "copies", ROWS(work_row, &gpu->copies));
     json_object_set_new(part, "allocations", ROWS(work_row, &gpu->allocations));

@@ -2,9 +2,12 @@
 #include <math.h>
 
 #include "analysis/gpus.h"
+#include "analysis/spill.h"
 #include "export/text_page.h"
 
 #define SUMMARY_GPUS 2
+#define IDLE_ROWS 12
+#define LEAST_IDLE_PART 1000
 #define STACK_ROWS 10
 #define STACK_FRAMES 24
 
@@ -218,6 +221,48 @@ static void put_launchers(const struct page *page, const launcher_totals *totals
     put_remainder(page, most, totals->count);
 }
 
+static void put_idle_row(const struct page *page, const struct idle_row *row)
+{
+    static const char *const causes[] = {[IDLE_START_UP] = "start-up, and first uses",
+                                         [IDLE_SHUTDOWN] = "after the last work",
+                                         [IDLE_SYNC] = "queue drained by",
+                                         [IDLE_PAGEABLE] = "pageable copies by",
+                                         [IDLE_LAUNCHES] = "small launches by",
+                                         [IDLE_WORKERS] = "waiting in",
+                                         [IDLE_WAITING] = "off the CPU in",
+                                         [IDLE_CPU] = "CPU busy in",
+                                         [IDLE_UNSAMPLED] = "no samples of",
+                                         [IDLE_QUEUED] = "work launched but not yet started"};
+    double share = 100 * (double)row->sum.idle_ns / (double)page->profile->gpu_gaps.idle_ns;
+    char *where = idle_row_where(row);
+    char *worker = row->worker.function ? code_place_text(row->worker) : NULL;
+
+    put_line(page, true, "  %9s %6s  %s%s%s%s%s", duration(row->sum.idle_ns).text,
+             percent(share).text, causes[row->cause], where ? " " : "", where ? where : "",
+             worker ? " for workers in " : "", worker ? worker : "");
+    free(where);
+    free(worker);
+}
+
+static void put_idle_time(const struct page *page)
+{
+    const struct gpu_gaps *gaps = &page->profile->gpu_gaps;
+    size_t shown = 0;
+
+    if (gaps->error)
+        put_line(
+            page, false,
+            "  unavailable: GPU idle time by cause, because a file in %s failed (%s); set TMPDIR",
+            spill_folder(), strerror(gaps->error));
+    if (!gaps->idle_ns)
+        return;
+    fprintf(page->out, "\n  %9s %6s  GPU idle time by cause\n", "idle", "share");
+    while (shown < MIN(gaps->rows.count, IDLE_ROWS) &&
+           gaps->rows.items[shown].sum.idle_ns > gaps->idle_ns / LEAST_IDLE_PART)
+        put_idle_row(page, &gaps->rows.items[shown++]);
+    put_remainder(page, shown, gaps->rows.count);
+}
+
 void text_put_gpus(const struct page *page)
 {
     const struct gpu_profile *gpu = &page->profile->gpu;
@@ -226,6 +271,7 @@ void text_put_gpus(const struct page *page)
         fputc('\n', page->out);
         put_gpu(page, total);
     }
+    put_idle_time(page);
     put_kernels(page, &gpu->kernels);
     text_put_counter_sets(page);
     put_transfers(page);

@@ -16,7 +16,9 @@ def driver(build):
     path = build(
         STANDINS / "cuda.c", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", name="libcuda.so.1"
     )
-    (path.parent / "libcupti.so.13").symlink_to(path)
+    # Other modules share this fixture, and the build.
+    if not (cupti := path.parent / "libcupti.so.13").exists():
+        cupti.symlink_to(path)
     return path
 
 

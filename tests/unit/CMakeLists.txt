@@ -47,6 +47,9 @@ target_link_libraries(write_counted_run PRIVATE sonde_core)
 add_executable(write_timed_run write_timed_run.c)
 target_link_libraries(write_timed_run PRIVATE sonde_core)
 
+add_executable(write_idle_run write_idle_run.c)
+target_link_libraries(write_idle_run PRIVATE sonde_core)
+
 add_executable(write_ranks_run write_ranks_run.c)
 target_link_libraries(write_ranks_run PRIVATE sonde_core)
 

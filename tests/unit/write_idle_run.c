@@ -3,6 +3,7 @@
  * each thing. tests/e2e/gpu_simulator.py makes that. Times are nanoseconds.
  */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -71,12 +72,13 @@ int main(int argc, char **argv)
     if (argc < 4)
         return 2;
 
-    /* Each file is from a node of its own. */
+    /* Each file is from a node of its own, and files with one start would be copies. */
     const char *host = basename(argv[1]);
     uint64_t period_ns = strtoull(argv[2], NULL, 10);
     if (writer_open(
             &writer, argv[1],
-            &(struct record){RECORD_NODE, {0, period_ns, *argv[3] == '1'}, host, strlen(host)}))
+            &(struct record){
+                RECORD_NODE, {(uint64_t)getpid(), period_ns, *argv[3] == '1'}, host, strlen(host)}))
         return 2;
     WRITER_RECORD(&writer, RECORD_ANCHOR, TICK(0), NS_PER_S, NS_PER_S, NS_PER_S);
     writer_add_record(&writer, &(struct record){RECORD_LAUNCH, {1, TICK(0)}, "job", 4});

@@ -1,0 +1,163 @@
+"""Why a GPU is idle: simulated jobs with known gains, and a job on the stand-in driver."""
+
+import json
+import os
+import signal
+import subprocess
+from pathlib import Path
+
+import gpu_simulator as job
+import pytest
+from mpis import MPICH
+from pythons import SYSTEM
+from support import PROGRAMS, ROOT, succeed
+from test_gpu_standin import driver  # noqa: F401
+
+WRITER = Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "tests/unit/write_idle_run"
+KINDS = ("gpu_idle", "gpu_sync", "pageable_copy")
+
+
+@pytest.fixture
+def simulate(sonde, scratch):
+    def write(*faults, **options):
+        made, run = job.Job(faults, **options), sonde.new_run()
+        run.output = scratch / f"{'-'.join(faults)}.sonde"
+        subprocess.run(
+            [WRITER, run.output, str(made.period), str(int(made.waits))],
+            input="\n".join([*made.lines, f"end {made.now}"]),
+            text=True,
+            check=True,
+        )
+        return run
+
+    return write
+
+
+def gpu_findings(run):
+    return [finding for finding in run.report["findings"] if finding["kind"] in KINDS]
+
+
+def true_gain(faults, mended):
+    return pytest.approx((job.Job(faults).now - job.Job(mended).now) / 1e9, rel=0.1)
+
+
+def assert_each_moment_counts_once(run):
+    gpu = run.report["gpu"]
+    idle = sum(row["idle_s"] for row in gpu["idle"])
+    assert idle + gpu["devices"][0]["busy_s"] == pytest.approx(run.report["wall_s"], abs=1e-5)
+
+
+@pytest.mark.parametrize("api", ["cuda", "hip"])
+@pytest.mark.parametrize("file", ["/job/train.py", "/job/train.c"])
+@pytest.mark.parametrize(
+    ("fault", "mended", "kind", "subject", "line"),
+    [
+        ("item", [], "gpu_sync", "train", job.ITEM),
+        ("pageable", ["pinned"], "pageable_copy", "train", job.UPLOAD),
+    ],
+)
+def test_a_call_that_holds_the_host_back(simulate, api, file, fault, mended, kind, subject, line):
+    run = simulate(fault, api=api, file=file)
+    (finding,) = gpu_findings(run)
+
+    assert [finding[key] for key in ("kind", "subject", "file", "line")] == [
+        *(kind, subject, file, line)
+    ]
+    assert finding["gain_s"] == true_gain([fault], mended)
+    assert_each_moment_counts_once(run)
+
+
+@pytest.mark.parametrize(
+    ("fault", "waits", "line", "words"),
+    [
+        ("loader", False, job.FETCH, "workers that are in Batches.load (train.py:30)"),
+        ("loader", True, job.FETCH, "workers that are in Batches.load (train.py:30)"),
+        ("disk", True, job.FETCH, "workers that are in Batches.load (train.py:30)"),
+        ("tiny", False, job.TINY, "launch-bound"),
+        ("nap", True, job.NAP, "off the CPU"),
+    ],
+)
+def test_idle_time_goes_to_the_line_that_causes_it(simulate, fault, waits, line, words):
+    run = simulate(fault, waits=waits)
+    (finding,) = gpu_findings(run)
+
+    assert (finding["kind"], finding["subject"], finding["line"]) == ("gpu_idle", "train", line)
+    assert words in finding["text"]
+    assert finding["gain_s"] == true_gain([fault], [])
+    assert_each_moment_counts_once(run)
+
+
+@pytest.mark.parametrize("file", ["/job/train.py", "/job/train.c"])
+def test_slow_host_code_is_named(simulate, file):
+    (finding,) = gpu_findings(simulate("prepare", file=file))
+
+    assert (finding["kind"], finding["subject"], finding["line"]) == ("gpu_idle", "prepare", 50)
+    assert finding["gain_s"] == true_gain(["prepare"], [])
+
+
+def test_a_sync_is_found_behind_a_slow_loader(simulate):
+    run = simulate("loader", "item")
+    loader, sync = gpu_findings(run)
+
+    assert (loader["line"], sync["line"]) == (job.FETCH, job.ITEM)
+    assert loader["gain_s"] == true_gain(["loader", "item"], ["item"])
+    assert sync["gain_s"] == true_gain(["item"], [])
+    assert "slow workers hide" in sync["text"]
+    assert_each_moment_counts_once(run)
+
+
+def test_a_sync_gains_no_more_than_the_host_could_overlap(simulate):
+    gains = {one["kind"]: one["gain_s"] for one in gpu_findings(simulate("item", "prepare"))[::-1]}
+
+    assert gains["gpu_sync"] == true_gain(["item", "prepare"], ["prepare"])
+
+
+@pytest.mark.parametrize("faults", [[], ["pinned"]])
+def test_start_up_and_shutdown_are_shown_but_not_blamed(simulate, faults):
+    run = simulate(*faults)
+    idle = {row["cause"]: row["idle_s"] for row in run.report["gpu"]["idle"]}
+
+    assert not gpu_findings(run)
+    assert (idle["start_up"], idle["shutdown"]) == pytest.approx((1, 0.2), abs=0.001)
+    assert "83%  start-up" in succeed([run.sonde.path, "report", run.output])
+
+
+@pytest.mark.parametrize(
+    ("fault", "options", "flag"),
+    [
+        ("nap", {}, "--sample-realtime"),
+        ("prepare", {"period": 0}, "--cpu=250"),
+        ("tiny", {"file": "/job/train.c"}, "--gpu-launch-stacks"),
+    ],
+)
+def test_a_line_that_was_not_recorded_gets_the_run_that_finds_it(simulate, fault, options, flag):
+    (finding,) = gpu_findings(simulate(fault, **options))
+
+    assert flag in finding["next"]
+    assert finding["gain_s"] == true_gain([fault], [])
+
+
+def test_idle_time_adds_up_over_gpus_and_gains_do_not(simulate, sonde, scratch):
+    simulate("item")
+    simulate("item", "pinned")
+    command = [sonde.path, "report", scratch, "--format=json"]
+    alone, report = (json.loads(succeed([*before, *command])) for before in ([], MPICH.launcher(2)))
+    (finding,) = (one for one in report["findings"] if one["kind"] in KINDS)
+
+    assert report["gpu"] == alone["gpu"] and len(report["gpu"]["devices"]) == 2
+    assert finding["gain_s"] == true_gain(["item"], [])
+    assert finding["evidence"]["idle_s"] == pytest.approx(2 * finding["gain_s"], rel=0.05)
+
+
+@pytest.mark.alone
+def test_a_killed_job_with_forked_loaders_and_no_perf_events(sonde, build, driver):  # noqa: F811
+    script = PROGRAMS / "python_fed.py"
+    environment = {**os.environ, "LD_LIBRARY_PATH": str(driver.parent)}
+    run = sonde.run(SYSTEM, script, flags=["--perf-events=off"], env=environment)
+    source = script.read_text().splitlines()
+    finding = gpu_findings(run)[0]
+
+    assert run.result.returncode in (-signal.SIGKILL, 128 + signal.SIGKILL)
+    assert source[finding["line"] - 1].endswith("# fetch")
+    assert "waits for workers that are in augment" in finding["text"]
+    assert finding["text"] in run.result.stderr
