@@ -1,7 +1,9 @@
 /* The report for scripts; docs/reports.md lists its keys. An unknown is null. */
 #include "analysis/findings/findings.h"
 #include "export/export.h"
+#include "export/filter.h"
 #include "export/json_causal.h"
+#include "export/json_critical.h"
 #include "export/json_gpu.h"
 #include "export/json_python.h"
 #include "export/json_values.h"
@@ -329,6 +331,17 @@ static void put_rows(FILE *out, const char *key, json_t *(*row)(const void *), c
 #define PUT_ROWS(out, key, row, list) \
     put_rows(out, key, row, (list)->items, (list)->count, sizeof(*(list)->items))
 
+static void put_processes(FILE *out, const struct profile *profile)
+{
+    VEC(struct run_process) selected = {0};
+
+    vec_each (process, &profile->run->processes)
+        if (profile_has_process(profile, process))
+            vec_push(&selected, *process);
+    PUT_ROWS(out, "processes", process_row, &selected);
+    vec_free(&selected);
+}
+
 void export_json(const struct profile *profile, FILE *out)
 {
     static const struct launch unknown = {.code = -1};
@@ -340,6 +353,7 @@ void export_json(const struct profile *profile, FILE *out)
     fputs("{\n", out);
     put_member(out, "schema", json_integer(SCHEMA));
     put_member(out, "command", command(&outcome->command));
+    put_member(out, "filter", json_of_filter(profile));
     put_member(out, "wall_s", profile->wall_ns ? seconds(profile->wall_ns) : json_null());
     put_member(out, "cpu_s", profile->user_ns ? seconds(profile_cpu_ns(profile)) : json_null());
     put_member(out, "exit",
@@ -348,7 +362,7 @@ void export_json(const struct profile *profile, FILE *out)
     put_member(out, "has_timeline", json_boolean(!run->is_folded));
     put_member(out, "health", health(profile));
     put_member(out, "clocks", clocks(&run->clocks));
-    PUT_ROWS(out, "processes", process_row, &run->processes);
+    put_processes(out, profile);
     PUT_ROWS(out, "functions", run->has_waits ? function_row_with_waits : function_row,
              &profile->functions);
     PUT_ROWS(out, "python_lines", run->has_waits ? json_python_line_with_waits : json_python_line,
@@ -366,6 +380,7 @@ void export_json(const struct profile *profile, FILE *out)
     put_member(out, "efficiency", efficiency(&profile->parallel.efficiency));
     PUT_ROWS(out, "ranks", rank_row, &profile->parallel.ranks);
     PUT_ROWS(out, "traffic", traffic_row, &profile->parallel.traffic);
+    put_member(out, "critical_path", json_of_critical_path(profile));
     PUT_ROWS(out, "findings", finding_row, &findings);
     put_member(out, "causal", json_of_causal(run));
     fputs(" \"gpu\": ", out);

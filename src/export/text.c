@@ -4,6 +4,7 @@
 #include <sys/ioctl.h>
 
 #include "export/export.h"
+#include "export/filter.h"
 #include "export/text_page.h"
 
 #define LEAST_SHOWN_OVERHEAD 0.001
@@ -17,6 +18,7 @@
 #define SUMMARY_COVERAGE_LINES 3
 #define SUMMARY_FUNCTION_ROWS 10
 #define SUMMARY_FILES 6
+#define SUMMARY_NOTES 3
 
 static char *outcome_text(const struct run *run, const struct launch *outcome)
 {
@@ -58,12 +60,15 @@ static void put_heading(const struct page *page)
                     : must_strdup("unknown");
 
     put_line(page, true, "sonde: %s", command);
-    put_line(page, false, "  wall %s%s, CPU %s, %s %s, %s %s, peak memory %s, %s",
-             launch && launch->has_ended ? "" : "at least ",
-             text_of_duration(seconds_of_ns(profile->wall_ns)).text, cpu,
-             text_of_count(profile->threads).text, plural(profile->threads, "thread", "threads"),
-             text_of_count(processes).text, plural(processes, "process", "processes"), memory,
-             outcome);
+    if (profile->health.filter)
+        text_put_filter(page);
+    else
+        put_line(page, false, "  wall %s%s, CPU %s, %s %s, %s %s, peak memory %s, %s",
+                 launch && launch->has_ended ? "" : "at least ",
+                 text_of_duration(seconds_of_ns(profile->wall_ns)).text, cpu,
+                 text_of_count(profile->threads).text,
+                 plural(profile->threads, "thread", "threads"), text_of_count(processes).text,
+                 plural(processes, "process", "processes"), memory, outcome);
     free(command);
     free(outcome);
     free(memory);
@@ -347,6 +352,9 @@ static void put_processes(const struct page *page)
     const struct run *run = page->profile->run;
     size_t shown = MIN(run->processes.count, REPORT_ROWS);
 
+    /* These figures are of whole lives. */
+    if (page->profile->health.filter)
+        return;
     if (shown > 1)
         fprintf(page->out, "\n  %9s %5s %8s %9s %9s  command\n", "pid", "rank", "threads", "CPU",
                 "memory");
@@ -396,21 +404,30 @@ static void put_health_line(const struct page *page)
 {
     const struct run *run = page->profile->run;
     char *line = health_text(page->profile);
+    struct map seen = {0};
 
     vec_each (note, &run->notes) {
-        size_t index = (size_t)(note - run->notes.items);
+        /* Equal texts of a run have one address. */
+        if (map_get(&seen, (uintptr_t)note->what))
+            continue;
+
+        size_t index = seen.count;
+        map_put(&seen, (uintptr_t)note->what, 1);
+        if (index >= SUMMARY_NOTES)
+            continue;
+
         char *longer =
-            index == 3 ? must_format("%s and %zu more", line, run->notes.count - index)
-            : note->is_loss && !index
+            note->is_loss && !index
                 ? must_format("%s; unavailable: %s (%s)", line, note->what, note->why)
                 : must_format("%s%s%s", line, index ? ", " : "; unavailable: ", note->what);
-
         free(line);
         line = longer;
-        if (index == 3)
-            break;
     }
-    put_line(page, false, "  %s", line);
+    if (seen.count > SUMMARY_NOTES)
+        put_line(page, false, "  %s and %zu more", line, seen.count - SUMMARY_NOTES);
+    else
+        put_line(page, false, "  %s", line);
+    map_free(&seen);
     free(line);
 }
 
@@ -464,6 +481,7 @@ void export_text(const struct profile *profile, FILE *out)
     text_put_rank_summary(&page);
     text_put_findings(&page, &findings);
     text_put_ranks(&page);
+    text_put_critical_path(&page);
     text_put_python_lines(&page, REPORT_ROWS);
     put_functions(&page, REPORT_ROWS);
     put_regions(&page, false, REPORT_ROWS);

@@ -58,6 +58,8 @@ static inline void put_remainder(const struct page *page, size_t shown, size_t a
 
 /* text_causal.c: nothing, unless it is a causal run. */
 void text_put_causal(const struct page *page);
+/* text_critical.c */
+void text_put_critical_path(const struct page *page);
 /* text_findings.c */
 void text_put_findings(const struct page *page, const finding_vec *findings);
 size_t text_finding_lines(const struct page *page, const finding_vec *findings);
