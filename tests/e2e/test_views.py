@@ -116,7 +116,8 @@ def test_processes_and_threads_keep_their_own_work(sonde, job, flags, ranks):
     assert by_name(part["functions"], "self_s")["solve_cells"] == pytest.approx(solve_s(*ranks))
     assert calls["solve"] == calls["stencil"] == len(ranks) * STEPS
     assert ("refine" in calls) == (LATE in ranks)
-    assert part["efficiency"] is None
+    assert (part["filter"], part["efficiency"], part["findings"]) == (flags, None, [])
+    assert f"\n  only {flags}\n" in text(sonde, job, *flags.split())
     assert report(sonde, job, "--view=flat", *flags.split())["filter"] == flags
 
 
@@ -156,6 +157,7 @@ def test_a_window_is_the_wall_time(sonde):
 
     assert part["wall_s"] == pytest.approx(0.0006)
     assert by_name(part["regions"], "total_s")["solve"] == pytest.approx(RANKS * 0.0006)
+    assert report(sonde, job)["filter"] is None
     assert "only --to 0.01\n  wall 10.0 ms" in text(sonde, job, "--view=flat", "--to=0.01")
 
 
