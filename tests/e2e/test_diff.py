@@ -143,6 +143,13 @@ def test_regions_and_kernels_are_compared(sonde):
     assert (result["kernels"][0]["b_s"], result["kernels"][0]["b_calls"]) == (0.502, 1)
 
 
+def test_ranks_that_wait_are_not_the_cause(sonde):
+    for side, steps in (("a", 10), ("b", 20)):
+        succeed([need_file(WRITER.with_name("write_ranks_run")), side, 8, 8, steps])
+    found = causes(diff(sonde)[2])
+    assert ("region", "solve") in found and ("region", "MPI_Allreduce") not in found
+
+
 def test_names_match_across_builds_and_inlining_is_no_cause(sonde):
     old = {"module": "/old/app", "main;load;read": 300, "main;load": 50, "app+0x10": 40}
     new = {"module": "/new/app2", "main;load": 350, "app2+0x98": 40}
@@ -241,6 +248,23 @@ def test_every_format_keeps_names_as_text_and_the_status(sonde):
     assert (folded.returncode, page.returncode, page.stdout) == (1, 1, "")
     assert page.stderr.startswith("Regression")
     assert "</script><b>" not in Path("diff.html").read_text()
+
+
+def test_the_page_draws_the_change(sonde, browser):
+    name = "</script><script>alert(1)</script>"
+    record([{f"main;{name}": 400, "main;gone;inner": 100}], [{f"main;{name}": 900}])
+    execute([sonde.path, "diff", "a", "b", "--format=html", "-o", "diff.html"])
+    browser.open("diff.html")
+    frames = "#flame-graph [role=treeitem]"
+
+    assert browser.texts("h1")[0].startswith("Regression: wall time +80.0%")
+    assert [(row["Name"], row["Change"]) for row in browser.rows("functions")][:2] == [
+        (name, "+500 ms"),
+        ("inner", "-100 ms"),
+    ]
+    assert browser.texts(frames) == ["all", "main", name]
+    browser.activate("#flame-graph button:has-text('Widths of A')")
+    assert browser.texts(frames) == ["all", "main", name, "gone", "inner"]
 
 
 @pytest.mark.parametrize(

@@ -90,10 +90,14 @@ static int compare_changes(const void *left, const void *right, void *items)
     return order ? order : strcmp(a->name, b->name);
 }
 
-/* With several threads, time that grew off the critical path, as in waiting, is not the cause. */
-static double blame_of(const struct diff *diff, const struct diff_item *item, bool by_path)
+/* Many threads may wait for one that got slower, and then their growth is the larger. */
+static double blame_of(const struct diff *diff, const struct diff_item *item, bool skips_waits)
 {
-    return by_path ? fmin(item->change.delta, growth_of(diff, item->critical)) : item->change.delta;
+    static const char waiting[] = "mpi shmem ucx collective pthread gpu_api gpu_driver_api";
+
+    if (skips_waits && item->kind == DIFF_FUNCTION)
+        return fmin(item->change.delta, growth_of(diff, item->critical));
+    return skips_waits && text_has_word(waiting, item->group) ? 0 : item->change.delta;
 }
 
 static double slowdown_of(const struct diff *diff)
@@ -102,19 +106,20 @@ static double slowdown_of(const struct diff *diff)
 }
 
 /* Says whether it found any. */
-static bool pick_causes(struct diff *diff, enum diff_kind kind, bool by_path, bool must_be_sure)
+static bool pick_causes(struct diff *diff, enum diff_kind kind, bool skips_waits, bool must_be_sure)
 {
     double least = LEAST_CAUSE_SHARE * slowdown_of(diff);
     size_t found = 0;
 
     vec_each (item, &diff->items)
         if (item->kind == kind)
-            least = fmax(least, LEAST_CAUSE_SHARE * blame_of(diff, item, by_path));
+            least = fmax(least, LEAST_CAUSE_SHARE * blame_of(diff, item, skips_waits));
     vec_each (index, &diff->ranking) {
         const struct diff_item *item = &diff->items.items[*index];
 
-        if (item->kind == kind && found < MOST_CAUSES && blame_of(diff, item, by_path) > least &&
-            (item->change.is_significant || !must_be_sure)) {
+        if (item->kind == kind && found < MOST_CAUSES &&
+            blame_of(diff, item, skips_waits) > least &&
+            (item->change.is_significant || !must_be_sure || !diff->knows_noise)) {
             vec_push(&diff->causes, *index);
             found++;
         }
@@ -176,11 +181,11 @@ void diff_explain(struct diff *diff)
         qsort_r(diff->ranking.items, diff->ranking.count, sizeof(uint32_t), compare_changes,
                 diff->items.items);
     for (enum diff_kind kind = 0; kind < DIFF_KINDS; kind++) {
-        bool by_path = is_parallel && kind == DIFF_FUNCTION;
+        bool skips_waits = is_parallel || kind != DIFF_FUNCTION;
 
         correct_for_many_tests(diff, kind);
-        if (diff->verdict == DIFF_REGRESSION && !pick_causes(diff, kind, by_path, true) &&
-            !(by_path && pick_causes(diff, kind, false, true)))
+        if (diff->verdict == DIFF_REGRESSION && !pick_causes(diff, kind, skips_waits, true) &&
+            !(skips_waits && pick_causes(diff, kind, false, true)))
             pick_causes(diff, kind, false, false);
     }
     if (diff->verdict == DIFF_REGRESSION && diff->paths.count > 1)
