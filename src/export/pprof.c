@@ -160,10 +160,9 @@ static void put_facts(struct pprof_file *file, const struct profile *profile,
                       const struct selection *selection)
 {
     const struct run *run = profile->run;
-    uint64_t end = MIN(selection->to, profile->wall_ns);
 
     pb_number(&file->bytes, PROFILE_TIME, run->start_realtime_ns + selection->from);
-    pb_number(&file->bytes, PROFILE_DURATION, end - MIN(selection->from, end));
+    pb_number(&file->bytes, PROFILE_DURATION, profile->wall_ns);
     put_type(file, PROFILE_PERIOD_TYPE, VALUE_CPU);
     pb_number(&file->bytes, PROFILE_PERIOD, run->sample_period_ns);
     pprof_text(file, PROFILE_DEFAULT_TYPE,
