@@ -427,7 +427,8 @@ static void print_summary(struct writing *writing)
     export_summary(&writing->profile, writing->folder, &names,
                    setting_number(writing->settings, SETTING_BUDGET) > 0, stderr);
     if (writing->given_up)
-        fprintf(stderr, "  to fit a browser, in the trace %s\n  for full detail: %s\n",
+        fprintf(stderr,
+                "  in the trace, %s\n  so that a browser can load it; for full detail: %s\n",
                 writing->given_up, TIMELINE_FULL_DETAIL);
     vec_free(&names);
 }

@@ -404,8 +404,11 @@ void pftrace_open(struct pftrace_exporter *exporter, const struct pftrace_pass *
     pb_number(&exporter->file.packets, PACKET_FLAGS, FLAG_STATE_CLEARED);
     pftrace_packet_close(&exporter->file, packet);
     describe_owners(exporter);
-    pftrace_put_clock_error(exporter);
-    pftrace_put_notice(exporter);
+
+    struct exchange_arguments facts;
+    exchanges_describe_clocks(run, &facts);
+    pftrace_put_notice(exporter, &facts);
+    pftrace_put_metadata(exporter, &facts);
 }
 
 void pftrace_replay(struct pftrace_exporter *exporter, const struct visitor *visitor)

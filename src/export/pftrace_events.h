@@ -103,7 +103,7 @@ size_t pftrace_open_shared_packet(struct pftrace_exporter *exporter, uint64_t ti
 /* A mark that may be known only when its row is past its time, or ahead of what is held back. */
 struct pftrace_event pftrace_open_mark(struct pftrace_exporter *exporter, struct pftrace_row *row,
                                        uint64_t time, const struct pftrace_title *title);
-/* Numbers for the table `metadata`. */
+/* Numbers for the table `metadata`. Only once, since Perfetto renames those of a second call. */
 void pftrace_put_metadata(struct pftrace_exporter *exporter,
                           const struct exchange_arguments *facts);
 /* Without this the count of a label's slices would mislead, so it stays if other annotations go. */

@@ -61,11 +61,3 @@ void pftrace_put_merged_exchanges(struct pftrace_exporter *exporter, const struc
 
     exchanges_end_call(&exporter->exchanges, call, &writer, exporter, &unused);
 }
-
-void pftrace_put_clock_error(struct pftrace_exporter *exporter)
-{
-    struct exchange_arguments facts;
-
-    exchanges_describe_clocks(exporter->run, &facts);
-    pftrace_put_metadata(exporter, &facts);
-}

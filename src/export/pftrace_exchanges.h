@@ -1,4 +1,4 @@
-/* Messages as marks with an arrow between them, the totals of traffic, and the clocks' error. */
+/* Messages as marks with an arrow between them, and the totals of traffic. */
 #pragma once
 
 #include "export/pftrace_events.h"
@@ -8,4 +8,3 @@ void pftrace_put_exchanges(struct pftrace_exporter *exporter, const struct regio
                            struct exchange_arguments *arguments);
 /* A call that is not drawn has no marks, but adds to the totals. */
 void pftrace_put_merged_exchanges(struct pftrace_exporter *exporter, const struct region *call);
-void pftrace_put_clock_error(struct pftrace_exporter *exporter);

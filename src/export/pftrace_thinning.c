@@ -180,20 +180,18 @@ static void put_notice_in(struct pftrace_exporter *exporter, uint32_t process, c
     pftrace_close_event(exporter, packet);
 }
 
-void pftrace_put_notice(struct pftrace_exporter *exporter)
+void pftrace_put_notice(struct pftrace_exporter *exporter, struct exchange_arguments *facts)
 {
     static const char *const names[] = {[DETAIL_SLICES] = "sonde_slices_merged_under_ns",
                                         [DETAIL_MARKS] = "sonde_marks_merged_within_ns",
                                         [DETAIL_POINTS] = "sonde_counters_thinned_within_ns",
                                         [DETAIL_SAMPLES] = "sonde_one_sample_in"};
-    struct exchange_arguments facts = {0};
     char *text = detail_describe(&exporter->detail);
 
     for (size_t kind = 0; kind < DETAIL_KINDS; kind++)
         if (exporter->detail.grain[kind])
-            facts.items[facts.count++] = (struct argument){names[kind], ARGUMENT_UNSIGNED,
-                                                           .bits = exporter->detail.grain[kind]};
-    pftrace_put_metadata(exporter, &facts);
+            facts->items[facts->count++] = (struct argument){names[kind], ARGUMENT_UNSIGNED,
+                                                             .bits = exporter->detail.grain[kind]};
     for (uint32_t process = 0; text && process < exporter->tracks.processes.count; process++) {
         if (exporter->tracks.processes.items[process].pid) {
             put_notice_in(exporter, process, text);

@@ -17,5 +17,5 @@ bool pftrace_keeps_sample(struct pftrace_exporter *exporter, uint32_t track, uin
 
 /* Writes what is still held back. */
 void pftrace_finish_thinning(struct pftrace_exporter *exporter);
-/* Says in the trace what it has given up, if anything. */
-void pftrace_put_notice(struct pftrace_exporter *exporter);
+/* Says in the trace what it has given up, if anything, and adds the figures to `facts`. */
+void pftrace_put_notice(struct pftrace_exporter *exporter, struct exchange_arguments *facts);

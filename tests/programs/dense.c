@@ -1,0 +1,42 @@
+/* A long region around many short ones, with marks and values among them. */
+#include <sonde.h>
+
+#include "harness.h"
+
+static void nested(void)
+{
+    long steps = strtol(arguments[0], NULL, 10);
+
+    sonde_push("all");
+    for (long step = 0; step < steps; step++) {
+        sonde_push("step");
+        for (int part = 0; part < 2; part++) {
+            sonde_push(step % 2 ? "odd" : "even");
+            sonde_pop();
+        }
+        sonde_mark("stepped");
+        sonde_counter("level", step == steps / 3 ? 1000 : (double)(step % 7));
+        if (step == steps / 2) {
+            sonde_mark("halfway");
+            sonde_push("slow");
+            work(0.1);
+            sonde_pop();
+        }
+        sonde_pop();
+    }
+    sonde_counter("level", -1);
+    sonde_pop();
+}
+
+static void with_many_names(void)
+{
+    for (int i = 0; i < 20000; i++) {
+        char name[16];
+
+        snprintf(name, sizeof(name), "name %d", i);
+        sonde_push(name);
+        sonde_pop();
+    }
+}
+
+MAIN(MODE(nested), MODE(with_many_names))
