@@ -25,7 +25,8 @@ static size_t decode_utf8(const unsigned char *at, uint32_t *code)
 
 static bool is_control(uint32_t code)
 {
-    bool reorders_text = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+    bool reorders_text = code == 0x61c || code == 0x200e || code == 0x200f ||
+                         (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
 
     return code < 0x20 || (code >= 0x7f && code < 0xa0) || reorders_text;
 }
@@ -83,7 +84,34 @@ static bool needs_quotes(const char *word)
     for (const char *at = word; *at; at++)
         if (!isalnum((unsigned char)*at) && !strchr("_-+=./:,@%", *at))
             return true;
-    return !*word;
+    /* zsh takes =name for the path of a command. */
+    return !*word || *word == '=';
+}
+
+/* A word that a terminal could not show is written as $'...', where the shell undoes the escapes.
+ */
+static void add_word(byte_vec *line, const char *word)
+{
+    char *shown = text_for_terminal(word);
+    bool has_escapes = strcmp(shown, word) != 0, quoted = needs_quotes(word);
+    byte_vec inside = {0};
+
+    free(shown);
+    for (const char *at = word; *at; at++) {
+        if (has_escapes)
+            bytes_add(&inside, "\\", *at == '\'' || *at == '\\');
+        else if (*at == '\'')
+            bytes_add(&inside, "'\\'", 3);
+        bytes_add(&inside, at, 1);
+    }
+    bytes_add(&inside, "", 1);
+    shown = text_for_terminal((const char *)inside.items);
+    bytes_add(line, "$", has_escapes);
+    bytes_add(line, "'", quoted);
+    bytes_add(line, shown, strlen(shown));
+    bytes_add(line, "'", quoted);
+    free(shown);
+    vec_free(&inside);
 }
 
 char *text_of_command(const text_vec *words)
@@ -91,13 +119,8 @@ char *text_of_command(const text_vec *words)
     byte_vec line = {0};
 
     vec_each (word, words) {
-        bool quoted = needs_quotes(*word);
-
         bytes_add(&line, " ", word != words->items);
-        bytes_add(&line, "'", quoted);
-        for (const char *at = *word; *at; at++)
-            bytes_add(&line, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-        bytes_add(&line, "'", quoted);
+        add_word(&line, *word);
     }
     bytes_add(&line, "", 1);
     return (char *)line.items;

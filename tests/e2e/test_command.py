@@ -27,7 +27,7 @@ def assert_one_line(result, status, *words):
         (["-f"], ["-f needs a value"]),
         (["-v", "1.5"], ["whole number"]),
         (["--trace=maybe"], ["true or false"]),
-        (["--output-format", "xml"], ["pftrace"]),
+        (["--output-format", "yesterday"], ["pftrace"]),
         (["--output-format", "none,json"], ["none"]),
         (["--cupti-library", "/nonexistent.so"], ["/nonexistent.so"]),
         (["-o", "-v"], ["-o needs a value"]),

@@ -51,6 +51,9 @@ target_link_libraries(write_timed_run PRIVATE sonde_core)
 add_executable(write_idle_run write_idle_run.c)
 target_link_libraries(write_idle_run PRIVATE sonde_core)
 
+add_executable(write_named_run write_named_run.c)
+target_link_libraries(write_named_run PRIVATE sonde_core)
+
 add_executable(write_ranks_run write_ranks_run.c)
 target_link_libraries(write_ranks_run PRIVATE sonde_core)
 

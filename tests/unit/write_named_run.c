@@ -3,7 +3,7 @@
  * a program can name, for tests/e2e/test_hostile_names.py.
  *
  * Each name has a process, which runs a region, a function and a kernel for ten steps. They take
- * turns, so that each matters to the wall time. The first name has as much again as all together.
+ * turns, and the first name's steps are as many times longer as there are names.
  */
 #include <stdio.h>
 #include <sys/stat.h>
@@ -19,23 +19,26 @@ enum { REGION = 1, KERNEL, COUNTER, LABELS = COUNTER };
 
 static struct writer writer;
 
-/* All that belongs to a name has its id, but for its labels and its two tracks. */
+/* All that belongs to a name has its id, but for its labels, texts and tracks. */
 static void define(uint64_t id, const char *name, uint64_t tick)
 {
-    uint64_t labels = LABELS * (id - 1), pid = 1000 + id;
+    uint64_t labels = LABELS * (id - 1), pid = 1000 + id, text = 2 * id - 1;
+    char *module = must_format("/opt/%s", name);
 
-    writer_add_record(&writer, &(struct record){RECORD_STRING, {id}, name, strlen(name)});
-    WRITER_RECORD(&writer, RECORD_LABEL, labels + REGION, id, CATEGORY_USER);
-    WRITER_RECORD(&writer, RECORD_LABEL, labels + KERNEL, id, CATEGORY_GPU_KERNEL);
-    WRITER_RECORD(&writer, RECORD_LABEL, labels + COUNTER, id, CATEGORY_COUNTER);
-    WRITER_RECORD(&writer, RECORD_MODULE, id, id);
+    writer_add_record(&writer, &(struct record){RECORD_STRING, {text}, name, strlen(name)});
+    writer_add_record(&writer, &(struct record){RECORD_STRING, {text + 1}, module, strlen(module)});
+    free(module);
+    WRITER_RECORD(&writer, RECORD_LABEL, labels + REGION, text, CATEGORY_USER);
+    WRITER_RECORD(&writer, RECORD_LABEL, labels + KERNEL, text, CATEGORY_GPU_KERNEL);
+    WRITER_RECORD(&writer, RECORD_LABEL, labels + COUNTER, text, CATEGORY_COUNTER);
+    WRITER_RECORD(&writer, RECORD_MODULE, id, text + 1);
     WRITER_RECORD(&writer, RECORD_LOCATION, id, id, 0x1000);
-    WRITER_RECORD(&writer, RECORD_SYMBOL, id, 0, id, id, 7);
+    WRITER_RECORD(&writer, RECORD_SYMBOL, id, 0, text, text, 7);
     WRITER_RECORD(&writer, RECORD_STACK, id, 0, id);
     writer_add_record(
         &writer, &(struct record){RECORD_PROCESS, {id, pid, 1, 1, tick}, name, strlen(name) + 1});
-    WRITER_RECORD(&writer, RECORD_TRACK, 2 * id - 1, id, TRACK_THREAD, pid, 0, id);
-    WRITER_RECORD(&writer, RECORD_DEVICE, id, 0, 0x1b00 + id, id);
+    WRITER_RECORD(&writer, RECORD_TRACK, 2 * id - 1, id, TRACK_THREAD, pid, 0, text);
+    WRITER_RECORD(&writer, RECORD_DEVICE, id, 0, 0x1b00 + id, text);
     WRITER_RECORD(&writer, RECORD_TRACK, 2 * id, id, TRACK_GPU_STREAM, 7, 0);
     WRITER_RECORD(&writer, RECORD_ORIGIN, id, 0, 2 * id - 1, labels + REGION, id);
     writer_flush(&writer);

@@ -22,7 +22,7 @@ OTF2_StringRef otf2_string(struct otf2_definitions *definitions, const char *tex
     uint32_t id = text ? strset_add(&definitions->strings, text, strlen(text)) : 0;
 
     if (id > known) {
-        char *valid = text_as_utf8(text);
+        char *valid = text_for_terminal(text);
 
         text_shorten(valid, MOST_CHARACTERS);
         DEFINE(definitions, String, id, valid);
