@@ -1,5 +1,5 @@
 // A flame graph, root at the top, that zooms and searches. To a screen reader it is a tree.
-import { button, html, searchBox } from "./dom.js";
+import { button, html, note, searchBox } from "./dom.js";
 import { counted, percent } from "./format.js";
 
 /** @typedef {{name: string, depth: number, value: number}} Frame */
@@ -14,7 +14,11 @@ import { counted, percent } from "./format.js";
  */
 
 const THINNEST_SHARE = 0.001;
-const MOST_BOXES = 2500;
+const MOST_BOXES = 1500;
+const MOST_ROWS = 120;
+const THINNEST_NAMED_SHARE = 0.015;
+// More than fit across a wide window. Laying out what cannot be seen is slow.
+const CHARACTERS_ACROSS = 300;
 const MOST_ANCESTORS = 40;
 let flameCount = 0;
 
@@ -47,10 +51,13 @@ function boxesInView(top) {
   for (let box = top.parent; box && above.length < MOST_ANCESTORS; box = box.parent)
     above.unshift(box);
   const below = [top];
-  for (let at = 0; at < below.length && below.length < MOST_BOXES; at++)
-    for (const child of below[at].children)
-      if (child.frame.value >= top.frame.value * THINNEST_SHARE) below.push(child);
-  return [...above, ...below];
+  let isCut = false;
+  for (const { frame, children } of below) {
+    const wide = children.filter((child) => child.frame.value >= top.frame.value * THINNEST_SHARE);
+    if (below.length < MOST_BOXES && frame.depth - top.frame.depth < MOST_ROWS) below.push(...wide);
+    else isCut ||= wide.length > 0;
+  }
+  return { shown: [...above, ...below], isCut };
 }
 
 /**
@@ -81,6 +88,7 @@ export function flameGraph({ label, frames, colour, describe, tools = [] }) {
   const id = `flame${++flameCount}`;
   const graph = html("div", { class: "frames", role: "tree", tabindex: 0, "aria-label": label });
   const details = html("p", { class: "details" });
+  const deeper = note("Zoom in on a frame to see the deeper ones.");
   const result = html("span", { class: "note", role: "status" });
   const reset = button("Reset zoom", () => zoomTo(boxes[0]));
   const input = searchBox("Search frames", (matcher) => {
@@ -120,19 +128,23 @@ export function flameGraph({ label, frames, colour, describe, tools = [] }) {
   }
 
   function draw() {
-    const shown = boxesInView(top);
+    const { shown, isCut } = boxesInView(top);
     const firstDepth = shown[0].frame.depth;
     elements.clear();
     for (const box of shown) {
       const { frame } = box;
       const isAbove = frame.depth < top.frame.depth;
-      const element = html("div", { role: "treeitem", "aria-level": frame.depth + 1 }, frame.name);
       const share = isAbove ? 1 : frame.value / top.frame.value;
+      const element = html(
+        "div",
+        { role: "treeitem", "aria-level": frame.depth + 1, "aria-label": frame.name },
+        share >= THINNEST_NAMED_SHARE && frame.name.slice(0, Math.ceil(share * CHARACTERS_ACROSS)),
+      );
       element.style.left = isAbove ? "0" : `${(100 * (box.start - top.start)) / top.frame.value}%`;
       element.style.width = `${100 * share}%`;
       element.style.setProperty("--row", String(frame.depth - firstDepth));
       element.style.backgroundColor = colour(frame);
-      element.classList.toggle("thin", share < 0.015);
+      element.classList.toggle("thin", share < THINNEST_NAMED_SHARE);
       element.classList.toggle("found", found.has(box));
       element.classList.toggle("faded", matches ? !found.has(box) : isAbove);
       elements.set(box, element);
@@ -140,6 +152,7 @@ export function flameGraph({ label, frames, colour, describe, tools = [] }) {
     }
     graph.style.setProperty("--rows", String(shown[shown.length - 1].frame.depth - firstDepth + 1));
     graph.replaceChildren(...elements.values());
+    deeper.hidden = !isCut;
     reset.setAttribute("aria-disabled", String(top === boxes[0]));
     select(elements.has(current) ? current : top);
   }
@@ -204,7 +217,7 @@ export function flameGraph({ label, frames, colour, describe, tools = [] }) {
       "div",
       { class: "flame" },
       html("div", { class: "tools" }, ...tools, input, reset, result),
-      html("div", { class: "scroller" }, graph),
+      html("div", { class: "scroller" }, graph, deeper),
       details,
     ),
     /** @param {F[]} others Replace the frames. The search stays. */

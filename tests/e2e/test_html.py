@@ -35,6 +35,11 @@ def frames_of(document, kind):
     return [(symbols[symbol][0], depth, ns) for symbol, depth, ns in graph["frames"]]
 
 
+def frames_shown(browser, selector="div"):
+    elements = f"[...document.querySelectorAll('.frames {selector}')]"
+    return browser.evaluate(f"{elements}.map((each) => each.ariaLabel.split(', ')[0])")
+
+
 def reading(browser, plot, *keys):
     selector = f'.plot[aria-label^="{plot}"]'
     browser.focus(selector)
@@ -64,7 +69,7 @@ def test_an_mpi_job_shows_its_late_rank_everywhere(sonde, browser):
     assert reading(browser, "Bytes sent", "ArrowRight") == "from 0 to 1: 30.7 kB"
 
     browser.activate(".findings li:has(h3:text-is('refine_mesh')) button")
-    assert browser.texts(".frames .found") == ["refine_mesh"]
+    assert frames_shown(browser, ".found") == ["refine_mesh"]
 
 
 def test_the_flame_graph_and_the_tables_work_by_keyboard(sonde, browser):
@@ -99,7 +104,7 @@ def test_names_stay_text_and_nothing_can_be_fetched(sonde, browser):
     page = report(sonde, write("wide", "run.sonde", 2, 1, HOSTILE))
     browser.open(page)
 
-    assert f"1 {AS_TEXT}" in browser.texts(".frames div")
+    assert f"1 {AS_TEXT}" in frames_shown(browser)
     assert f"1 {AS_TEXT}" in [row["Region"] for row in browser.rows("regions")]
     assert f"1 {AS_TEXT}" in browser.texts("#timeline .title b")
     assert "</script></title><!--" in browser.evaluate("document.title")
@@ -147,7 +152,7 @@ def test_a_folded_run_has_all_but_the_timeline(sonde, browser):
 
     assert "Timeline" not in browser.texts("h2")
     assert "has no timeline" in browser.texts("#health")[0]
-    assert "refine_mesh" in browser.texts(".frames div")
+    assert "refine_mesh" in frames_shown(browser)
     # Without MPI_Init a rank's time starts at its first call, which leaves 19 steps of 1.03 ms.
     assert reading(browser, "Time by rank", "End").startswith("rank 5: 19.6 ms computing")
 
@@ -159,8 +164,8 @@ def test_a_selection_is_named_and_obeyed(sonde, browser):
 
     assert "--from" in browser.texts(".summary code")[0]
     assert (timeline["from_s"], timeline["span_s"]) == (0.0205, 0.02)
-    assert {"5 step", "9 step"} <= set(browser.texts(".frames div"))
-    assert not {"4 step", "10 step", "descend"} & set(browser.texts(".frames div"))
+    assert {"5 step", "9 step"} <= set(frames_shown(browser))
+    assert not {"4 step", "10 step", "descend"} & set(frames_shown(browser))
 
 
 def test_causal_curves_come_first_with_their_intervals(sonde, browser):
