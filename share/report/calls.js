@@ -17,12 +17,12 @@ const GRAPHS = {
   gpu: ["GPU launches", "Width is GPU time, under the calls that launched the work."],
 };
 
-/** @type {Record<string, [hue: number, meaning: string]>} */
+/** @type {Record<string, [hue: number, saturation: number, meaning: string]>} */
 const FRAME_KINDS = {
-  program: [28, "Program"],
-  python: [145, "Python"],
-  library: [212, "Library"],
-  region: [272, "Region"],
+  program: [28, 1, "Program"],
+  python: [145, 0.58, "Python"],
+  library: [212, 0.9, "Library"],
+  region: [272, 0.8, "Region"],
 };
 
 /** @param {{kind: string, name: string}} frame */
@@ -32,8 +32,9 @@ function frameColour({ kind, name }) {
   let shift = 0;
   for (let at = 0; at < Math.min(name.length, 40); at++)
     shift = (shift * 7 + name.charCodeAt(at)) % 23;
-  const hue = FRAME_KINDS[kind][0] + (name ? shift - 11 : 0);
-  return `hsl(${hue} var(--fill-saturation) var(--fill-lightness))`;
+  const [hue, saturation] = FRAME_KINDS[kind];
+  const ownHue = hue + (name ? shift - 11 : 0);
+  return `hsl(${ownHue} calc(${saturation} * var(--fill-saturation)) var(--fill-lightness))`;
 }
 
 /**
@@ -96,7 +97,7 @@ export function callsSection(flames, hasWaits) {
     tools: [views],
   });
   const kinds = Object.keys(FRAME_KINDS).filter((kind) => symbols.some((each) => each[2] === kind));
-  const key = legend(kinds.map((kind) => [frameColour({ kind, name: "" }), FRAME_KINDS[kind][1]]));
+  const key = legend(kinds.map((kind) => [frameColour({ kind, name: "" }), FRAME_KINDS[kind][2]]));
 
   return {
     section: section(

@@ -1,6 +1,6 @@
 // What speeding up each piece of code would gain: curves with their intervals, and a ranking.
 import { html, note, svg } from "./dom.js";
-import { counted, duration, percent } from "./format.js";
+import { counted, duration, percent, whole } from "./format.js";
 import { section } from "./shell.js";
 import { table } from "./table.js";
 
@@ -92,7 +92,7 @@ function verdictOf({ verdict, more_s }) {
   if (verdict === "no_baseline")
     return "No experiment is a baseline. Run it again, with 0 among the speed-ups.";
   if (verdict === "too_few")
-    return `Too few experiments to tell. Run ${more_s ? `about ${duration(more_s)} ` : ""}longer.`;
+    return `Too few experiments to tell. Run ${more_s ? `about ${whole(Math.ceil(more_s))} s ` : ""}longer.`;
   if (verdict === "no_gain")
     return "No candidate shows a gain. The time goes to waiting, to code out of scope, or to paths of equal length.";
   return "";

@@ -18,6 +18,20 @@ const NUMBER_KINDS = {
 };
 
 /** @type {Record<string, string>} */
+const IDLE_CAUSES = {
+  start_up: "Start-up, and first uses",
+  shutdown: "After the last work",
+  sync: "A synchronisation drained the queue",
+  pageable_copy: "Copies of pageable memory",
+  launches: "Work too small for its launch",
+  workers: "Waiting for workers",
+  waiting: "Off the CPU",
+  cpu: "The CPU ran other code",
+  unsampled: "Not sampled",
+  queued: "Launched, but not yet started",
+};
+
+/** @type {Record<string, string>} */
 const EXPLANATIONS = {
   "Critical path": "The chain of work that decides when the run ends.",
   Python: "Time by the line of your code that is responsible for it.",
@@ -42,6 +56,8 @@ function tableOf({ title: label, columns: names, rows, left_out }, calls) {
         format: NUMBER_KINDS[kind],
         hasBar: !!bar,
       };
+    if (kind === "idle_cause")
+      return { title, text: (row) => IDLE_CAUSES[String(row[at])] ?? String(row[at]) };
     return {
       title,
       text: (row) => String(row[at] ?? ""),

@@ -108,6 +108,8 @@ static int resolve_timeline(struct settings *settings)
         return error_set(EINVAL, "%s turns KEEP_TIMELINE off, but GPU counters need it; drop that",
                          settings->values[keep].origin);
     is_needed |= settings_ask_for_gpu_counters(settings);
+    /* The HTML report can do without, but would lack its overview. */
+    is_needed |= setting_lists(settings, SETTING_OUTPUT_FORMAT, "html");
     if (setting_lists(settings, keep, "auto"))
         settings_derive(settings, keep, is_needed ? "true" : "false");
     return 0;

@@ -58,6 +58,7 @@ def test_an_mpi_job_shows_its_late_rank_everywhere(sonde, browser):
     assert [row["Calls"] for row in browser.rows("gpu") if row.get("Kernel") == "stencil"] == [
         "180"
     ]
+    assert "Cause" in browser.rows("gpu")[1]
 
     # A step takes 1.5 ms, and a bin 0.19: in the seventh, only rank 4 still computes.
     to_seventh = ["Home", *6 * ["ArrowRight"]]
@@ -155,6 +156,12 @@ def test_a_folded_run_has_all_but_the_timeline(sonde, browser):
     assert "refine_mesh" in frames_shown(browser)
     # Without MPI_Init a rank's time starts at its first call, which leaves 19 steps of 1.03 ms.
     assert reading(browser, "Time by rank", "End").startswith("rank 5: 19.6 ms computing")
+
+
+def test_a_run_that_writes_the_page_keeps_its_timeline(sonde):
+    run = sonde.run("true", flags=["--output-format=html"])
+
+    assert document_of(run.folder / "report.html")["timeline"]["span_s"] > 0
 
 
 def test_a_selection_is_named_and_obeyed(sonde, browser):

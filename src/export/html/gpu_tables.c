@@ -1,5 +1,6 @@
 /* The tables of what ran on GPUs. */
 #include "analysis/gpus.h"
+#include "analysis/spill.h"
 #include "export/html/table.h"
 
 static void add_devices(struct html_tables *tables, const struct profile *profile)
@@ -15,6 +16,25 @@ static void add_devices(struct html_tables *tables, const struct profile *profil
                  count(total->kernels.calls), count(total->copies.calls), real(total->energy_j),
                  html_name(total->gpu->host),
                  html_name(total->cover.is_lower_bound ? "busy at least this long" : NULL));
+}
+
+static void add_idle_time(struct html_tables *tables, const struct gpu_gaps *gaps)
+{
+    html_table_start(tables, "GPU", "idle time",
+                     "Cause:idle_cause|Idle:time bar|Share:share|Where the CPU was:text|"
+                     "Workers were in:text");
+    if (gaps->error)
+        HTML_ROW(
+            tables,
+            html_take_name(must_format("Unavailable, because a file in %s failed (%s); set TMPDIR",
+                                       spill_folder(), strerror(gaps->error))),
+            json_null(), json_null(), json_null(), json_null());
+    vec_each (row, &gaps->rows)
+        if (row->sum.idle_ns)
+            HTML_ROW(tables, string(idle_cause_name(row->cause)), seconds(row->sum.idle_ns),
+                     html_share(row->sum.idle_ns, gaps->idle_ns),
+                     html_take_name(idle_row_where(row)),
+                     html_take_name(row->worker.function ? code_place_text(row->worker) : NULL));
 }
 
 static void add_kernels(struct html_tables *tables, const work_totals *kernels)
@@ -45,6 +65,7 @@ static void add_copies(struct html_tables *tables, const work_totals *copies)
 void html_add_gpu_tables(struct html_tables *tables, const struct profile *profile)
 {
     add_devices(tables, profile);
+    add_idle_time(tables, &profile->gpu_gaps);
     add_kernels(tables, &profile->gpu.kernels);
     add_copies(tables, &profile->gpu.copies);
 }
