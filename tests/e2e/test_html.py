@@ -58,6 +58,10 @@ def test_an_mpi_job_shows_its_late_rank_everywhere(sonde, browser):
     assert [row["Calls"] for row in browser.rows("gpu") if row.get("Kernel") == "stencil"] == [
         "180"
     ]
+    assert [row["Step"] for row in browser.rows("critical-path")[:2]] == [
+        "solve_cells",
+        "refine_mesh",
+    ]
     assert "Cause" in browser.rows("gpu")[1]
 
     # A step takes 1.5 ms, and a bin 0.19: in the seventh, only rank 4 still computes.

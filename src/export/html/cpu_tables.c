@@ -3,6 +3,39 @@
 
 #define MOST_ROWS 2000
 #define MOST_PROCESSES 500
+#define STEP_COLUMNS "On the path:time bar|Share:share|Saves up to:time|Runs on:text"
+
+static void add_critical_path(struct html_tables *tables, const struct profile *profile)
+{
+    const struct critical_path *path = &profile->critical;
+    uint64_t length_ns = path->rest_ns;
+
+    /* For one thread it would repeat the table of functions. */
+    if (!path->has_choice || !path->steps.count)
+        return;
+    vec_each (step, &path->steps)
+        length_ns += step->ns;
+    html_table_start(tables, "Critical path", "steps",
+                     profile->run->is_folded
+                         ? "Step, estimated without a timeline:frame|" STEP_COLUMNS
+                         : "Step:frame|" STEP_COLUMNS);
+    bool owes_rest = path->rest_ns > 0;
+    for (size_t i = 0; i <= path->steps.count; i++) {
+        const struct path_step *step = i < path->steps.count ? &path->steps.items[i] : NULL;
+
+        if (owes_rest && (!step || step->ns < path->rest_ns)) {
+            HTML_ROW(tables, string("[sleep, I/O and communication]"), seconds(path->rest_ns),
+                     html_share(path->rest_ns, length_ns), json_null(), json_null());
+            owes_rest = false;
+        }
+        if (step)
+            HTML_ROW(tables,
+                     html_name(step->function ? step->function->name : step->gpu_work->name),
+                     seconds(step->ns), html_share(step->ns, length_ns),
+                     step->function ? seconds(step->gain_ns) : json_null(),
+                     string(step->function ? "CPU" : "GPU"));
+    }
+}
 
 static void add_functions(struct html_tables *tables, const struct profile *profile)
 {
@@ -115,6 +148,7 @@ json_t *html_tables(const struct profile *profile, const struct selection *selec
 {
     struct html_tables tables = {json_array(), .most_rows = html_limit(MOST_ROWS, halvings)};
 
+    add_critical_path(&tables, profile);
     add_python_lines(&tables, profile);
     add_functions(&tables, profile);
     add_regions(&tables, profile);
