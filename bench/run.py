@@ -9,6 +9,7 @@ from pathlib import Path
 
 from causal import causal_accuracy, causal_baseline, causal_ranking
 from diff import diff
+from findings import findings
 from functions import budget, calls, patched, planning
 from gpu import gpu
 from gpu_counters import gpu_counters
@@ -247,6 +248,7 @@ def memory() -> None:
 def main() -> None:
     every = [regions, samples, startup, reading, rocpd, memory, locks, presets]
     every += [calls, patched, planning, budget, gpu, gpu_counters, ranks, lammps_ranks]
+    every += [findings]
     every += [mpi, openmp, python_tracing, python_sampling]
     every += [causal_accuracy, causal_baseline, causal_ranking]
     every += [diff]
