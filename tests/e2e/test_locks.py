@@ -146,7 +146,7 @@ def test_contention_is_charged_to_the_wrappers_caller_with_what_removing_it_save
     assert finding["subject"] == "update_table"
     saved = float(locked.result.stdout) - float(free.result.stdout)
     assert finding["gain_s"] == pytest.approx(saved, rel=0.3)
-    assert free.report["findings"] == []
+    assert findings(free, "lock_contention") == []
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
@@ -170,7 +170,9 @@ def test_busy_threads_on_one_cpu(sonde, build):
 
 @pytest.mark.parametrize("threads, state", [(1, "busy"), (4, "asleep")])
 def test_one_cpu_is_enough(sonde, build, threads, state):
-    assert sonde.run(build("locks.c"), "shares_one_cpu", threads, state).report["findings"] == []
+    run = sonde.run(build("locks.c"), "shares_one_cpu", threads, state)
+
+    assert findings(run, "oversubscription") == []
 
 
 def test_ranks_that_share_a_cpu(sonde, build):

@@ -1,7 +1,5 @@
 #include "analysis/findings/blame.h"
 
-/* Other paths matter little to a function with less than this part of the wall time. */
-#define MINOR_PART 200
 /* Fewer samples than this say nothing of where a region lies. */
 #define LEAST_SAMPLES 10
 
@@ -42,37 +40,37 @@ static struct charge charge_of(const struct blame *blame, const enum code_kind *
     return charge;
 }
 
-/* A function gains less than its time on the path if another path then becomes the longest. */
+bool blame_is_work(const struct blame *blame, uint32_t stack)
+{
+    const struct stack_time *time = &blame->profile->stack_times[stack];
+
+    return blame->charges[stack].state <= CODE_OWN && time->ns > time->wait_ns;
+}
+
+/* Gains do not add up, so each owner's is found as a whole, and then shared among its stacks. */
 static void set_gains(struct blame *blame)
 {
     const struct profile *profile = blame->profile;
-    const struct run *run = profile->run;
-    double *parts = must_calloc(run->functions.count, sizeof(*parts));
+    size_t stacks = profile->run->stacks.count, functions = profile->run->functions.count;
+    uint32_t *owners = must_calloc(stacks, sizeof(*owners));
+    uint64_t *gains_ns = must_calloc(functions, sizeof(*gains_ns));
+    double *shares_ns = must_calloc(functions, sizeof(*shares_ns));
 
-    for (uint32_t id = 1; id < run->stacks.count; id++) {
-        const struct stack_time *time = &profile->stack_times[id];
-
-        if (time->ns <= time->wait_ns)
-            continue;
-
-        double working = (double)(time->ns - time->wait_ns) / (double)time->ns;
-        uint64_t share_ns = MIN(critical_share_ns(profile, id), profile->wall_ns);
-        blame->charges[id].gain_ns = (uint64_t)((double)share_ns * working);
-        parts[leaf_of(run, id)] += (double)blame->charges[id].gain_ns;
+    for (uint32_t id = 0; id < stacks; id++) {
+        owners[id] =
+            blame_is_work(blame, id) ? blame_function(blame, blame->charges[id].owner) : UINT32_MAX;
+        if (owners[id] < functions)
+            shares_ns[owners[id]] += (double)critical_share_ns(profile, id);
     }
-    for (size_t id = 0; id < run->functions.count; id++)
-        parts[id] =
-            parts[id] * MINOR_PART > (double)profile->wall_ns
-                ? fmin((double)critical_gain_ns(profile, &run->functions.items[id]) / parts[id], 1)
-                : 1;
-    for (uint32_t id = 1; id < run->stacks.count; id++) {
-        struct charge *charge = &blame->charges[id];
-
-        charge->gain_ns = charge->state > CODE_OWN
-                              ? 0
-                              : (uint64_t)((double)charge->gain_ns * parts[leaf_of(run, id)]);
-    }
-    free(parts);
+    critical_gains(profile, owners, functions, gains_ns);
+    for (uint32_t id = 0; id < stacks; id++)
+        if (owners[id] < functions && shares_ns[owners[id]] > 0)
+            blame->charges[id].gain_ns =
+                (uint64_t)((double)MIN(gains_ns[owners[id]], profile->wall_ns) *
+                           (double)critical_share_ns(profile, id) / shares_ns[owners[id]]);
+    free(owners);
+    free(gains_ns);
+    free(shares_ns);
 }
 
 struct blame blame_build(const struct profile *profile)
@@ -145,11 +143,7 @@ struct extent blame_extent(const struct blame *blame, const struct finding *find
         if (!stacks[samples->stack] && !paths[samples->path])
             continue;
         extent.has[samples - regions->samples.items] = true;
-        if (blame->charges[samples->stack].state > CODE_OWN)
-            continue;
-
-        const struct stack_time *time = &blame->profile->stack_times[samples->stack];
-        if (time->wait_ns > time->ns / 2)
+        if (!blame_is_work(blame, samples->stack))
             continue;
         extent.samples += samples->count;
         extent.work_ns += samples->ns;

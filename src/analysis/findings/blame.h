@@ -9,7 +9,7 @@ struct charge {
     uint32_t owner;  /* the stack that ends in the frame which answers; 0 if none does */
     uint32_t callee; /* the function of another's that the owner called; 0 if the time is its own */
     enum code_kind kind, state; /* the owner's; and above CODE_OWN if the time is no work */
-    uint64_t gain_ns;           /* the most wall time saved if the stack's work vanished */
+    uint64_t gain_ns;           /* its part of the most that the owner's function could gain */
 };
 
 struct blame {
@@ -26,6 +26,8 @@ struct extent {
 struct blame blame_build(const struct profile *profile);
 void blame_free(struct blame *blame);
 
+/* Whether the stack was on a CPU, and neither waiting there nor in Sonde. */
+bool blame_is_work(const struct blame *blame, uint32_t stack);
 /* Of a stack that is an owner. */
 uint32_t blame_function(const struct blame *blame, uint32_t owner);
 /* The part of a stack's gain that these samples have. */

@@ -13,15 +13,15 @@
 struct portion {
     const char *module;
     enum code_build build;
-    uint64_t ns, samples;
+    uint64_t samples;
     uint32_t hottest; /* a stack */
 };
 
 static void tell(finding_vec *findings, const struct profile *profile,
-                 const struct portion *portion)
+                 const struct portion *portion, uint64_t gain_ns)
 {
     const struct stack *hottest = &profile->run->stacks.items[portion->hottest];
-    uint64_t ns = MIN(portion->ns, findings_wall_ns(profile));
+    uint64_t ns = MIN(gain_ns, findings_wall_ns(profile));
     double share = (double)ns / (double)findings_wall_ns(profile);
 
     if (share < LEAST_SHARE || portion->samples < LEAST_SAMPLES)
@@ -65,13 +65,15 @@ void find_build_flags(finding_vec *findings, const struct profile *profile)
         return;
 
     struct blame blame = blame_build(profile);
-    for (uint32_t id = 1; id < run->stacks.count; id++) {
+    uint32_t *groups = must_calloc(run->stacks.count, sizeof(*groups));
+    for (uint32_t id = 0; id < run->stacks.count; id++) {
         const struct stack *stack = &run->stacks.items[id];
         const struct charge *charge = &blame.charges[id];
         const char *module = run->functions.items[run->paths.items[stack->path].function].module;
 
+        groups[id] = UINT32_MAX;
         /* The module's instances of library templates are compiled with it, and count too. */
-        if (stack->build < BUILD_UNOPTIMISED || !charge->gain_ns || charge->kind != CODE_OWN ||
+        if (stack->build < BUILD_UNOPTIMISED || !blame_is_work(&blame, id) || charge->kind != CODE_OWN ||
             module != run->functions.items[blame_function(&blame, charge->owner)].module)
             continue;
 
@@ -81,15 +83,22 @@ void find_build_flags(finding_vec *findings, const struct profile *profile)
                 &links, key,
                 1 + (uint32_t)vec_push(&portions, (struct portion){module, .build = stack->build}));
 
-        struct portion *portion = vec_at(&portions, map_get(&links, key) - 1);
-        portion->ns += charge->gain_ns;
+        groups[id] = map_get(&links, key) - 1;
+
+        struct portion *portion = vec_at(&portions, groups[id]);
         portion->samples += profile->stack_times[id].samples;
         if (!portion->hottest ||
             blame.charges[charge->owner].gain_ns > blame.charges[portion->hottest].gain_ns)
             portion->hottest = charge->owner;
     }
+
+    uint64_t *gains_ns = must_calloc(portions.count + 1, sizeof(*gains_ns));
+    if (portions.count)
+        critical_gains(profile, groups, portions.count, gains_ns);
     vec_each (portion, &portions)
-        tell(findings, profile, portion);
+        tell(findings, profile, portion, gains_ns[portion - portions.items]);
+    free(gains_ns);
+    free(groups);
     vec_free(&portions);
     map_free(&links);
     blame_free(&blame);

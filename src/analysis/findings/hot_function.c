@@ -123,6 +123,8 @@ static char *callee_text(const struct blame *blame, const struct suspect *suspec
     const struct function *function =
         &blame->profile->run->functions.items[blame->charges[callee->stack].callee];
     double percent = 100 * (double)callee->ns / (double)suspect->gain_ns;
+    if (text_starts_with(function->module, "<frozen importlib"))
+        return must_format(", %.0f%% of that in imports", percent);
     if (!*function->module || is_nameless(function))
         return must_format(", %.0f%% of that in %s", percent,
                            *function->module ? basename(function->module) : function->name);
