@@ -108,6 +108,22 @@ static bool explains(const struct blame *blame, const struct finding *other,
     return inside_ns > suspect->gain_ns / 2;
 }
 
+/* A GPU's idle time is told by its own rules. Loading libraries before its first work is no fault. */
+static bool is_told_of_gpu(const struct profile *profile, const struct suspect *suspect)
+{
+    const struct function *function = &profile->run->functions.items[suspect->function];
+    uint64_t idle_ns = 0;
+
+    vec_each (row, &profile->gpu_gaps.rows) {
+        bool is_outside = row->cause == IDLE_START_UP || row->cause == IDLE_SHUTDOWN;
+
+        if ((row->place.function == function || row->worker.function == function) &&
+            (!is_outside || suspect->own_ns < suspect->gain_ns / 2))
+            idle_ns += row->sum.idle_ns;
+    }
+    return idle_ns >= suspect->gain_ns / CALLER_PART;
+}
+
 /* Of a function that has no symbol, and is named by its module and address. */
 static bool is_nameless(const struct function *function)
 {
@@ -156,6 +172,8 @@ static void accuse(finding_vec *findings, const struct blame *blame, const struc
     const struct run *run = profile->run;
     uint64_t wall_ns = findings_wall_ns(profile), most_ns = wall_ns;
 
+    if (is_told_of_gpu(profile, suspect))
+        return;
     vec_each (other, findings) {
         if (explains(blame, other, suspect))
             return;
