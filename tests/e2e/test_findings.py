@@ -84,6 +84,16 @@ def test_the_interpreters_time_is_charged_to_the_python_line(sonde):
     assert source_of(first(run)).strip() == "math.factorial(5000)"
 
 
+def test_a_slow_import_is_no_hot_function(sonde):
+    Path("site-packages").mkdir()
+    Path("site-packages/heavy.py").write_text(SCRIPT + "powers()\n")
+    Path("script.py").write_text("import sys\nsys.path.append('site-packages')\nimport heavy\n")
+    run = sonde.run(sys.executable, "script.py", flags=QUIET)
+
+    assert run.total_s("powers") > 0.2
+    assert found(run) == []
+
+
 @pytest.mark.parametrize("budget", [[], ["--budget", "5"]])
 def test_a_tiny_function_is_told_once_and_without_the_probes_cost(sonde, faults, budget):
     run = sonde.run(faults, "small_calls", flags=[*QUIET, "--functions=^mix$", *budget])

@@ -27,11 +27,11 @@ static struct charge charge_of(const struct blame *blame, const enum code_kind *
     if (!stack->own_path && kind <= CODE_OWN)
         kind = CODE_RUNTIME;
     if (kind > CODE_OWN) {
-        charge.state = kind;
+        charge.state = charge.state == CODE_OUT_OF_REACH ? charge.state : kind;
         return charge;
     }
     /* Sonde's wrappers are also around whole threads, and around calls that do work. */
-    if (kind == CODE_OWN || (kind == CODE_INSTALLED && charge.state != CODE_COMMUNICATING))
+    if (kind == CODE_OWN || (kind == CODE_INSTALLED && charge.state != CODE_OUT_OF_REACH))
         charge.state = CODE_RUNTIME;
     if (kind != CODE_RUNTIME && kind >= charge.kind)
         return (struct charge){id, 0, kind, charge.state, 0};
@@ -99,18 +99,36 @@ uint64_t blame_gain_of(const struct blame *blame, const struct path_samples *sam
                       fmin((double)samples->ns / (double)all_ns, 1));
 }
 
+static bool is_subject(const struct run *run, uint32_t path, const struct finding *finding)
+{
+    return !strcmp(run->functions.items[run->paths.items[path].function].name, finding->subject);
+}
+
+static void add_calling_lines(bool *is_inside, const struct run *run, const struct finding *finding)
+{
+    struct map lines = {0};
+
+    vec_each (stack, &run->stacks) {
+        const struct stack *caller = &run->stacks.items[stack->caller];
+
+        if (caller->line && is_inside[stack - run->stacks.items] && !is_inside[stack->caller] &&
+            is_subject(run, stack->path, finding))
+            map_put(&lines, map_pair(caller->path, caller->line), 1);
+    }
+    vec_each (stack, &run->stacks)
+        if (map_get(&lines, map_pair(stack->path, stack->line)))
+            is_inside[stack - run->stacks.items] = true;
+    map_free(&lines);
+}
+
 /* By stack. Allocated. */
 static bool *stacks_inside(const struct run *run, const struct finding *finding)
 {
     bool *paths = must_calloc(run->paths.count, sizeof(bool));
     bool *stacks = must_calloc(run->stacks.count, sizeof(bool));
 
-    for (size_t id = 1; id < run->paths.count; id++) {
-        const struct path *path = &run->paths.items[id];
-
-        paths[id] = paths[path->caller] ||
-                    !strcmp(run->functions.items[path->function].name, finding->subject);
-    }
+    for (uint32_t id = 1; id < run->paths.count; id++)
+        paths[id] = paths[run->paths.items[id].caller] || is_subject(run, id, finding);
     for (size_t id = 1; id < run->stacks.count; id++) {
         const struct stack *stack = &run->stacks.items[id];
 
@@ -118,6 +136,8 @@ static bool *stacks_inside(const struct run *run, const struct finding *finding)
             paths[stack->path] || stacks[stack->caller] ||
             (finding->line && stack->line == finding->line && stack->file == finding->file);
     }
+    if (finding->has_calling_lines)
+        add_calling_lines(stacks, run, finding);
     free(paths);
     return stacks;
 }

@@ -37,6 +37,8 @@ static enum code_kind kind_of_module(const struct function *function)
 
     if (text_starts_with(file, OUR_LIBRARIES) || strstr(path, "/lib/sonde/"))
         return function->is_python ? CODE_RUNTIME : CODE_SONDE;
+    if (text_starts_with(path, "<frozen importlib"))
+        return CODE_OUT_OF_REACH;
     if (function->is_python)
         return is_installed(path) ? CODE_INSTALLED : CODE_OWN;
     if (text_starts_with(file, "libsonde.so"))
@@ -45,7 +47,7 @@ static enum code_kind kind_of_module(const struct function *function)
                                    "libpmi", "mca_", "libucp.", "libuct", "libucs.", "libfabric",
                                    "liboshmem", "libcuda.", "libcudart", "libcupti", "libnccl",
                                    "libamdhip", "libhsa-runtime", "librccl")))
-        return CODE_COMMUNICATING;
+        return CODE_OUT_OF_REACH;
     if (starts_with_any(file, LIST("libgomp", "libomp.", "libomp-", "libiomp")))
         return CODE_SYNCHRONISING;
     if (*path != '/' ||
@@ -66,7 +68,7 @@ static enum code_kind kind_of(const struct function *function, enum code_kind of
     if (!strcmp(name, PROBES_FRAME))
         return CODE_SONDE;
     if (starts_with_any(name, LIST("MPI_", "PMPI_")))
-        return CODE_COMMUNICATING;
+        return CODE_OUT_OF_REACH;
     if (of_module == CODE_RUNTIME &&
         has_any(name, LIST("pthread_mutex_", "pthread_spin_", "pthread_rwlock_", "pthread_cond_",
                            "pthread_barrier_", "sem_wait", "sched_yield", "futex", "lll_lock")))

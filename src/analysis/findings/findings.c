@@ -1,5 +1,7 @@
 #include "analysis/findings/findings.h"
 
+#include <ctype.h>
+
 #include "analysis/experiments.h"
 #include "analysis/profile.h"
 #include "base/text.h"
@@ -91,7 +93,9 @@ static char *pattern_of(const char *name)
     }
     vec_push(&escaped, '\0');
 
-    char *pattern = must_format("^%s%s", escaped.items, name[length] ? "\\b" : "$");
+    bool ends_in_word = isalnum((unsigned char)name[length - 1]) || name[length - 1] == '_';
+    const char *end = !name[length] ? "$" : ends_in_word ? "\\b" : "";
+    char *pattern = must_format("^%s%s", escaped.items, end);
     vec_free(&escaped);
     return pattern;
 }

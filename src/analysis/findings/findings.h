@@ -26,6 +26,7 @@ struct finding {
     char *next_gives; /* what that is for: "exact call counts"; NULL if `next` is */
     id_vec ranks;     /* those at fault, in order */
     VEC(struct evidence) evidence;
+    bool has_calling_lines; /* its gain holds the time of the lines that call the subject */
 };
 
 typedef VEC(struct finding) finding_vec;

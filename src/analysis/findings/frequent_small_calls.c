@@ -86,6 +86,9 @@ void find_frequent_small_calls(finding_vec *findings, const struct profile *prof
 
         struct finding finding =
             finding_about_label(profile, "frequent_small_calls", region->label);
+        /* Much of what a call costs shows in its caller. */
+        finding.has_calling_lines = true;
+
         struct extent extent = blame_extent(&blame, &finding);
         uint64_t gain_ns = gain_of(&blame, region, &extent, told);
         finding.gain_ns = MIN(gain_ns, findings_wall_ns(profile));

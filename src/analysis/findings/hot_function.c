@@ -108,20 +108,18 @@ static bool explains(const struct blame *blame, const struct finding *other,
     return inside_ns > suspect->gain_ns / 2;
 }
 
-/* A GPU's idle time is told by its own rules. Loading libraries before its first work is no fault. */
+/* The code that keeps a GPU waiting, or that its workers run, is told by the rules for GPUs. */
 static bool is_told_of_gpu(const struct profile *profile, const struct suspect *suspect)
 {
     const struct function *function = &profile->run->functions.items[suspect->function];
-    uint64_t idle_ns = 0;
 
-    vec_each (row, &profile->gpu_gaps.rows) {
-        bool is_outside = row->cause == IDLE_START_UP || row->cause == IDLE_SHUTDOWN;
-
-        if ((row->place.function == function || row->worker.function == function) &&
-            (!is_outside || suspect->own_ns < suspect->gain_ns / 2))
-            idle_ns += row->sum.idle_ns;
-    }
-    return idle_ns >= suspect->gain_ns / CALLER_PART;
+    vec_each (row, &profile->gpu_gaps.rows)
+        if ((row->cause == IDLE_CPU || row->cause == IDLE_WORKERS || row->cause == IDLE_LAUNCHES) &&
+            (row->place.function == function || row->worker.function == function) &&
+            finding_is_worth_telling(profile, row->gain_ns) &&
+            row->gain_ns >= suspect->gain_ns / SAME_SUBJECT_PART)
+            return true;
+    return false;
 }
 
 /* Of a function that has no symbol, and is named by its module and address. */
@@ -139,8 +137,6 @@ static char *callee_text(const struct blame *blame, const struct suspect *suspec
     const struct function *function =
         &blame->profile->run->functions.items[blame->charges[callee->stack].callee];
     double percent = 100 * (double)callee->ns / (double)suspect->gain_ns;
-    if (text_starts_with(function->module, "<frozen importlib"))
-        return must_format(", %.0f%% of that in imports", percent);
     if (!*function->module || is_nameless(function))
         return must_format(", %.0f%% of that in %s", percent,
                            *function->module ? basename(function->module) : function->name);
