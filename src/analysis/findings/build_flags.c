@@ -73,7 +73,8 @@ void find_build_flags(finding_vec *findings, const struct profile *profile)
 
         groups[id] = UINT32_MAX;
         /* The module's instances of library templates are compiled with it, and count too. */
-        if (stack->build < BUILD_UNOPTIMISED || !blame_is_work(&blame, id) || charge->kind != CODE_OWN ||
+        if (stack->build < BUILD_UNOPTIMISED || !blame_is_work(&blame, id) ||
+            charge->kind != CODE_OWN ||
             module != run->functions.items[blame_function(&blame, charge->owner)].module)
             continue;
 

@@ -9,7 +9,7 @@ enum code_kind {
     CODE_INSTALLED, /* other programs and libraries of the system, or of a package manager */
     CODE_OWN,
     CODE_SYNCHRONISING, /* locks and OpenMP: waiting, until it calls something that works */
-    CODE_OUT_OF_REACH, /* MPI, GPU drivers and Python's imports, whatever library they call */
+    CODE_OUT_OF_REACH,  /* MPI, GPU drivers and Python's imports, whatever library they call */
     CODE_SONDE,
 };
 
