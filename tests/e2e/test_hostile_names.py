@@ -124,6 +124,22 @@ def test_the_report_and_json(sonde, run):
     assert sorted(row["command"][0] for row in report["processes"]) == TEXTS
 
 
+def test_a_shell_reads_the_next_command_as_it_was_meant(sonde):
+    for name in NAMES[:-1]:
+        folder = b"run " + name.replace(b"/", b"")
+        finding = report_of(sonde, generate(folder, 20, [name]))["findings"][0]
+        script = f"sonde() {{ printf '%s\\0' \"$@\"; }}; {finding['next']}"
+        words = subprocess.check_output([need("bash"), "-c", script]).split(b"\0")[:-1]
+
+        assert finding["subject"] == as_text(name)
+        assert finding["next"] in printed(sonde.path, "report", folder)[0]
+        if words[0] == b"run":
+            assert words[-1] == name
+        else:
+            assert as_shown(name) in printed(sonde.path, *words)[0]
+    assert not Path("made").exists()
+
+
 @pytest.mark.parametrize("view", ["flat", "top-down", "bottom-up", "lines"])
 def test_views(sonde, run, view):
     command = [sonde.path, "report", run, "--view", view, "--rows", "all"]
