@@ -124,6 +124,7 @@ def test_a_huge_run_makes_a_small_page_with_true_totals(sonde, browser):
     callees = [frame for frame in frames_of(document, "top_down") if frame[1] == 2]
 
     assert page.stat().st_size < 5_000_000
+    assert document["timeline"]["counters_left_out"] == count - 24
     assert callees[-1][0] == "[small frames]"
     assert sum(ns for _, _, ns in callees) == count * 8_000_000
     assert ("shared", 1, count * 3_000_000) in frames_of(document, "inverted")

@@ -6,6 +6,7 @@
 struct counter_lane {
     double *sums, *weights;
     uint32_t holders;
+    bool is_left_out;
 };
 
 /* A value holds until the next. */
@@ -25,8 +26,24 @@ static void release(struct counter_lanes *counters, const struct held_value *hel
     bins_add(counters->bins, &lane->weights, held->since, time, 1);
 }
 
+static bool has_room(struct counter_lanes *counters, uint32_t label)
+{
+    struct counter_lane *lane = vec_at(&counters->lanes, label);
+    enum category category = counters->run->labels.items[label].category;
+
+    if (!lane->holders && !lane->is_left_out) {
+        lane->is_left_out =
+            counters->seen[category < CATEGORY_COUNT ? category : 0]++ >= MOST_LANES;
+        counters->left_out += lane->is_left_out;
+    }
+    return !lane->is_left_out;
+}
+
 void counter_lanes_see(struct counter_lanes *counters, const struct instant *value)
 {
+    if (!has_room(counters, value->label))
+        return;
+
     const struct run *run = counters->run;
     bool is_of_gpu = run->labels.items[value->label].category == CATEGORY_GPU_METRIC;
     uint64_t key =
@@ -69,7 +86,6 @@ static json_t *lane_row(const struct counter_lane *lane, const struct label *lab
 
 void counter_lanes_finish(struct counter_lanes *counters, json_t *timeline)
 {
-    size_t seen[CATEGORY_COUNT] = {0}, left_out = 0;
     json_t *rows = json_array();
 
     vec_each (held, &counters->held)
@@ -77,16 +93,13 @@ void counter_lanes_finish(struct counter_lanes *counters, json_t *timeline)
     vec_each (lane, &counters->lanes) {
         const struct label *label = &counters->run->labels.items[lane - counters->lanes.items];
 
-        if (lane->sums &&
-            seen[label->category < CATEGORY_COUNT ? label->category : 0]++ < MOST_LANES)
+        if (lane->sums)
             json_array_append_new(rows, lane_row(lane, label));
-        else if (lane->sums)
-            left_out++;
         free(lane->sums);
         free(lane->weights);
     }
     json_object_set_new(timeline, "counters", rows);
-    json_object_set_new(timeline, "counters_left_out", count(left_out));
+    json_object_set_new(timeline, "counters_left_out", count(counters->left_out));
     vec_free(&counters->lanes);
     vec_free(&counters->held);
     map_free(&counters->held_links);

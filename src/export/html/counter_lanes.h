@@ -10,6 +10,7 @@ struct counter_lanes {
     VEC(struct counter_lane) lanes; /* by label */
     VEC(struct held_value) held;
     struct map held_links;
+    size_t seen[CATEGORY_COUNT], left_out;
 };
 
 void counter_lanes_see(struct counter_lanes *counters, const struct instant *value);
