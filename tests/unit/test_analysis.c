@@ -402,6 +402,9 @@ static char *json_of(struct fixture *fixture)
 
     vec_each (region, &fixture->profile.regions)
         region->times = (struct moments){0};
+    /* Without a timeline, the critical path is only an estimate. */
+    fixture->profile.critical.steps.count = 0;
+    fixture->profile.critical.rest_ns = 0;
     fixture->run.is_folded = false;
     export_json(&fixture->profile, out);
     fclose(out);
