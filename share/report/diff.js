@@ -16,6 +16,7 @@ import { table } from "./table.js";
  */
 /**
  * @typedef {Change & {name: string, module?: string, category?: string, moved_s?: number,
+ *   a_total_s: number, b_total_s: number, file?: string | null, line?: number | null,
  *   a_calls?: number, b_calls?: number}} ChangedItem
  */
 /** @typedef {{name: string, depth: number, a: number, b: number, own: number}} ChangedFrame */
@@ -48,6 +49,8 @@ const SLOWER_HUE = 8;
 const FASTER_HUE = 215;
 // A change this large, as a share of all the time, has the full colour. Noise then stays pale.
 const VIVID_SHARE = 0.05;
+// A larger change reads better as a factor.
+const MOST_PERCENT = 10000;
 
 /**
  * @param {number | null} value
@@ -59,6 +62,8 @@ function signed(value, format) {
 
 /** @param {number | null} value */
 function signedPercent(value) {
+  if (value === Infinity) return "new";
+  if (value !== null && value >= MOST_PERCENT) return `${whole(1 + value / 100)}×`;
   return signed(value === null ? null : value / 100, percent);
 }
 
@@ -102,6 +107,11 @@ function changedStacks(frames) {
   );
 }
 
+/** @param {ChangedItem} row */
+function placeOf({ file, line, module }) {
+  return file ? `${file.split("/").pop()}:${line}` : (module ?? null);
+}
+
 /**
  * @param {string} title
  * @param {ChangedItem[]} rows
@@ -109,25 +119,39 @@ function changedStacks(frames) {
  */
 function changedItems(title, rows, all) {
   if (!rows.length) return null;
+  const isKernels = title === "Kernels";
   /** @type {import("./table.js").Column<ChangedItem>[]} */
   const columns = [
     { title: "Name", text: (row) => row.name },
-    { title: "Module", text: (row) => row.module ?? null },
-    { title: "Category", text: (row) => row.category ?? null },
     { title: "A", number: (row) => row.a_s, format: duration },
     { title: "B", number: (row) => row.b_s, format: duration },
     { title: "Change", number: (row) => row.change_s, format: (s) => signed(s, duration) },
-    { title: "Share", number: (row) => row.change_percent, format: signedPercent },
-    { title: "Noise", number: (row) => row.noise_s, format: duration },
+    {
+      title: "Relative",
+      number: (row) => (!row.a_s && row.b_s && !row.moved_s ? Infinity : row.change_percent),
+      format: signedPercent,
+    },
+    {
+      title: "Noise",
+      number: (row) => (row.a_s || row.b_s ? row.noise_s : null),
+      format: duration,
+    },
+    { title: "Beyond it", text: (row) => (row.significant ? "yes" : null) },
+    {
+      title: "With callees",
+      number: (row) => (isKernels ? null : row.b_total_s - row.a_total_s),
+      format: (s) => signed(s, duration),
+    },
     { title: "Moved", number: (row) => row.moved_s || null, format: (s) => signed(s, duration) },
     { title: "Calls in A", number: (row) => row.a_calls ?? null, format: whole },
     { title: "Calls in B", number: (row) => row.b_calls ?? null, format: whole },
-    { title: "Beyond the noise", text: (row) => (row.significant ? "yes" : null) },
+    { title: "Where", text: placeOf },
+    { title: "Category", text: (row) => (isKernels ? null : row.category) ?? null },
   ];
   return section(
     title,
     "Self time in one run, with the largest change first.",
-    table({ label: title, rows, columns, leftOut: all - rows.length }),
+    table({ label: title.toLowerCase(), rows, columns, leftOut: all - rows.length }),
   );
 }
 
@@ -145,7 +169,7 @@ function comparedRuns({ a, b }) {
     { title: "CPU", number: (row) => row.cpu_s, format: duration },
     { title: "Left out", text: (row) => row.left_out },
   ];
-  return section("Runs", "", table({ label: "Runs", rows, columns }));
+  return section("Runs", "", table({ label: "runs", rows, columns }));
 }
 
 /** @param {Comparison} comparison */

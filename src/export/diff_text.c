@@ -6,6 +6,8 @@
 
 #define ROWS 12
 #define NAME_COLUMNS 100
+/* A larger change reads better as a factor, and would not fit its column. */
+#define MOST_PERCENT 10000
 
 static struct short_text time_text(double seconds)
 {
@@ -29,7 +31,12 @@ static struct short_text share_text(const struct change *change)
 
     if (!(change->mean[SIDE_A] > 0))
         return change->delta > change->mean[SIDE_B] / 2 ? (struct short_text){"new"} : text;
-    snprintf(text.text, sizeof(text.text), fabs(percent) < 100 ? "%+.1f%%" : "%+.0f%%", percent);
+    if (percent >= MOST_PERCENT)
+        snprintf(text.text, sizeof(text.text), percent < 1e7 ? "%.0fx" : "%.0ex",
+                 1 + percent / 100);
+    else
+        snprintf(text.text, sizeof(text.text), fabs(percent) < 99.95 ? "%+.1f%%" : "%+.0f%%",
+                 percent);
     return text;
 }
 
@@ -97,7 +104,10 @@ text_vec diff_verdict_lines(const struct diff *diff)
     if (!diff->knows_noise)
         vec_push(&lines, must_strdup("With one run a side, Sonde cannot know the noise, so this is "
                                      "the plain difference. Record five runs a side."));
-    if (diff->runs_needed)
+    if (diff->runs_needed == DIFF_MOST_RUNS_ADVISED)
+        vec_push(&lines, must_strdup("More runs would hardly settle it: raise --fail-above, or "
+                                     "record longer runs on a quieter machine."));
+    else if (diff->runs_needed)
         vec_push(&lines, must_format("About %zu runs a side should settle it, or fewer on a "
                                      "quieter machine.",
                                      diff->runs_needed));

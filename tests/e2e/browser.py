@@ -3,12 +3,18 @@
 import contextlib
 import json
 import os
+import re
 import subprocess
 from pathlib import Path
 
 from support import ROOT, finish, need, need_file, start
 
 BUILD = Path(os.environ.get("SONDE_BUILD", ROOT / "build"))
+
+
+def document_of(page):
+    """The JSON that a page draws."""
+    return json.loads(re.search('id="document">([^<]*)</script>', page.read_text())[1])
 
 
 class Browser:

@@ -7,6 +7,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from browser import document_of
 from support import ROOT, execute, need_file, succeed
 
 WRITER = Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "tests/unit/write_timed_run"
@@ -74,6 +75,17 @@ def test_noise_passes_and_says_whether_it_could_hide_a_slowdown(sonde):
     assert diff(sonde, "--fail-above=30")[2]["verdict"] == "unchanged"
 
 
+def test_no_number_of_runs_is_promised_for_a_limit_of_zero(sonde):
+    record(solving(STEADY), solving(reversed(STEADY)))
+    status, text, _ = diff(sonde, "--fail-above=0")
+    assert (status, "raise --fail-above" in text, "should settle" in text) == (0, True, False)
+
+
+def test_a_huge_change_is_a_factor(sonde):
+    record([{"wait": 1, "rest": 1000}], [{"wait": 2000, "rest": 1000}])
+    assert "function wait: +2.00 s a run (2000x)" in diff(sonde)[1]
+
+
 @pytest.mark.parametrize("runs", [3, 5])
 def test_one_disturbed_run_hides_nothing(sonde, runs):
     record(solving((400, 3000, 402, 405, 395)[:runs]), solving((505, 500, 502, 495, 498)[:runs]))
@@ -123,6 +135,19 @@ def test_cpu_time_decides_when_wall_time_is_too_noisy(sonde):
     )
     status, _, result = diff(sonde)
     assert (status, result["judged_by"], causes(result)) == (1, "cpu", [("function", "solve")])
+
+
+def test_the_cpu_time_of_a_program_that_mostly_sleeps_raises_no_alarm(sonde):
+    sleeps = (3000, 2000, 5000, 2500, 4000)
+    record(*([{"poll": ms, "sleep": s} for s in sleeps] for ms in (4, 6)))
+    status, _, result = diff(sonde)
+    assert (status, result["verdict"], result["cpu"]["significant"]) == (0, "inconclusive", True)
+
+
+@pytest.mark.parametrize(("wait", "verdict"), [("queued", "regression"), ("sleep", "faster")])
+def test_a_machine_that_held_up_the_baseline_hides_no_slowdown(sonde, wait, verdict):
+    record(solving(STEADY, **{wait: 700}), solving(SLOWER))
+    assert diff(sonde)[2]["verdict"] == verdict
 
 
 @pytest.mark.parametrize(
@@ -262,9 +287,20 @@ def test_the_page_draws_the_change(sonde, browser):
         (name, "+500 ms"),
         ("inner", "-100 ms"),
     ]
+    assert browser.rows("functions")[2]["With callees"] == "+400 ms"
     assert browser.texts(frames) == ["all", "main", name]
     browser.activate("#flame-graph button:has-text('Widths of A')")
     assert browser.texts(frames) == ["all", "main", name, "gone", "inner"]
+
+
+def test_the_page_of_a_huge_comparison_stays_small(sonde):
+    succeed([need_file(WRITER.with_name("write_wide_run")), "a.sonde", 3000, 1, "<" * 400])
+    succeed([sonde.path, "diff", "a.sonde", "a.sonde", "--format=html", "-o", "diff.html"])
+    document = document_of(Path("diff.html"))
+
+    assert Path("diff.html").stat().st_size < 5_000_000
+    assert 100 < len(document["regions"]) < 1000 < document["counts"]["regions"]
+    assert document["frames"][0]["b"] == pytest.approx(3000 * 0.008)
 
 
 @pytest.mark.parametrize(

@@ -87,6 +87,7 @@ static int compare_changes(const void *left, const void *right, void *items)
     int order = COMPARE(fabs(b->change.delta), fabs(a->change.delta));
 
     order = order ? order : COMPARE(size_of(b), size_of(a));
+    order = order ? order : COMPARE(b->total[SIDE_B].sum, a->total[SIDE_B].sum);
     return order ? order : strcmp(a->name, b->name);
 }
 

@@ -10,6 +10,8 @@
 /* Limits are shares of side A's time. The second is past what a drifting machine does. */
 #define DIFF_DEFAULT_LIMIT 0.05
 #define DIFF_GROSS_LIMIT 0.5
+/* As `runs_needed`, it means that no sensible number would do. */
+#define DIFF_MOST_RUNS_ADVISED 1000
 
 enum { SIDE_A, SIDE_B, SIDES };
 

@@ -4,7 +4,6 @@
 #include "analysis/diff/steps.h"
 
 #define CLOCK_GRAIN 1e-6
-#define MOST_RUNS_ADVISED 1000
 
 struct side_summary {
     double least_wall, most_wall, mean_queued;
@@ -36,6 +35,19 @@ static bool exceeds(const struct change *change, double limit)
     return change_share(change, change->delta) > limit;
 }
 
+/* Of A's wall time, less what it spent waiting for a CPU. */
+static bool exceeds_unhindered(const struct diff *diff, struct side_summary a, double seconds)
+{
+    return seconds > diff->limit * (diff->wall.mean[SIDE_A] - a.mean_queued);
+}
+
+/* More threads may buy speed with CPU time, and a program that mostly sleeps hardly feels it. */
+static bool is_slower_by_cpu(const struct diff *diff, struct side_summary a, struct side_summary b)
+{
+    return diff->cpu.is_significant && exceeds(&diff->cpu, diff->limit) &&
+           exceeds_unhindered(diff, a, diff->cpu.delta) && b.most_threads <= a.most_threads;
+}
+
 static enum diff_verdict verdict_of(struct diff *diff, struct side_summary a, struct side_summary b)
 {
     const struct change *wall = &diff->wall, *cpu = &diff->cpu;
@@ -50,13 +62,18 @@ static enum diff_verdict verdict_of(struct diff *diff, struct side_summary a, st
     }
     if (!diff->knows_noise)
         return DIFF_INCONCLUSIVE;
+    /* Other jobs may have held up A by as much as B is slower. */
+    diff->is_judged_by_cpu =
+        a.most_threads == 1 && is_slower_by_cpu(diff, a, b) &&
+        exceeds_unhindered(diff, a, wall->delta - (b.mean_queued - a.mean_queued));
+    if (diff->is_judged_by_cpu)
+        return DIFF_REGRESSION;
     if (wall->is_significant)
         return exceeds(wall, -diff->limit) ? DIFF_UNCHANGED : DIFF_FASTER;
     if (change_share(wall, wall->delta + wall->margin) <= diff->limit)
         return DIFF_UNCHANGED;
-    /* Other jobs blur wall time more than CPU time. But more threads may buy speed with it. */
-    diff->is_judged_by_cpu =
-        cpu->is_significant && exceeds(cpu, diff->limit) && b.most_threads <= a.most_threads;
+    /* Other jobs blur wall time more than CPU time. */
+    diff->is_judged_by_cpu = is_slower_by_cpu(diff, a, b);
     return diff->is_judged_by_cpu ? DIFF_REGRESSION : DIFF_INCONCLUSIVE;
 }
 
@@ -67,7 +84,7 @@ static size_t runs_needed(const struct diff *diff)
     double wanted = fmax(diff->limit * diff->wall.mean[SIDE_A], diff->wall.delta);
     double needed = ceil(runs * pow(diff->wall.margin / wanted, 2));
 
-    return (size_t)fmin(fmax(needed, 2 * runs), MOST_RUNS_ADVISED);
+    return (size_t)fmin(fmax(needed, 2 * runs), DIFF_MOST_RUNS_ADVISED);
 }
 
 void diff_judge(struct diff *diff, double limit)
