@@ -6,7 +6,12 @@ export interface Summary {
   started_s: number;
   wall_s: number | null;
   cpu_s: number | null;
+  has_ended: boolean;
+  sampled_cpu_s: number;
   peak_bytes: number | null;
+  is_peak_exact: boolean;
+  processes: number;
+  is_too_brief: boolean;
   threads: number;
   exit: string | null;
   is_folded: boolean;
@@ -51,6 +56,7 @@ export interface Counter {
   name: string;
   unit: string;
   is_own: boolean;
+  is_formula?: boolean;
   holders: number;
   values: (number | null)[];
 }

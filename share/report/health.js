@@ -3,6 +3,9 @@ import { html, note } from "./dom.js";
 import { counted, percent, whole } from "./format.js";
 import { figures, section } from "./shell.js";
 
+// Only samples and waits are timed, so a bound near zero says nothing.
+const LEAST_OVERHEAD = 0.0005;
+
 /**
  * @param {import("./document").Health} health
  * @param {boolean} isFolded
@@ -14,7 +17,7 @@ export function healthSection(health, isFolded) {
       {},
       html("b", { class: is_loss ? "bad" : "" }, `${is_loss ? "Lost" : "Unavailable"}: ${what}`),
       html("p", {}, why),
-      fix && note(fix),
+      fix && note(`Fix: ${fix}`),
     ),
   );
   return section(
@@ -26,7 +29,7 @@ export function healthSection(health, isFolded) {
       ["Events lost", whole(health.events_lost)],
       ["Stacks truncated", whole(health.stacks_truncated)],
       ["Regions cut", whole(health.regions_cut)],
-      health.overhead !== null && ["Estimated overhead", percent(health.overhead)],
+      (health.overhead ?? 0) >= LEAST_OVERHEAD && ["Overhead, at least", percent(health.overhead)],
     ]),
     isFolded && note("This run was folded into totals as it was recorded, so it has no timeline."),
     items.length > 0 && html("ul", { class: "notes" }, ...items),

@@ -61,11 +61,12 @@ export function heatColour(share) {
 export function heatPicture(rows, most) {
   const outlines = Array.from({ length: HEAT_STEPS + 1 }, () => "");
   rows.forEach(({ values }, row) => {
-    const steps = values.map((value) => value && Math.round((HEAT_STEPS * value) / most || 0));
+    const steps = values.map(
+      (value) => value && Math.max(1, Math.round((HEAT_STEPS * value) / most)),
+    );
     for (let start = 0, end = 1; start < steps.length; start = end++) {
       while (steps[end] === steps[start]) end++;
-      outlines[Math.max(steps[start], Math.sign(values[start]))] +=
-        `M${start} ${row}H${end}v1H${start}z`;
+      outlines[steps[start]] += `M${start} ${row}H${end}v1H${start}z`;
     }
   });
   const shapes = outlines.map((outline, step) => filled(outline, heatColour(step / HEAT_STEPS)));

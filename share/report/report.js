@@ -10,20 +10,40 @@ import { figures, readDocument, showPage } from "./shell.js";
 import { tableSections } from "./tables.js";
 import { timelineSection } from "./timeline.js";
 
+/**
+ * @param {boolean} isBound
+ * @param {string} value
+ */
+function atLeast(isBound, value) {
+  return isBound ? `≥ ${value}` : value;
+}
+
 /** @param {import("./document").Report} report */
 function summaryOf({ summary, ranks, health }) {
   const started = new Date(summary.started_s * 1000).toISOString().slice(0, 16).replace("T", " ");
+  const { wall_s, cpu_s, sampled_cpu_s, peak_bytes, processes } = summary;
   return [
     figures([
-      ["Wall time", duration(summary.wall_s)],
-      summary.cpu_s !== null && ["CPU time", duration(summary.cpu_s)],
+      ["Wall time", atLeast(!summary.has_ended && wall_s !== null, duration(wall_s))],
+      cpu_s !== null && ["CPU time", duration(cpu_s)],
+      cpu_s === null && sampled_cpu_s > 0 && ["CPU time, from samples", duration(sampled_cpu_s)],
       ranks && ["Ranks", whole(ranks.count)],
+      processes > 1 && processes !== ranks?.count && ["Processes", whole(processes)],
       summary.threads > 0 && ["Threads", whole(summary.threads)],
-      summary.peak_bytes !== null && ["Peak memory", byteSize(summary.peak_bytes)],
+      peak_bytes !== null && [
+        processes > 1 ? "Peak memory of one" : "Peak memory",
+        atLeast(!summary.is_peak_exact, byteSize(peak_bytes)),
+      ],
       ["Exit", summary.exit ?? "not seen"],
       !started.startsWith("1970") && ["Started, UTC", started],
     ]),
     summary.selection && note("Only a part of the run: ", html("code", {}, summary.selection)),
+    summary.is_too_brief &&
+      note(
+        "No samples: too little CPU time for this rate. ",
+        html("code", {}, "--sample-realtime"),
+        " shows waits.",
+      ),
     !health.is_complete &&
       html(
         "p",
@@ -37,7 +57,7 @@ function summaryOf({ summary, ranks, health }) {
 /** @param {import("./document").Report} report */
 function showReport(report) {
   const calls = callsSection(report.flames, report.summary.has_waits);
-  showPage(report.summary.command, summaryOf(report), [
+  showPage(report.summary.command || "Unknown command", summaryOf(report), [
     report.causal && causalSection(report.causal),
     (!report.causal || report.findings.length > 0) && findingsSection(report, calls),
     calls.section,

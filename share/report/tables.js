@@ -36,7 +36,7 @@ const EXPLANATIONS = {
   "Critical path": "The chain of work that decides when the run ends.",
   Python: "Time by the line of your code that is responsible for it.",
   Functions: "Estimated from samples. Self time leaves out the functions that were called.",
-  Regions: "Every call was timed.",
+  Regions: "Timed call by call, not sampled.",
   Processes: "Over their whole lives.",
 };
 

@@ -134,20 +134,22 @@ function gpuLanes(timeline) {
  * @param {Timeline} timeline
  * @param {import("./document").Counter} counter
  */
-function counterLane(timeline, { name, unit, holders, values }) {
+function counterLane(timeline, { name, unit, holders, values, is_formula }) {
   const known = values.filter((value) => value !== null);
   const [least, most] = [Math.min(0, ...known), Math.max(0, ...known)];
   /** @param {number} value */
   const text = (value) =>
-    unit === "bytes"
-      ? byteSize(value)
+    /^bytes(\/s)?$/.test(unit)
+      ? byteSize(value) + unit.slice("bytes".length)
       : unit === "ns"
         ? duration(value / 1e9)
         : `${amount(value)} ${unit}`.trim();
   const range = least < 0 ? `${text(least)} to ${text(most)}` : `up to ${text(most)}`;
+  // A formula may give a volume, which grows with the width of a bin.
+  const width = is_formula ? `, over ${duration(timeline.span_s / values.length)}` : "";
   return lane(timeline, {
     title: name,
-    scale: holders > 1 ? `mean of ${holders}, ${range}` : range,
+    scale: holders > 1 ? `mean of ${holders}, ${range}` : range + width,
     picture: areaPicture([{ values, colour: "var(--counter)" }], least, most),
     bins: values.length,
     describe: (bin) => (values[bin] === null ? "no value" : text(values[bin])),

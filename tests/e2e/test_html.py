@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from browser import BUILD
+from browser import BUILD, document_of
 from mpis import MPICH
 from support import need_file, succeed
 
@@ -23,10 +23,6 @@ def write(kind, *words):
 def report(sonde, run, *flags):
     succeed([sonde.path, "report", run, "--format=html", "-o", "report.html", *flags])
     return Path("report.html")
-
-
-def document_of(page):
-    return json.loads(re.search('id="document">([^<]*)</script>', page.read_text())[1])
 
 
 def frames_of(document, kind):
@@ -163,10 +159,87 @@ def test_a_folded_run_has_all_but_the_timeline(sonde, browser):
     assert reading(browser, "Time by rank", "End").startswith("rank 5: 19.6 ms computing")
 
 
+def test_a_faint_cell_of_a_heat_map_does_not_run_on(sonde, browser):
+    page = report(sonde, write("ranks", "run", 6, 6, 2))
+    document = document_of(page)
+    document["timeline"]["ranks"]["rows"] = [{"name": "0", "values": [100, 1, 0, 0]}]
+    held = json.dumps(document)
+    page.write_text(re.sub('(?<=id="document">)[^<]*', lambda _: held, page.read_text(), count=1))
+    browser.open(page)
+    paths = "[...document.querySelectorAll('#ranks .heat path')].map((p) => p.getAttribute('d'))"
+
+    assert browser.evaluate(paths)[:2] == ["M2 0H4v1H2z", "M1 0H2v1H1z"]
+
+
 def test_a_run_that_writes_the_page_keeps_its_timeline(sonde):
     run = sonde.run("true", flags=["--output-format=html"])
 
     assert document_of(run.folder / "report.html")["timeline"]["span_s"] > 0
+
+
+def figures(browser):
+    return dict(zip(browser.texts(".figures dt"), browser.texts(".figures dd")))
+
+
+def test_the_heading_says_what_the_text_report_says(sonde, browser):
+    browser.open(report(sonde, write("timed", "run.sonde", 0, "main", 1234, "signal", 9)))
+    shown = figures(browser)
+    text = succeed([sonde.path, "report", "run.sonde"])
+
+    assert f"wall {shown['Wall time']}, CPU {shown['CPU time']} " in text
+    assert f"killed by {shown['Exit']}" in text
+    assert "Overhead, at least" not in shown
+
+    browser.open(report(sonde, write("timed", "cut.sonde", 0, "main", 1234, "cut", 1)))
+    shown = figures(browser)
+    assert (shown["Wall time"], shown["CPU time, from samples"]) == ("≥ 1.23 s", "1.23 s")
+
+
+def test_a_run_too_brief_for_a_sample_says_so(sonde, browser):
+    browser.open(report(sonde, write("timed", "run.sonde", 0, "sleep", 100)))
+    assert "too little CPU time" in browser.texts(".summary .note")[0]
+
+
+def test_cpu_counters_are_listed_by_region(sonde, build):
+    flags = ["--cpu-events=page-faults", "--sample=off"]
+    run = sonde.run(build("counted.c"), "known_amounts", flags=flags)
+    tables = {table["title"]: table for table in document_of(report(sonde, run.folder))["tables"]}
+    text = succeed([sonde.path, "report", run.folder])
+    rows = tables["counters by region"]["rows"]
+
+    assert rows
+    for name, _, own, total, _ in rows:
+        assert re.search(rf" {own:,} +{total:,} +[\d,]+  {re.escape(name)}\n", text)
+
+
+def test_gpu_counters_have_tables_and_lanes(sonde, browser):
+    browser.open(report(sonde, write("counted", "run.sonde", "device")))
+    rows = {(row.get("Kernel"), row.get("Counter")): row for row in browser.rows("gpu")}
+
+    assert [rows[None, "bytes"][key] for key in ("Value", "Of", "Note")] == [
+        "5,200",
+        "GPU 3",
+        "without the lost samples",
+    ]
+    assert (rows["wide", "bytes"]["Value"], rows["wide", "bytes"]["Note"]) == ("4,000", "estimate")
+    assert rows["wide", "heat"]["Value"] == "50"
+    # From 200 to 300 us the GPU moves 3,000 bytes, and from 600 to 900 its samples are lost.
+    assert reading(browser, "bytes, GPU 3", *6 * ["Shift+ArrowRight"]).endswith(": 30.0 MB/s")
+    assert reading(browser, "bytes, GPU 3", *12 * ["Shift+ArrowRight"]).endswith(": no value")
+
+
+def test_gpu_counters_that_are_unavailable_are_not_zero(sonde):
+    document = document_of(report(sonde, write("counted", "run.sonde", "zeros")))
+    (table,) = [table for table in document["tables"] if table["title"] == "hardware counters"]
+
+    assert table["rows"][0] == [
+        "bytes",
+        "GPU 3",
+        None,
+        "bytes",
+        "unavailable, because all read zero",
+    ]
+    assert document["timeline"]["counters"] == []
 
 
 def test_a_selection_is_named_and_obeyed(sonde, browser):

@@ -1,8 +1,5 @@
 #include "export/html/counter_lanes.h"
 
-/* For each category, so that a node's many CPUs cannot crowd out the program's own counters. */
-#define MOST_LANES 24
-
 struct counter_lane {
     double *sums, *weights;
     uint32_t holders;
@@ -33,7 +30,7 @@ static bool has_room(struct counter_lanes *counters, uint32_t label)
 
     if (!lane->holders && !lane->is_left_out) {
         lane->is_left_out =
-            counters->seen[category < CATEGORY_COUNT ? category : 0]++ >= MOST_LANES;
+            counters->seen[category < CATEGORY_COUNT ? category : 0]++ >= MOST_COUNTER_LANES;
         counters->left_out += lane->is_left_out;
     }
     return !lane->is_left_out;

@@ -4,6 +4,9 @@
 #include "export/html/bins.h"
 #include "export/html/parts.h"
 
+/* For each category, so that a node's many CPUs cannot crowd out the program's own counters. */
+#define MOST_COUNTER_LANES 24
+
 struct counter_lanes {
     const struct run *run;
     const struct bins *bins;

@@ -3,6 +3,7 @@
 
 #define MOST_ROWS 2000
 #define MOST_PROCESSES 500
+#define AMOUNT_COLUMNS "Counter:text|Self:count|Total:count|Unit:text"
 #define STEP_COLUMNS "On the path:time bar|Share:share|Saves up to:time|Runs on:text"
 
 static void add_critical_path(struct html_tables *tables, const struct profile *profile)
@@ -103,6 +104,29 @@ static void add_regions(struct html_tables *tables, const struct profile *profil
     }
 }
 
+static void add_amounts(struct html_tables *tables, const char *name,
+                        const struct amount_total *row)
+{
+    if (row->total || row->self)
+        HTML_ROW(tables, html_name(name), html_name(row->label->name), json_integer(row->self),
+                 json_integer(row->total), html_name(row->label->unit));
+}
+
+static void add_counters_by_code(struct html_tables *tables, const struct profile *profile)
+{
+    html_table_start(tables, "Counters", "counters by region", "Region:frame|" AMOUNT_COLUMNS);
+    vec_each (region, &profile->regions)
+        vec_each (amount, &region->amounts)
+            add_amounts(tables, region->label->name, amount);
+    html_table_start(tables, "Counters", "counters by function", "Function:frame|" AMOUNT_COLUMNS);
+    vec_each (total, &profile->functions)
+        vec_each (amount, &total->amounts)
+            add_amounts(tables, total->function->name, amount);
+    html_table_start(tables, "Counters", "overflows by function", "Function:frame|" AMOUNT_COLUMNS);
+    vec_each (overflow, &profile->overflows)
+        add_amounts(tables, overflow->function->name, &overflow->events);
+}
+
 static void add_counters(struct html_tables *tables, const struct profile *profile)
 {
     html_table_start(tables, "Counters", "counters",
@@ -115,6 +139,7 @@ static void add_counters(struct html_tables *tables, const struct profile *profi
     vec_each (total, &profile->cpu_counters)
         HTML_ROW(tables, html_name(total->label->name), json_integer(total->total),
                  html_name(total->label->unit), html_name(total->label->description));
+    add_counters_by_code(tables, profile);
     html_table_start(tables, "Counters", "marks", "Mark:text|Count:count bar");
     vec_each (total, &profile->marks)
         HTML_ROW(tables, html_name(total->label->name), count(total->count));

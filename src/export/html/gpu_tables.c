@@ -1,7 +1,7 @@
 /* The tables of what ran on GPUs. */
 #include "analysis/gpus.h"
 #include "analysis/spill.h"
-#include "export/html/table.h"
+#include "export/html/gpu_counters.h"
 
 static void add_devices(struct html_tables *tables, const struct profile *profile)
 {
@@ -68,4 +68,5 @@ void html_add_gpu_tables(struct html_tables *tables, const struct profile *profi
     add_idle_time(tables, &profile->gpu_gaps);
     add_kernels(tables, &profile->gpu.kernels);
     add_copies(tables, &profile->gpu.copies);
+    html_add_gpu_counter_tables(tables, profile);
 }

@@ -8,6 +8,8 @@
 #define SENTENCE_COLUMNS 1000
 /* A longer one is left out, since a command that was cut would do something else. */
 #define LONGEST_COMMAND 2000
+/* In less CPU time than this, no sample at all is no surprise. */
+#define FEW_PERIODS 3
 
 static json_t *finding_rows(const finding_vec *findings)
 {
@@ -52,26 +54,46 @@ static json_t *health_of(const struct profile *profile, unsigned halvings)
                   {"regions_cut", count(health->regions_cut)});
 }
 
-static json_t *ending_of(const struct launch *launch)
+static json_t *ending_of(const struct run *run, const struct launch *launch)
 {
-    if (launch && launch->signal)
-        return html_take_name(must_format("signal %d", launch->signal));
-    return launch && launch->code >= 0 ? html_take_name(must_format("%d", launch->code))
-                                       : json_null();
+    char rank[32] = "";
+
+    if (!launch || (launch->code < 0 && !launch->signal))
+        return json_null();
+    if (launch->code && launch->rank >= 0 && run->launches.count > 1)
+        snprintf(rank, sizeof(rank), " on rank %d", launch->rank);
+    return html_take_name(launch->signal ? must_format("signal %d (%s)%s", launch->signal,
+                                                       strsignal(launch->signal), rank)
+                                         : must_format("%d%s", launch->code, rank));
 }
 
 static json_t *summary_of(const struct profile *profile, const struct selection *selection,
                           const char *command)
 {
     const struct run *run = profile->run;
+    size_t processes = 0;
+    bool is_peak_exact = true;
 
+    vec_each (process, &run->processes) {
+        if (!selection_has_process(selection, process))
+            continue;
+        processes++;
+        is_peak_exact &= process->usage[USAGE_USER_NS] != 0;
+    }
     return OBJECT(
         {"command", html_name(command)}, {"selection", html_take_name(selection_flags(selection))},
         {"started_s", count(run->start_realtime_ns / NS_PER_S)},
         {"wall_s", profile->wall_ns ? seconds(profile->wall_ns) : json_null()},
         {"cpu_s", profile->user_ns ? seconds(profile_cpu_ns(profile)) : json_null()},
+        {"has_ended", json_boolean(profile->outcome && profile->outcome->has_ended)},
+        {"sampled_cpu_s", seconds(profile->sampled_cpu_ns)},
         {"peak_bytes", profile->peak_memory ? count(profile->peak_memory - 1) : json_null()},
-        {"threads", count(profile->threads)}, {"exit", ending_of(profile->outcome)},
+        {"is_peak_exact", json_boolean(is_peak_exact)}, {"processes", count(processes)},
+        {"is_too_brief",
+         json_boolean(!profile->functions.count && profile->user_ns &&
+                      profile->health.is_complete &&
+                      profile_cpu_ns(profile) < FEW_PERIODS * run->sample_period_ns)},
+        {"threads", count(profile->threads)}, {"exit", ending_of(run, profile->outcome)},
         {"is_folded", json_boolean(run->is_folded)}, {"has_waits", json_boolean(run->has_waits)});
 }
 

@@ -4,6 +4,7 @@
 #include "analysis/parallel/roles.h"
 #include "analysis/parallel/steps.h"
 #include "export/html/counter_lanes.h"
+#include "export/html/gpu_counters.h"
 
 /* The functions that have a colour of their own. The rest share one more layer. */
 #define NAMED_LAYERS 6
@@ -286,6 +287,7 @@ json_t *html_timeline(const struct profile *profile, const struct selection *sel
         {"threads", heat_map(take_threads(&overview))}, {"gpus", heat_map(take_gpus(&overview))},
         {"ranks", heat_map(has_ranks ? computing_ranks(&overview) : (member_vec){0})});
     counter_lanes_finish(&overview.counters, timeline);
+    html_add_gpu_counter_lanes(timeline, profile, &overview.bins);
     vec_each (lane, &overview.threads)
         free(lane->communicating);
     vec_free(&overview.threads);
