@@ -8,6 +8,9 @@
 #define HAVE_DECL_BASENAME 1
 #include <demangle.h>
 
+/* libiberty refuses over 1,024 letters, since it needs about 100 bytes of stack for each. */
+#define LONGEST_SYMBOL 4096
+
 static void cut_ending(char *name, const char *ending)
 {
     size_t size = strlen(ending);
@@ -30,6 +33,9 @@ static char *demangle_with(const char *symbol, int options)
 
     for (size_t i = 0; i < ARRAY_SIZE(endings); i++)
         cut_ending(name, endings[i]);
+
+    if (strlen(name) <= LONGEST_SYMBOL && !strncmp(name, "_Z", 2))
+        options |= DMGL_NO_RECURSE_LIMIT;
 
     char *demangled = cplus_demangle(name, options | DMGL_ANSI | DMGL_AUTO);
     if (!demangled)

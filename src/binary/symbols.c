@@ -5,13 +5,43 @@
 
 #include "binary/demangle.h"
 #include "binary/functions.h"
+#include "binary/unoptimised.h"
+
+#define LARGEST_KEPT_TEXT (4 * MIB)
 
 struct symbols {
     char *path;
     struct elf_file file, debug;
     struct functions functions;
     struct source *source;
+    const Elf_Data *text; /* the code, if only it can tell how it was built; or NULL */
+    uint64_t text_address;
 };
+
+/* Packages come stripped, so a file with symbols is likely to be the user's own. */
+static void keep_text(struct symbols *symbols)
+{
+    GElf_Shdr header;
+
+    if (symbols->source || !elf_file_section(&symbols->file, ".symtab", &header))
+        return;
+
+    Elf_Scn *section = elf_file_section(&symbols->file, ".text", &header);
+    if (section && header.sh_size <= LARGEST_KEPT_TEXT) {
+        symbols->text = elf_rawdata(section, NULL);
+        symbols->text_address = header.sh_addr;
+    }
+}
+
+static bool looks_unoptimised(const struct symbols *symbols, uint64_t address)
+{
+    struct function_extent extent = functions_extent_of(&symbols->functions, address);
+    uint64_t at = extent.start - symbols->text_address;
+
+    return at < symbols->text->d_size &&
+           code_looks_unoptimised((const uint8_t *)symbols->text->d_buf + at,
+                                  MIN(extent.size, symbols->text->d_size - at));
+}
 
 int symbols_open(struct symbols **opened, int fd, const char *path, const char *build_id,
                  const char *debug_folders)
@@ -29,6 +59,7 @@ int symbols_open(struct symbols **opened, int fd, const char *path, const char *
     if (!symbols->source && elf_file_open_debug(&symbols->debug, &file, path, debug_folders))
         symbols->source = source_open(&symbols->debug);
     functions_load(&symbols->functions, &symbols->file, &symbols->debug);
+    keep_text(symbols);
     elf_file_release_descriptor(&symbols->file);
     elf_file_release_descriptor(&symbols->debug);
     return 0;
@@ -57,6 +88,8 @@ source_frames symbols_describe(struct symbols *symbols, uint64_t address)
     source_frames frames = {0};
 
     source_describe(symbols->source, address, &frames);
+    if (symbols->text && looks_unoptimised(symbols, address))
+        frames.items[0].build = BUILD_UNOPTIMISED;
 
     char **name = &frames.items[0].name;
     if (symbol) {

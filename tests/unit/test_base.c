@@ -103,6 +103,11 @@ TEST(symbols_are_demangled_and_their_parts_joined)
     assert_text(demangle("memcpy@@GLIBC_2.14"), "memcpy");
     assert_text(demangle("main.partition"), "main.partition");
     assert_text(demangle("_Z"), "_Z");
+
+    char *symbol = must_format("_Z2000f%01999dv", 0), *name = must_format("f%01999d()", 0);
+    assert_text(demangle(symbol), name);
+    free(symbol);
+    free(name);
 }
 
 TEST(a_cover_is_the_union_in_bounded_memory)

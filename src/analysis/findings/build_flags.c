@@ -48,9 +48,9 @@ static void tell(finding_vec *findings, const struct profile *profile,
 
     char *subject = finding_subject_text(&finding);
     finding.gain_ns = ns;
-    finding.text = must_format("%s is not optimised for %.0f%% of the run; build it with -O2, "
+    finding.text = must_format("%s is not optimised for %.0f%% of the run; build it with -O2%s, "
                                "which saves part of that",
-                               subject, 100 * share);
+                               subject, 100 * share, finding.line ? "" : " -g");
     findings_add(findings, profile, finding);
     free(subject);
 }
