@@ -3,11 +3,16 @@
 #include <math.h>
 
 #include "analysis/critical/efforts.h"
+#include "analysis/findings/blame.h"
 #include "analysis/parallel/subjects.h"
 #include "analysis/profile.h"
+#include "base/text.h"
 
 /* Threads that are this nearly as busy as the busiest share the path with it. */
 #define TIE_SHARE 0.95
+
+/* Stands for all that Python's imports run. Its number follows those of the run's functions. */
+static const struct function imports = {.name = "[imports]", .module = ""};
 
 static bool has_choice(const struct profile *profile)
 {
@@ -149,8 +154,8 @@ static void follow_lateness(struct critical_path *path, const struct profile *pr
                             const uint32_t *functions)
 {
     const struct run *run = profile->run;
-    double *on_path_ns = must_calloc(run->functions.count, sizeof(double));
-    double *late_ns = must_calloc(run->functions.count, sizeof(double));
+    double *on_path_ns = must_calloc(run->functions.count + 1, sizeof(double));
+    double *late_ns = must_calloc(run->functions.count + 1, sizeof(double));
 
     for (size_t stack = 0; stack < run->stacks.count; stack++) {
         on_path_ns[functions[stack]] += (double)path->stack_ns[stack];
@@ -177,6 +182,8 @@ static int compare_steps(const void *left, const void *right)
 
     if (a->ns != b->ns)
         return COMPARE(b->ns, a->ns);
+    if ((a->function == &imports) != (b->function == &imports))
+        return a->function == &imports ? 1 : -1;
     return a->function != b->function ? COMPARE((uintptr_t)a->function, (uintptr_t)b->function)
                                       : COMPARE(a->gpu_work, b->gpu_work);
 }
@@ -196,24 +203,46 @@ static void list_gpu_steps(struct critical_path *path, const struct run *run,
     free(ns);
 }
 
-static void list_function_steps(struct critical_path *path, const struct profile *profile)
+/* The function that answers for each stack, as in the findings. Allocated. */
+static uint32_t *functions_of_stacks(const struct profile *profile)
 {
     const struct run *run = profile->run;
     uint32_t *functions = must_calloc(run->stacks.count, sizeof(*functions));
-    uint64_t *ns = must_calloc(run->functions.count, sizeof(*ns));
+    struct blame blame = blame_without_gains(profile);
 
-    for (size_t stack = 0; stack < run->stacks.count; stack++) {
-        functions[stack] = run->paths.items[run->stacks.items[stack].path].function;
-        take_from_rest(path, path->stack_ns[stack]);
+    for (size_t id = 1; id < run->stacks.count; id++) {
+        const struct stack *stack = &run->stacks.items[id];
+        uint32_t leaf = run->paths.items[stack->path].function, owner = blame.charges[id].owner;
+
+        if (blame.charges[id].state > CODE_OWN &&
+            (functions[stack->caller] == run->functions.count ||
+             text_starts_with(run->functions.items[leaf].module, IMPORT_MODULES)))
+            functions[id] = (uint32_t)run->functions.count;
+        else
+            functions[id] = owner ? blame_function(&blame, owner) : leaf;
     }
-    critical_gains(profile, functions, run->functions.count, path->gain_ns);
+    blame_free(&blame);
+    return functions;
+}
+
+static void list_function_steps(struct critical_path *path, const struct profile *profile)
+{
+    const struct run *run = profile->run;
+    size_t count = run->functions.count + 1;
+    uint32_t *functions = functions_of_stacks(profile);
+    uint64_t *ns = must_calloc(count, sizeof(*ns));
+
+    for (size_t stack = 0; stack < run->stacks.count; stack++)
+        take_from_rest(path, path->stack_ns[stack]);
+    critical_gains(profile, functions, count, path->gain_ns);
     follow_lateness(path, profile, functions);
     for (size_t stack = 0; stack < run->stacks.count; stack++)
         ns[functions[stack]] += path->stack_ns[stack];
-    for (size_t id = 0; id < run->functions.count; id++)
+    for (size_t id = 0; id < count; id++)
         if (ns[id])
-            vec_push(&path->steps, (struct path_step){&run->functions.items[id], NULL, ns[id],
-                                                      path->gain_ns[id]});
+            vec_push(&path->steps,
+                     (struct path_step){id + 1 < count ? &run->functions.items[id] : &imports, NULL,
+                                        ns[id], path->gain_ns[id]});
     free(functions);
     free(ns);
 }
@@ -232,7 +261,7 @@ void critical_build(struct critical_path *path, const struct profile *profile,
         .schedule = must_calloc(1, sizeof(struct schedule)),
         .stack_ns = must_calloc(run->stacks.count, sizeof(uint64_t)),
         .late_ns = must_calloc(run->stacks.count, sizeof(uint64_t)),
-        .gain_ns = must_calloc(run->functions.count, sizeof(uint64_t))};
+        .gain_ns = must_calloc(run->functions.count + 1, sizeof(uint64_t))};
     if (!path->is_known)
         return;
     walk_start(&walk, run, selection, profile->wall_ns);

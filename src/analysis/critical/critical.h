@@ -32,7 +32,7 @@ void critical_build(struct critical_path *path, const struct profile *profile,
                     const struct selection *selection);
 void critical_free(struct critical_path *path);
 
-/* The most wall time that could be saved if the function's self time vanished. */
+/* The most wall time that could be saved if the time charged to the function vanished. */
 uint64_t critical_gain_ns(const struct profile *profile, const struct function *function);
 /* The same for a set of stacks. It is not the sum of their gains. */
 uint64_t critical_gain_of_stacks_ns(const struct profile *profile,

@@ -73,7 +73,7 @@ static void set_gains(struct blame *blame)
     free(shares_ns);
 }
 
-struct blame blame_build(const struct profile *profile)
+struct blame blame_without_gains(const struct profile *profile)
 {
     const struct run *run = profile->run;
     struct blame blame = {profile, must_calloc(run->stacks.count, sizeof(struct charge))};
@@ -81,8 +81,15 @@ struct blame blame_build(const struct profile *profile)
 
     for (uint32_t id = 1; id < run->stacks.count; id++)
         blame.charges[id] = charge_of(&blame, kinds, id);
-    set_gains(&blame);
     free(kinds);
+    return blame;
+}
+
+struct blame blame_build(const struct profile *profile)
+{
+    struct blame blame = blame_without_gains(profile);
+
+    set_gains(&blame);
     return blame;
 }
 

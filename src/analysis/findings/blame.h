@@ -24,6 +24,8 @@ struct extent {
 };
 
 struct blame blame_build(const struct profile *profile);
+/* For use before the critical path is known, or where it does not matter. */
+struct blame blame_without_gains(const struct profile *profile);
 void blame_free(struct blame *blame);
 
 /* Whether the stack was on a CPU, and neither waiting there nor in Sonde. */

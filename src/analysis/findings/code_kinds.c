@@ -37,7 +37,7 @@ static enum code_kind kind_of_module(const struct function *function)
 
     if (text_starts_with(file, OUR_LIBRARIES) || strstr(path, "/lib/sonde/"))
         return function->is_python ? CODE_RUNTIME : CODE_SONDE;
-    if (text_starts_with(path, "<frozen importlib"))
+    if (text_starts_with(path, IMPORT_MODULES))
         return CODE_OUT_OF_REACH;
     if (function->is_python)
         return is_installed(path) ? CODE_INSTALLED : CODE_OWN;

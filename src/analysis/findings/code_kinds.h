@@ -3,6 +3,8 @@
 
 #include "analysis/run.h"
 
+#define IMPORT_MODULES "<frozen importlib"
+
 /* The first three are in the order in which they answer for time. */
 enum code_kind {
     CODE_RUNTIME,   /* libc, an interpreter, the C++ library, and frames that are no code */
