@@ -5,10 +5,11 @@
  */
 #pragma once
 
+#include "format/command.h"
 #include "format/recording.h"
 #include "format/wire.h"
 
-#define PROTOCOL_COMMAND_SIZE (32 * KIB)
+#define PROTOCOL_COMMAND_SIZE RECORDED_COMMAND_SIZE
 
 enum message_kind { MESSAGE_JOIN = 1, MESSAGE_WELCOME, MESSAGE_DONE, MESSAGE_BUSY, MESSAGE_BYE };
 

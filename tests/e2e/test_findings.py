@@ -73,6 +73,7 @@ def test_time_in_libm_is_charged_to_the_line_that_calls_it(sonde, faults):
     assert found(run) == [("hot_function", "tabulate")]
     assert source_of(first(run)).endswith("/* the call */")
     assert "gamma" in first(run)["text"] and "libm" in first(run)["text"]
+    assert run.report["critical_path"]["steps"][0]["name"] == "tabulate"
     assert "tabulate" in follow(sonde, first(run))
 
 
@@ -91,6 +92,7 @@ def test_a_slow_import_is_no_hot_function(sonde):
     run = sonde.run(sys.executable, "script.py", flags=QUIET)
 
     assert run.total_s("powers") > 0.2
+    assert run.report["critical_path"]["steps"][0]["name"] == "[imports]"
     assert found(run) == []
 
 
@@ -176,3 +178,45 @@ def test_three_faults_come_in_order_on_one_screen(sonde, faults):
     ]
     assert all(finding["next"] for finding in run.report["findings"])
     assert len(run.result.stderr.splitlines()) <= 24
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_without_debug_info_the_code_shows_whether_it_is_optimised(sonde, build, compiler, level):
+    program = build("faults.c", level, "-g0", "-fno-omit-frame-pointer", "-lm", compiler=compiler)
+    run = sonde.run(program, "hot", flags=QUIET)
+
+    (finding,) = [row for row in run.report["findings"] if row["kind"] == "build_flags"]
+    assert ("build it with -O2 -g" in finding["text"]) == (level == "-O0")
+    assert (finding["gain_s"] > 0) == (level == "-O0")
+
+
+@pytest.mark.parametrize("word", ["x" * 40000, "--api-key=hidden"], ids=["cut", "masked"])
+def test_a_command_that_was_not_recorded_whole_is_not_offered(sonde, faults, word):
+    run = sonde.run(faults, "hot", word, flags=QUIET)
+
+    assert first(run)["next"] == "sonde run '--functions=^solve$' -- YOUR_COMMAND"
+
+
+@pytest.mark.alone
+def test_a_lock_is_charged_to_code_named_like_a_wrapper_and_hides_nothing(sonde, faults):
+    assert set(found(sonde.run(faults, "locks", flags=QUIET))) >= {
+        ("lock_contention", "locker"),
+        ("lock_contention", "under_lock"),
+        ("hot_function", "solve"),
+    }
+
+
+@pytest.mark.alone
+def test_the_first_thread_of_a_team_is_no_context(sonde, build):
+    run = sonde.run(build("faults.c", "-fopenmp", "-lm"), "uneven", flags=[*QUIET, LOOK_UPS])
+
+    assert found(run) == [("thread_imbalance", "look_up")]
+
+
+@pytest.mark.alone
+def test_hot_functions_leave_an_imbalance_its_place_in_the_summary(sonde, build):
+    run = sonde.run(build("faults.c", "-fopenmp", "-lm"), "crowded_out")
+
+    assert ("thread_imbalance", "look_up") in found(run)
+    assert "'--functions=^look_up$'" in run.result.stderr

@@ -1,5 +1,6 @@
 /* Programs with planted faults, and healthy ones. */
 #include <math.h>
+#include <pthread.h>
 #include <sonde.h>
 
 #include "harness.h"
@@ -139,5 +140,73 @@ static void three(void)
     solve(0.9);
 }
 
-MAIN(MODE(flat), MODE(brief), MODE(hot), MODE(in_library), MODE(small_calls), MODE(by_context),
-     MODE(by_chance), MODE(by_region), MODE(three))
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+
+/* Both are named like wrappers of a lock, and neither is one. */
+static KEEP void *locker(void *unused)
+{
+    pthread_mutex_lock(&mutex);
+    usleep(200000);
+    pthread_mutex_unlock(&mutex);
+    return unused;
+}
+
+static KEEP void under_lock(void)
+{
+    pthread_mutex_lock(&mutex);
+    assemble(0.05);
+    usleep(300000);
+    pthread_mutex_unlock(&mutex);
+    solve(0.2);
+}
+
+static KEEP void *call_under_lock(void *unused)
+{
+    under_lock();
+    return unused;
+}
+
+static void in_two_threads(void *(*routine)(void *))
+{
+    pthread_t threads[2];
+
+    for (int i = 0; i < 2; i++)
+        CHECK(!pthread_create(&threads[i], NULL, routine, NULL));
+    for (int i = 0; i < 2; i++)
+        pthread_join(threads[i], NULL);
+}
+
+static void locks(void)
+{
+    in_two_threads(locker);
+    in_two_threads(call_under_lock);
+}
+
+static void uneven_team(int rounds, double seconds)
+{
+    pthread_t first = pthread_self();
+
+    for (int round = 0; round < rounds; round++) {
+#ifdef _OPENMP
+#pragma omp parallel num_threads(2)
+#endif
+        look_up(pthread_equal(first, pthread_self()) ? 0.001 : seconds);
+    }
+}
+
+static void uneven(void)
+{
+    uneven_team(10, 0.03);
+}
+
+static void crowded_out(void)
+{
+    read_input(0.5);
+    factorise(0.5);
+    solve(0.5);
+    uneven_team(4, 0.06);
+}
+
+MAIN(MODE(locks), MODE(uneven), MODE(crowded_out), MODE(flat), MODE(brief), MODE(hot),
+     MODE(in_library), MODE(small_calls), MODE(by_context), MODE(by_chance), MODE(by_region),
+     MODE(three))

@@ -59,11 +59,19 @@ static void add_path(const struct inquiry *inquiry, struct context *context, uin
     moments_merge(&context->times, (struct moments){path->total_ns, path->squares});
 }
 
+/* Only one thread of an OpenMP team has the regions around the team, so those are no context. */
+static uint32_t next_around(const struct inquiry *inquiry, uint32_t path)
+{
+    const struct label *label = &inquiry->profile->run->labels.items[inquiry->paths[path].label];
+
+    return text_starts_with(label->name, "ompt_implicit_task") ? 0 : inquiry->paths[path].parent;
+}
+
 static uint64_t key_of(const struct inquiry *inquiry, uint32_t path, size_t depth)
 {
     uint64_t key = 0;
 
-    for (size_t i = 0; i < depth && (path = inquiry->paths[path].parent); i++)
+    for (size_t i = 0; i < depth && (path = next_around(inquiry, path)); i++)
         key = hash_word(key + inquiry->paths[path].label + 1);
     return key;
 }
@@ -123,7 +131,7 @@ static char *context_text(const struct inquiry *inquiry, const struct verdict *v
     uint32_t path = verdict->slow.path;
     char *chain = NULL;
 
-    for (size_t i = 0; i < verdict->depth && (path = inquiry->paths[path].parent); i++) {
+    for (size_t i = 0; i < verdict->depth && (path = next_around(inquiry, path)); i++) {
         char *inner = chain;
 
         chain = must_format("%s%s%s", labels[inquiry->paths[path].label].name, inner ? " > " : "",

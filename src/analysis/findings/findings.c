@@ -4,7 +4,9 @@
 
 #include "analysis/experiments.h"
 #include "analysis/profile.h"
+#include "base/secrets.h"
 #include "base/text.h"
+#include "format/command.h"
 
 /* Less than either is within the noise of one run. */
 #define LEAST_GAIN_SHARE 0.03
@@ -59,6 +61,19 @@ static uint32_t count_ranks(const struct run *run)
     return ranks;
 }
 
+/* A recording holds only the start of a very long command, and none of its secrets. */
+static bool is_whole(const text_vec *command)
+{
+    size_t size = 0;
+
+    vec_each (word, command) {
+        if (strstr(*word, SECRET_MASK))
+            return false;
+        size += strlen(*word) + 1;
+    }
+    return size < RECORDED_COMMAND_SIZE - 1;
+}
+
 void finding_suggest_run(struct finding *finding, const struct profile *profile, const char *flag,
                          const char *gives)
 {
@@ -68,7 +83,8 @@ void finding_suggest_run(struct finding *finding, const struct profile *profile,
         return;
 
     char *flags = text_of_command(&(text_vec){(char *[]){(char *)flag}, flag != NULL, 0});
-    char *command = text_of_command(&launch->command);
+    char *command = is_whole(&launch->command) ? text_of_command(&launch->command)
+                                               : must_strdup("YOUR_COMMAND");
     char launcher[32] = "";
     if (launch->rank >= 0)
         snprintf(launcher, sizeof(launcher), "mpirun -n %u ", count_ranks(profile->run));
@@ -81,9 +97,12 @@ void finding_suggest_run(struct finding *finding, const struct profile *profile,
 /* Patterns go by a function's name without its parameters. NULL if that leaves nothing. */
 static char *pattern_of(const char *name)
 {
+    static const char nameless[] = "(anonymous namespace)";
     size_t length = *name == '<' ? strlen(name) : strcspn(name, "(<");
     VEC(char) escaped = {0};
 
+    while (text_starts_with(name + length, nameless))
+        length += strlen(nameless) + strcspn(name + length + strlen(nameless), "(<");
     if (!length)
         return NULL;
     for (size_t i = 0; i < length; i++) {

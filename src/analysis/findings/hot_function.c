@@ -86,11 +86,38 @@ static struct breakdown break_down(const struct blame *blame, uint32_t function)
     return parts;
 }
 
+static bool is_mostly_inside(const struct blame *blame, const struct finding *other,
+                             const struct suspect *suspect)
+{
+    const struct region_paths *paths = &blame->profile->region_paths;
+    struct extent extent = blame_extent(blame, other);
+    uint64_t inside_ns = 0;
+
+    vec_each (samples, &paths->samples)
+        if (extent.has[samples - paths->samples.items] &&
+            is_charged_to(blame, samples->stack, suspect->function))
+            inside_ns += blame_gain_of(blame, samples);
+    free(extent.has);
+    return inside_ns > suspect->gain_ns / 2;
+}
+
+/* Where a lock is let go is not recorded. It is taken to guard the next line that was sampled. */
+static bool is_under_lock(const struct blame *blame, const struct finding *lock,
+                          const struct suspect *suspect)
+{
+    struct finding taking = {.subject = "", .file = lock->file, .line = lock->line};
+    struct finding guarded = {.subject = "", .file = lock->file, .line = UINT32_MAX};
+
+    vec_each (stack, &blame->profile->run->stacks)
+        if (stack->file == lock->file && stack->line > lock->line)
+            guarded.line = MIN(guarded.line, stack->line);
+    return is_mostly_inside(blame, &taking, suspect) || is_mostly_inside(blame, &guarded, suspect);
+}
+
 static bool explains(const struct blame *blame, const struct finding *other,
                      const struct suspect *suspect)
 {
     const struct profile *profile = blame->profile;
-    uint64_t inside_ns = 0;
 
     if (!strcmp(other->kind, "build_flags") || !strcmp(other->kind, "hot_function"))
         return false;
@@ -98,14 +125,9 @@ static bool explains(const struct blame *blame, const struct finding *other,
         return other->gain_ns >= suspect->gain_ns / SAME_SUBJECT_PART;
     if (other->gain_ns < suspect->gain_ns / CALLER_PART)
         return false;
-
-    struct extent extent = blame_extent(blame, other);
-    vec_each (samples, &profile->region_paths.samples)
-        if (extent.has[samples - profile->region_paths.samples.items] &&
-            is_charged_to(blame, samples->stack, suspect->function))
-            inside_ns += blame_gain_of(blame, samples);
-    free(extent.has);
-    return inside_ns > suspect->gain_ns / 2;
+    if (other->line && !strcmp(other->kind, "lock_contention"))
+        return is_under_lock(blame, other, suspect);
+    return is_mostly_inside(blame, other, suspect);
 }
 
 /* The code that keeps a GPU waiting, or that its workers run, is told by the rules for GPUs. */

@@ -4,13 +4,15 @@
  */
 #include <ctype.h>
 
-#include "analysis/findings/findings.h"
-#include "analysis/profile.h"
+#include "analysis/findings/blame.h"
 #include "base/clock.h"
 #include "base/text.h"
 
 /* A function with one of these words in its name is taken to lock for its caller. */
 #define WRAPPER_WORDS "lock rdlock wrlock rwlock spinlock mutex locker guard acquire"
+/* Unless it does work: this many samples, and this part of all. */
+#define LEAST_WORK_SAMPLES 5
+#define LEAST_WORK_PART 100
 
 struct life {
     uint64_t start, end;
@@ -33,8 +35,10 @@ typedef VEC(struct waiter) waiter_vec;
 
 struct inquiry {
     const struct run *run;
-    struct life *lives; /* by track; empty if not known */
-    uint32_t *cpus;     /* by process: how many its threads may use together; 0 if not known */
+    struct life *lives;    /* by track; empty if not known */
+    uint32_t *cpus;        /* by process: how many its threads may use together; 0 if not known */
+    enum code_kind *kinds; /* by function */
+    bool *does_work;       /* by path: with its callees */
 };
 
 /* `ScopedLock::ScopedLock(int)` has the words scoped and lock, and `clock_block` has no lock. */
@@ -53,24 +57,35 @@ static bool has_wrapper_word(const char *name)
     return false;
 }
 
-static bool is_wrapper(const char *name)
+static bool is_wrapper(const struct inquiry *inquiry, uint32_t path)
 {
+    const struct path *paths = inquiry->run->paths.items;
+    const char *name = inquiry->run->functions.items[paths[path].function].name;
+    uint32_t caller = paths[path].caller;
+
+    /* A thread's own routine locks for nobody else. */
+    while (caller && inquiry->kinds[paths[caller].function] != CODE_OWN &&
+           inquiry->kinds[paths[caller].function] != CODE_INSTALLED)
+        caller = paths[caller].caller;
     return text_starts_with(name, "std::") || text_starts_with(name, "void std::") ||
-           text_starts_with(name, "__gthread") || has_wrapper_word(name);
+           text_starts_with(name, "__gthread") ||
+           (caller && !inquiry->does_work[path] && has_wrapper_word(name));
 }
 
-static struct share share_of(const struct run *run, const struct lock_waits *waits)
+static struct share share_of(const struct inquiry *inquiry, const struct lock_waits *waits)
 {
+    const struct run *run = inquiry->run;
     const struct stack *stack = &run->stacks.items[waits->stack];
     const struct path *paths = run->paths.items;
     uint32_t path = stack->path;
 
-    while (paths[path].caller && is_wrapper(run->functions.items[paths[path].function].name)) {
+    while (paths[path].caller && is_wrapper(inquiry, path)) {
         path = paths[path].caller;
         if (stack->caller && run->stacks.items[stack->caller].path == path)
             stack = &run->stacks.items[stack->caller];
     }
 
+    uint32_t caller = paths[paths[path].caller].function;
     /* The line of an inlined wrapper's call is known only if the wrapper is the system's. */
     bool has_line = path == stack->own_path && stack->own_line;
     return (struct share){paths[path].function,
@@ -79,7 +94,7 @@ static struct share share_of(const struct run *run, const struct lock_waits *wai
                           waits->track,
                           has_line ? stack->own_file : NULL,
                           waits,
-                          paths[paths[path].caller].function};
+                          inquiry->kinds[caller] == CODE_RUNTIME ? 0 : caller};
 }
 
 static int compare_shares(const void *left, const void *right)
@@ -229,6 +244,27 @@ static void learn_threads(struct inquiry *inquiry)
     free(masks);
 }
 
+/* By path. Allocated. */
+static bool *paths_that_work(const struct profile *profile)
+{
+    const struct run *run = profile->run;
+    uint64_t least = MAX(LEAST_WORK_SAMPLES, profile->health.samples / LEAST_WORK_PART);
+    uint64_t *samples = must_calloc(run->paths.count, sizeof(*samples));
+    bool *works = must_calloc(run->paths.count, sizeof(bool));
+    struct blame blame = blame_without_gains(profile);
+
+    for (uint32_t id = 1; id < run->stacks.count; id++)
+        if (blame_is_work(&blame, id))
+            samples[run->stacks.items[id].path] += profile->stack_times[id].samples;
+    for (size_t id = run->paths.count - 1; id; id--) {
+        works[id] = samples[id] >= least;
+        samples[run->paths.items[id].caller] += samples[id];
+    }
+    blame_free(&blame);
+    free(samples);
+    return works;
+}
+
 void find_lock_contention(finding_vec *findings, const struct profile *profile)
 {
     const struct run *run = profile->run;
@@ -238,10 +274,11 @@ void find_lock_contention(finding_vec *findings, const struct profile *profile)
         return;
 
     struct inquiry inquiry = {run, must_calloc(run->tracks.count, sizeof(struct life)),
-                              must_calloc(run->processes.count, sizeof(uint32_t))};
+                              must_calloc(run->processes.count, sizeof(uint32_t)),
+                              code_kinds_of(run), paths_that_work(profile)};
     learn_threads(&inquiry);
     vec_each (waits, &profile->locks.waits)
-        vec_push(&shares, share_of(run, waits));
+        vec_push(&shares, share_of(&inquiry, waits));
     vec_sort(&shares, compare_shares);
 
     const struct share *first = shares.items;
@@ -260,4 +297,6 @@ void find_lock_contention(finding_vec *findings, const struct profile *profile)
     vec_free(&shares);
     free(inquiry.lives);
     free(inquiry.cpus);
+    free(inquiry.kinds);
+    free(inquiry.does_work);
 }
