@@ -109,6 +109,8 @@ static void put_functions(const struct page *page, size_t most)
                   page->out);
         return;
     }
+    if (!most)
+        return;
     fprintf(page->out, "\n  %9s %6s%s %9s  function\n", "self", "share",
             profile->run->has_waits ? "   waiting" : "", "total");
     /* Past those with self time come their callers, by total time. */

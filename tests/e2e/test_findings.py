@@ -212,6 +212,7 @@ def test_the_first_thread_of_a_team_is_no_context(sonde, build):
     run = sonde.run(build("faults.c", "-fopenmp", "-lm"), "uneven", flags=[*QUIET, LOOK_UPS])
 
     assert found(run) == [("thread_imbalance", "look_up")]
+    assert "faults.c" in follow(sonde, first(run))
 
 
 @pytest.mark.alone

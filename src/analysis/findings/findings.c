@@ -121,8 +121,14 @@ static char *pattern_of(const char *name)
 
 void finding_suggest_timing(struct finding *finding, const struct profile *profile)
 {
-    char *pattern = pattern_of(finding->subject);
+    vec_each (region, &profile->regions) {
+        if (label_is_probed(region->label) && !strcmp(region->label->name, finding->subject)) {
+            finding_suggest_view(finding, profile, "lines", finding->subject, "its lines");
+            return;
+        }
+    }
 
+    char *pattern = pattern_of(finding->subject);
     if (!pattern)
         return;
 

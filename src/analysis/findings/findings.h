@@ -42,7 +42,7 @@ void findings_add(finding_vec *findings, const struct profile *profile, struct f
 /* Sets `next` to the run's command again, under `sonde run` with this flag, or NULL. */
 void finding_suggest_run(struct finding *finding, const struct profile *profile, const char *flag,
                          const char *gives);
-/* The same, with probes on the function that is its subject. */
+/* The same, with probes on the function that is its subject; or its lines, if it had them. */
 void finding_suggest_timing(struct finding *finding, const struct profile *profile);
 /* Sets `next` to a view of this run, with a focus on the function of that name, or NULL. */
 void finding_suggest_view(struct finding *finding, const struct profile *profile, const char *view,
