@@ -180,9 +180,11 @@ def reading() -> None:
                 10 * MILLION,
             ]
         )
+        # The peer writes every event, so nothing may be merged.
+        export: Command = ["env", "SONDE_PERFETTO_EVENT_LIMIT=0", SONDE, "export", "ten"]
         pairs: list[tuple[str, Command, Command, float]] = [
             ("report", [SONDE, "report", "ten"], ["uftrace", "report"], 0.25),
-            ("Perfetto export", [SONDE, "export", "ten"], ["uftrace", "dump", "--chrome"], 0.5),
+            ("Perfetto export", export, ["uftrace", "dump", "--chrome"], 0.5),
         ]
         for what, command, peer_command, most in pairs:
             ours, peer = medians(5, elapsed(command), elapsed(peer_command))

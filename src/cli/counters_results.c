@@ -21,6 +21,7 @@ struct results {
     id_vec categories;          /* by process */
     struct strset stems, hosts; /* that have a file already */
     text_vec files;
+    char *given_up; /* by the first trace that was too large */
     int status;
 };
 
@@ -149,7 +150,10 @@ static void write_file(struct results *results, uint32_t index, const char *stem
     const struct run_process *process = &results->run.processes.items[index];
     struct rank_range rank = {process->rank, process->rank};
     const struct selection selection = {.to = UINT64_MAX, .ranks = {&rank, process->rank >= 0, 0}};
-    const struct timeline_style style = {0};
+    struct timeline_outcome outcome = {0};
+    const struct timeline_style style = {
+        .most_events = (uint64_t)setting_number(results->settings, SETTING_PERFETTO_EVENT_LIMIT),
+        .outcome = &outcome};
     char *path = must_format("%s_results.%s", stem, extension);
     int status;
 
@@ -167,6 +171,8 @@ static void write_file(struct results *results, uint32_t index, const char *stem
                                      is_first(&results->hosts, process->host ? process->host : "")},
                                  path);
     results->status = status ? status : results->status;
+    if (!status && !results->given_up)
+        results->given_up = detail_describe(&outcome.detail);
     if (status)
         free(path);
     else
@@ -215,6 +221,9 @@ static void print_summary(const struct results *results)
                             note->fix);
     vec_each (path, &results->files)
         text_print_line(stderr, "  results: %s", *path);
+    if (results->given_up)
+        text_print_line(stderr, "  in the trace, %s; for full detail: %s", results->given_up,
+                        TIMELINE_FULL_DETAIL);
     vec_free(&recordings);
 }
 
@@ -242,6 +251,7 @@ int counters_results_write(void *request, const struct settings *settings, const
     vec_free(&ranks);
     vec_free(&results.categories);
     text_vec_free(&results.files);
+    free(results.given_up);
     strset_free(&results.stems);
     strset_free(&results.hosts);
     profile_free(&results.profile);

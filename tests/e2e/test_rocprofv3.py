@@ -180,6 +180,19 @@ def test_the_guide_on_nvidia_names_a_counter_that_works(rocprofv3, nvidia, scrat
     assert tracks == ["1"]
 
 
+def test_a_large_trace_keeps_to_the_limit(rocprofv3, amd_machine, hip, scratch):
+    environment = {**amd_machine("MI300X"), "SONDE_PERFETTO_EVENT_LIMIT": "2000"}
+    result = rocprofv3("-s -f pftrace --", hip, "everything", env=environment)
+
+    (((slices, calls),),) = query(
+        *scratch.rglob("*_results.pftrace"),
+        """select count(*), sum(ifnull(extract_arg(arg_set_id, 'debug.merged'), 1)) from slice
+            where name glob 'hipLaunchKernel*'""",
+    )
+    assert int(slices) < 1000 and calls == "3001"
+    assert "are merged" in result.stderr
+
+
 def test_sys_trace(rocprofv3, amd_machine, hip, scratch):
     rocprofv3("-s -f json --", hip, "everything", env=amd_machine("MI300X"))
     results = results_in(scratch)

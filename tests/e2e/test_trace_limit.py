@@ -119,3 +119,34 @@ def test_too_many_names_share_a_summary(sonde, build):
     calls = {name: count for name, (count, _) in by_name(totals).items() if "merged" not in name}
     assert int(events[0][0]) <= 3000
     assert sum(calls.values()) == 20_000 and calls["others"] > 10_000
+
+
+def test_merged_waits_keep_their_number_and_time(sonde, build):
+    run = sonde.run(build("dense.c"), "naps", flags=["--sample-realtime", "--cpu=4000"])
+    for events in (0, 300):
+        succeed([sonde.path, "export", run.folder, "-o", str(events)], env=limited(events))
+    waits = TOTALS.replace("group by", "where category = 'wait' group by")
+
+    (whole,), (merged, summaries) = (
+        query("0", waits),
+        query("300", waits, "select id from slice where name glob '*[[]merged]'"),
+    )
+    assert summaries and by_name(merged) == by_name(whole)
+
+
+def test_thinned_overflows_keep_their_count(sonde, build):
+    flags = ["--sample-overflow", "PERF_COUNT_SW_PAGE_FAULTS", "2"]
+    run = sonde.run(build("dense.c"), "touches_pages", flags=flags)
+    succeed([sonde.path, "export", run.folder, "-o", "small"], env=limited(150))
+
+    events, counted, facts = query(
+        "small",
+        EVENTS,
+        """select sum(extract_arg(arg_set_id, 'debug.count')) from slice
+            where category = 'overflow_sampling' and depth = 0""",
+        FACTS,
+    )
+    total = sum(row["self"] for row in run.report["overflows"])
+    assert int(events[0][0]) <= 150 and int(dict(facts)["sonde_one_sample_in"]) > 2
+    # The overflows after the last one that is kept are in no slice.
+    assert total / 2 < int(counted[0][0]) <= total

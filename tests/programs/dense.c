@@ -1,5 +1,6 @@
 /* A long region around many short ones, with marks and values among them. */
 #include <sonde.h>
+#include <sys/mman.h>
 
 #include "harness.h"
 
@@ -39,4 +40,32 @@ static void with_many_names(void)
     }
 }
 
-MAIN(MODE(nested), MODE(with_many_names))
+static void naps(void)
+{
+    for (int i = 0; i < 600; i++)
+        usleep(300);
+}
+
+static KEEP void touch_one(volatile char *byte)
+{
+    *byte = 1;
+}
+
+static KEEP void touch_other(volatile char *byte)
+{
+    *byte = 2;
+}
+
+static void touches_pages(void)
+{
+    size_t page = (size_t)getpagesize(), pages = 4000;
+    volatile char *memory =
+        mmap(NULL, pages * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    CHECK(memory != MAP_FAILED);
+    madvise((char *)memory, pages * page, MADV_NOHUGEPAGE);
+    for (size_t i = 0; i < pages; i++)
+        (i / 3 % 2 ? touch_one : touch_other)(memory + i * page);
+}
+
+MAIN(MODE(nested), MODE(naps), MODE(touches_pages), MODE(with_many_names))
