@@ -26,6 +26,7 @@ struct location {
     uint32_t module;
     uint64_t address;
     VEC(struct symbol) symbols;
+    uint32_t inlinings; /* plus one, once the run has them */
 };
 
 struct call {
@@ -450,6 +451,21 @@ static bool is_system_header(const char *path)
     return strstr(path, "/usr/include/") || (strstr(path, "/include/") && strstr(path, "/c++/"));
 }
 
+/* All the stacks that end at one address share them. */
+static uint32_t inlinings_of(struct run *run, struct location *location)
+{
+    if (!location->inlinings) {
+        location->inlinings = 1 + (uint32_t)run->inlinings.count;
+        for (size_t depth = location->symbols.count; depth > 1; depth--) {
+            const struct symbol *caller = &location->symbols.items[depth - 2];
+
+            vec_push(&run->inlinings,
+                     (struct inlining){strset_text(&run->strings, caller->file), caller->line});
+        }
+    }
+    return location->inlinings - 1;
+}
+
 static struct stack resolve_call(struct loader *loader, struct call call)
 {
     struct run *run = loader->run;
@@ -481,6 +497,8 @@ static struct stack resolve_call(struct loader *loader, struct call call)
             stack.own_file = stack.file;
         }
     }
+    stack.first_inlining = inlinings_of(run, location);
+    stack.inlining_count = (uint32_t)MAX(location->symbols.count, 1) - 1;
     return stack;
 }
 

@@ -318,6 +318,7 @@ void run_close(struct run *run)
     vec_free(&run->functions);
     vec_free(&run->paths);
     vec_free(&run->stacks);
+    vec_free(&run->inlinings);
     vec_free(&run->launches);
     vec_free(&run->processes);
     vec_free(&run->tracks);

@@ -65,7 +65,14 @@ struct stack {
     /* Of the functions inlined at that address, the innermost that is not a system header's. */
     uint32_t own_path, own_line;
     const char *own_file;
-    enum code_build build; /* of the code at that address */
+    enum code_build build;                   /* of the code at that address */
+    uint32_t first_inlining, inlining_count; /* among the run's */
+};
+
+/* The line of an inlined call. Those of one address are together, the innermost first. */
+struct inlining {
+    const char *file;
+    uint32_t line;
 };
 
 /* Times are nanoseconds since the run began. */
@@ -199,6 +206,7 @@ struct run {
     VEC(struct function) functions;
     VEC(struct path) paths;
     VEC(struct stack) stacks;
+    VEC(struct inlining) inlinings;
     VEC(struct launch) launches;
     VEC(struct run_process) processes;
     VEC(struct track) tracks;
@@ -249,6 +257,16 @@ const struct amount *amounts_find(const amount_vec *amounts, uint32_t label);
 
 const char *run_executable_of(const struct run_process *process);
 const char *category_name(enum category category);
+
+/* The line of each function at a stack's last address. Level 0 is the innermost. */
+static inline struct inlining stack_line_at(const struct run *run, const struct stack *stack,
+                                            uint32_t level)
+{
+    if (level > stack->inlining_count)
+        return (struct inlining){"", 0};
+    return level ? run->inlinings.items[stack->first_inlining + level - 1]
+                 : (struct inlining){stack->file, stack->line};
+}
 
 static inline bool shape_has_grid(const struct shape *shape)
 {

@@ -91,19 +91,16 @@ static uint32_t innermost_location(struct pprof_file *file, const struct stack *
 {
     const struct run *run = file->run;
     uint32_t outside = stack->caller ? run->stacks.items[stack->caller].path : 0, at = stack->path;
+    uint32_t level = 0;
     const struct function *function;
 
     do {
         uint32_t index = run->paths.items[at].function;
         const char *usual = *vec_at(&file->files, index);
+        struct inlining place = stack_line_at(run, stack, level++);
 
         function = &run->functions.items[index];
-        if (at == stack->path && stack->line)
-            add_line(file, function->name, stack->file, stack->line);
-        else if (at == stack->own_path && stack->own_line)
-            add_line(file, function->name, stack->own_file, stack->own_line);
-        else
-            add_line(file, function->name, usual ? usual : "", 0);
+        add_line(file, function->name, place.line ? place.file : usual ? usual : "", place.line);
         at = run->paths.items[at].caller;
     } while (at && at != outside);
     return location_of_lines(file, function->is_python ? "[Python]"

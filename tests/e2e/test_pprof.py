@@ -42,9 +42,9 @@ def test_pprof_agrees_with_the_report_without_the_binary(sonde, build, scratch):
     path, report = run.folder / "profile.pb.gz", run.report
     program.unlink()
     source = (PROGRAMS / "pprof_lines.c").read_text().splitlines()
-    hot, call = (
+    hot, inlined, call = (
         next(number for number, line in enumerate(source, 1) if f"/* {word} */" in line)
-        for word in ("hot", "call")
+        for word in ("hot", "inlined", "call")
     )
 
     assert (run.folder / "report.html").stat().st_size
@@ -59,10 +59,14 @@ def test_pprof_agrees_with_the_report_without_the_binary(sonde, build, scratch):
 
     raw = pprof(path, "-raw")
     assert "cpu/nanoseconds[dflt]" in raw and "thread:[app]" in raw
-    assert re.search(rf"M=1 folded_in \S+pprof_lines.c:{hot} .*\n +holder ", raw)
+    assert re.search(rf"M=1 folded_in \S+pprof_lines.c:{hot} .*\n +holder \S+:{inlined} ", raw)
     assert re.search(rf"M=1 burns \S+pprof_lines.c:{call} ", raw)
     assert re.search(rf"^1: \S+ {program} +\[FN\]\[FL\]\[LN\]\[IN\]", raw, re.M)
     assert re.search(rf"\dms +{hot}: +BURN", pprof(path, "-list", "folded_in", "-unit=ms"))
+
+    view = [sonde.path, "report", run.folder, "--view=lines", "--function=holder", "--format=json"]
+    rows = [row for row in json.loads(succeed(view))["rows"] if row["name"] == "holder"]
+    assert max(rows, key=lambda row: row["total_s"])["line"] == inlined
 
 
 @pytest.mark.parametrize("words", [[], ["folded"]], ids=["timeline", "folded"])
@@ -77,6 +81,19 @@ def test_ranks_and_gpu_time(sonde, words):
         "stencil": round(report["gpu"]["kernels"][0]["total_s"] * 1e9)
     }
     assert top("all", "cpu", "-tagfocus=rank=^2$") == top("last", "cpu")
+
+
+@pytest.mark.parametrize("flags", ["--region=solve", "--from=0.01 --to=0.03 --ranks=1"])
+def test_a_filtered_profile_agrees_with_the_filtered_report(sonde, flags):
+    run = generate(3, 2, 20, "gpu")
+    whole, part = (
+        json.loads(succeed([sonde.path, "report", run, "--format=json", *words]))
+        for words in ([], flags.split())
+    )
+    succeed([sonde.path, "export", run, "--format=pprof", "-o", "part", *flags.split()])
+
+    assert 0 < part["health"]["samples"] < whole["health"]["samples"]
+    assert flat(top("part", "cpu")) == added_up(part, "self_s")
 
 
 def test_a_window_has_its_own_duration(sonde):

@@ -8,7 +8,7 @@ static inline __attribute__((always_inline)) void folded_in(void)
 
 static KEEP void holder(void)
 {
-    folded_in();
+    folded_in(); /* inlined */
 }
 
 static void burns(void)

@@ -34,7 +34,6 @@ struct charger {
     struct stack_weight weight;
 };
 
-/* Of the functions inlined at one address, a stack has the lines of two. */
 static void unfold(struct charger *charger, uint32_t id)
 {
     const struct run *run = charger->run;
@@ -43,18 +42,17 @@ static void unfold(struct charger *charger, uint32_t id)
     do {
         const struct stack *stack = &run->stacks.items[id];
         uint32_t outside = stack->caller ? run->stacks.items[stack->caller].path : 0;
+        uint32_t level = 0;
         bool is_below_own = stack->own_path;
 
         for (uint32_t at = stack->path; at && at != outside; at = run->paths.items[at].caller) {
             const struct path *path = &run->paths.items[at];
-            struct frame frame = {path->function, .is_inlined = path->caller != outside};
+            struct inlining place = stack_line_at(run, stack, level++);
+            struct frame frame = {path->function, place.line, place.file,
+                                  .is_inlined = path->caller != outside};
 
             is_below_own &= at != stack->own_path;
             frame.is_boilerplate = is_below_own;
-            if (at == stack->path || at == stack->own_path) {
-                frame.line = at == stack->path ? stack->line : stack->own_line;
-                frame.file = at == stack->path ? stack->file : stack->own_file;
-            }
             vec_push(&charger->frames, frame);
         }
         id = stack->caller;

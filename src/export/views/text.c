@@ -241,10 +241,8 @@ static void put_listing(struct sheet *sheet)
         }
 
         char *figures = figures_of(sheet, row, row->self.ns);
-        put_line(&sheet->page, true, "%s%s", figures,
-                 row->self.ns < row->total_ns && (!is_first || !row->self.ns)
-                     ? "in inlined calls, or at no known line"
-                     : "at no known line; build it with -g");
+        put_line(&sheet->page, true, "%sat no known line%s", figures,
+                 is_first ? "; build it with -g" : "");
         free(figures);
     }
 }
