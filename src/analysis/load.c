@@ -221,7 +221,9 @@ static void load_shape(struct loader *loader, const uint64_t *fields)
         .operation = fields[SHAPE_OPERATION] < GPU_OPERATION_COUNT ? fields[SHAPE_OPERATION] : 0,
         .peer = (uint32_t)fields[SHAPE_PEER],
         .stream = fields[SHAPE_STREAM],
-        .queue = fields[SHAPE_QUEUE]};
+        .queue = fields[SHAPE_QUEUE],
+        .host_memory =
+            fields[SHAPE_HOST_MEMORY] <= GPU_HOST_PINNED ? fields[SHAPE_HOST_MEMORY] : 0};
 
     for (size_t i = 0; i < 3; i++) {
         shape.size.grid[i] = (uint32_t)fields[SHAPE_GRID + i];
@@ -327,6 +329,14 @@ static void load_fact(struct loader *loader, const struct record *record)
                  (struct switching_off){part_lookup(&part->labels, fields[SWITCHED_OFF_LABEL]),
                                         fields[SWITCHED_OFF_TICK]});
         break;
+    case RECORD_PAUSE: {
+        uint32_t link = part_lookup(&part->processes, fields[PAUSE_PROCESS]);
+
+        if (link)
+            vec_push(&run->processes.items[link - 1].pauses,
+                     (struct pause_ticks){fields[PAUSE_START_TICK], fields[PAUSE_END_TICK]});
+        break;
+    }
     case RECORD_PROBE_COST:
         part->probe_cost = *record;
         break;

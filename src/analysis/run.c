@@ -309,8 +309,10 @@ void run_close(struct run *run)
         free(label->site);
     vec_each (launch, &run->launches)
         text_vec_free(&launch->command);
-    vec_each (process, &run->processes)
+    vec_each (process, &run->processes) {
         text_vec_free(&process->command);
+        vec_free(&process->pauses);
+    }
     vec_each (track, &run->tracks)
         vec_free(&track->amounts);
     vec_free(&run->parts);

@@ -84,6 +84,10 @@ struct launch {
     uint64_t start, end, user_ns, system_ns; /* the last two plus one; 0 if unknown */
 };
 
+struct pause_ticks {
+    uint64_t start, end;
+};
+
 struct run_process {
     int pid, parent_pid, rank; /* a pid that is unknown is 0 */
     const char *host;
@@ -94,7 +98,8 @@ struct run_process {
     bool has_start, has_end;
     uint64_t start, end;
     uint64_t usage[USAGE_COUNT];
-    uint32_t rank_count; /* 0 unless the process itself said its rank, as in MPI_Init */
+    uint32_t rank_count;            /* 0 unless the process itself said its rank, as in MPI_Init */
+    VEC(struct pause_ticks) pauses; /* in order */
 };
 
 /* See analysis/ranks.h. */
@@ -164,6 +169,7 @@ struct shape {
     enum gpu_operation operation;
     uint32_t peer; /* a device of the process, plus one */
     uint64_t stream, queue;
+    enum gpu_host_memory host_memory;
 };
 
 /* Where work was launched. Origin 0 is an unknown place. */

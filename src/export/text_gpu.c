@@ -46,11 +46,12 @@ static char *work_text(const struct profile *profile, const struct gpu_total *to
     if (!kernels && !copies)
         return must_strdup("no work recorded");
 
-    char *busy = !total->knows_busy
-                     ? must_strdup("busy time unknown without a timeline")
-                     : must_format("busy %s%s (%s of the run)",
-                                   total->cover.is_lower_bound ? "at least " : "",
-                                   duration(total->busy_ns).text, percent(share).text);
+    char *busy =
+        !total->knows_busy
+            ? must_strdup("busy time unknown without a timeline")
+            : must_format("busy %s%s (%s of %s)", total->cover.is_lower_bound ? "at least " : "",
+                          duration(total->busy_ns).text, percent(share).text,
+                          profile->health.filter ? "this part" : "the run");
     char *text = must_format("%s, %s %s, %s %s", busy, text_of_count(kernels).text,
                              plural(kernels, "kernel", "kernels"), text_of_count(copies).text,
                              plural(copies, "copy", "copies"));
@@ -232,7 +233,8 @@ static void put_idle_row(const struct page *page, const struct idle_row *row)
                                          [IDLE_WAITING] = "off the CPU in",
                                          [IDLE_CPU] = "CPU busy in",
                                          [IDLE_UNSAMPLED] = "no samples of",
-                                         [IDLE_QUEUED] = "work launched but not yet started"};
+                                         [IDLE_QUEUED] = "work launched but not yet started",
+                                         [IDLE_PAUSED] = "not known: the recording was paused"};
     double share = 100 * (double)row->sum.idle_ns / (double)page->profile->gpu_gaps.idle_ns;
     char *where = idle_row_where(row);
     char *worker = row->worker.function ? code_place_text(row->worker) : NULL;

@@ -17,6 +17,9 @@ enum gpu_operation {
     GPU_OPERATION_COUNT
 };
 
+/* The host's side of a copy to or from a GPU. */
+enum gpu_host_memory { GPU_HOST_UNKNOWN = 0, GPU_HOST_PAGEABLE = 1, GPU_HOST_PINNED = 2 };
+
 /* The device of what no GPU holds, such as pinned host memory. */
 #define GPU_NO_DEVICE UINT32_MAX
 

@@ -65,6 +65,7 @@ enum record_kind {
     RECORD_EXPERIMENT_POINT,
     RECORD_CAUSAL_RUN,
     RECORD_POINT_TOTAL,
+    RECORD_PAUSE,
 };
 
 /* The text is the host's name. For the last three, see analysis/causal_series.h. */
@@ -139,6 +140,8 @@ enum {
 enum { SITE_LABEL, SITE_KIND, SITE_MODULE, SITE_ADDRESS, SITE_FUNCTION, SITE_FILE, SITE_LINE };
 /* The budget silenced the site with this label. The first such record stands. */
 enum { SWITCHED_OFF_LABEL, SWITCHED_OFF_TICK };
+/* A pause that has ended, or a stretch that holds several. */
+enum { PAUSE_PROCESS, PAUSE_START_TICK, PAUSE_END_TICK };
 /*
  * What the probes add to one call, in picoseconds: between its begin and its end, and around them.
  * The last such record stands.
@@ -159,6 +162,7 @@ enum {
     SHAPE_BLOCK = SHAPE_GRID + 3,
     SHAPE_SHARED_BYTES = SHAPE_BLOCK + 3,
     SHAPE_SCRATCH_BYTES,
+    SHAPE_HOST_MEMORY,
 };
 /*
  * Where work was launched. Each has one of the last three fields, and the rest from its parent: a

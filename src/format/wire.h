@@ -25,7 +25,7 @@
 #include "format/wire_probes.h"
 #include "format/wire_progress.h"
 
-#define WIRE_VERSION 5
+#define WIRE_VERSION 6
 /* "SEGMENT,KEY,LAUNCH", in decimal: how a new process finds its recorder. */
 #define WIRE_HANDLE_VARIABLE "SONDE_RECORDER"
 #define WIRE_HANDLE_SIZE 64
@@ -130,7 +130,7 @@ struct wire_sample {
 struct wire_shape {
     uint32_t grid[3], block[3];           /* blocks in the grid, and threads in a block */
     uint32_t shared_bytes, scratch_bytes; /* of a block, and of a thread */
-    uint32_t operation;                   /* enum gpu_operation */
+    uint16_t operation, host_memory;      /* enum gpu_operation, and enum gpu_host_memory */
     uint32_t peer;                        /* where a copy to another device goes, plus one */
 };
 
@@ -262,6 +262,7 @@ struct wire_process {
     _Atomic uint32_t unflushed; /* plug-ins that hold events in a vendor's buffers */
     uint64_t pid_namespace, start_tick, start_cpu_ns, end_tick;
     _Atomic uint64_t paused_tick, resumed_tick;           /* the latest of each */
+    _Atomic uint64_t pause_changes;                       /* pauses and resumptions */
     uint64_t usage[USAGE_COUNT];                          /* at its end */
     _Atomic uint64_t voluntary_switches, forced_switches; /* of threads that have ended */
     struct wire_question question;

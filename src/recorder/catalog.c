@@ -306,7 +306,8 @@ uint32_t catalog_shape(struct catalog *catalog, const struct wire_slice *slice)
     map_put(&catalog->shapes, key, id);
     WRITER_RECORD(catalog->writer, RECORD_SHAPE, id, slice->stream, slice->queue, shape->operation,
                   shape->peer, shape->grid[0], shape->grid[1], shape->grid[2], shape->block[0],
-                  shape->block[1], shape->block[2], shape->shared_bytes, shape->scratch_bytes);
+                  shape->block[1], shape->block[2], shape->shared_bytes, shape->scratch_bytes,
+                  shape->host_memory);
     return id;
 }
 

@@ -185,6 +185,7 @@ static void take_in_process(struct session *session, uint32_t index)
         retire_program(session, process);
         pool_release_process(&session->pool, process->index);
         process->execs++;
+        process->pauses.changes = 0;
         /* A launcher sets the variables between fork and exec, and a rank may clear them. */
         if (slot->rank >= 0) {
             process->rank = slot->rank;

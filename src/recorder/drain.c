@@ -546,6 +546,7 @@ bool drain_thread(struct session *session, struct thread *thread)
             break;
     }
     gpu_work_settle(session, thread->process);
+    session_see_pauses(session, thread->process);
     return filled_one;
 }
 

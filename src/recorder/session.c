@@ -33,6 +33,28 @@ void session_define_process(struct session *session, const struct process *proce
     vec_free(&masked);
 }
 
+void session_see_pauses(struct session *session, struct process *process)
+{
+    struct pause_watch *watch = &process->pauses;
+    uint64_t changes = process->slot->pause_changes - watch->changes;
+
+    if (!changes || session->writer.folding)
+        return;
+
+    uint64_t paused = process->slot->paused_tick, resumed = process->slot->resumed_tick;
+    bool is_paused = paused > resumed;
+    /* Only the latest pause has its times. Any others came after the last change that was seen. */
+    uint64_t start = watch->since                    ? watch->since
+                     : changes > (is_paused ? 1 : 2) ? MAX(watch->tick, process->start_tick)
+                                                     : paused;
+
+    *watch =
+        (struct pause_watch){watch->changes + changes, MAX(paused, resumed), is_paused ? start : 0};
+    if (!is_paused)
+        WRITER_RECORD(&session->writer, RECORD_PAUSE, [PAUSE_PROCESS] = process->id,
+                      [PAUSE_START_TICK] = start, [PAUSE_END_TICK] = resumed);
+}
+
 void session_name_thread(struct session *session, struct thread *thread, const char *name)
 {
     if (thread->is_ours || (thread->track && *thread->name && !strcmp(thread->name, name)))

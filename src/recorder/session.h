@@ -26,6 +26,10 @@ struct process {
     uint32_t main_track;       /* left by the program before an exec, for the next one's */
     struct gpu_work *gpu_work; /* NULL until it has some */
     struct process_metrics metrics;
+    struct pause_watch {
+        uint64_t changes, tick; /* how many have been seen, and the last one's time */
+        uint64_t since;         /* 0 unless that left it paused */
+    } pauses;
 };
 
 struct stream_reader {
@@ -160,4 +164,6 @@ uint32_t session_gpu_track(struct session *session, const struct gpu_identity *i
 void session_define_process(struct session *session, const struct process *process,
                             const char *command, size_t size);
 /* The first name gives the thread its track. */
+/* Records the pauses that have ended since the last call. */
+void session_see_pauses(struct session *session, struct process *process);
 void session_name_thread(struct session *session, struct thread *thread, const char *name);

@@ -190,9 +190,10 @@ void process_update_gate(void)
 
         if (!atomic_compare_exchange_strong(&gate.state, &from, paused ? GATE_PAUSED : GATE_OPEN))
             return;
-        if (recorder.process)
-            *(paused ? &recorder.process->paused_tick : &recorder.process->resumed_tick) =
-                link_tick();
+        if (!recorder.process)
+            continue;
+        *(paused ? &recorder.process->paused_tick : &recorder.process->resumed_tick) = link_tick();
+        recorder.process->pause_changes++;
     }
 }
 

@@ -7,10 +7,14 @@ API, KERNEL, COPY = 2, 3, 4
 STEPS = 100
 FETCH, UPLOAD, FORWARD, TINY, ITEM, BOOKS, PREPARE, NAP = range(10, 18)
 AUGMENT = 30
+UNKNOWN_COPY, PAGEABLE_COPY, PINNED_COPY = 1, 2, 3
 
 
 class Job:
-    """`faults` are among loader, disk, item, pageable, pinned, tiny, prepare and nap."""
+    """`faults` are among loader, disk, item, pageable, pinned, tiny, prepare and nap.
+
+    With `plain`, the upload is a call that blocks with any memory, and its kind is recorded.
+    """
 
     def __init__(self, faults, *, api="cuda", file="/job/train.py", period=PERIOD, waits=False):
         self.faults, self.api, self.file = set(faults), api, file
@@ -65,11 +69,11 @@ class Job:
         self.say("call", self.now, self.now + ns, self.label(self.api + name, API), flow)
         self.run(stack, ns)
 
-    def enqueue(self, stack, label, ns, size=0):
+    def enqueue(self, stack, label, ns, size=0, shape=0):
         start = max(self.gpu_free, self.now + 5 * US)
         self.gpu_free, self.flow = start + ns, self.flow + 1
         origin = stack if self.file.endswith(".py") else 0
-        self.say("work", start, self.gpu_free, label, self.flow, size, int(size > 0), origin)
+        self.say("work", start, self.gpu_free, label, self.flow, size, shape, origin)
 
     def launch(self, stack, kernel, ns):
         self.enqueue(stack, self.label(kernel, KERNEL), ns)
@@ -80,10 +84,12 @@ class Job:
         self.call(stack, "StreamSynchronize", max(self.gpu_free - self.now, 0) + 2 * US)
 
     def upload(self, stack, is_pageable):
-        size = 100_000_000
-        self.enqueue(stack, self.label("upload", COPY), size // (10 if is_pageable else 50), size)
-        ns = self.gpu_free - self.now if is_pageable else 5 * US
-        self.call(stack, "MemcpyAsync", ns, self.flow)
+        size, is_plain = 100_000_000, "plain" in self.faults
+        shape = (PAGEABLE_COPY if is_pageable else PINNED_COPY) if is_plain else UNKNOWN_COPY
+        copy_ns = size // (10 if is_pageable else 50)
+        self.enqueue(stack, self.label("upload", COPY), copy_ns, size, shape)
+        ns = self.gpu_free - self.now if is_pageable or is_plain else 5 * US
+        self.call(stack, "Memcpy" if is_plain else "MemcpyAsync", ns, self.flow)
 
     def fetch(self):
         library = "/usr/lib/python3.12/site-packages/loader.py"

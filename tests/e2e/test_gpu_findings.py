@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import signal
 import subprocess
 from pathlib import Path
@@ -11,7 +12,7 @@ import pytest
 from mpis import MPICH
 from pythons import SYSTEM
 from support import PROGRAMS, ROOT, succeed
-from test_gpu_standin import driver  # noqa: F401
+from test_gpu_standin import driver, run_on_standin  # noqa: F401
 
 WRITER = Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "tests/unit/write_idle_run"
 KINDS = ("gpu_idle", "gpu_sync", "pageable_copy")
@@ -93,6 +94,42 @@ def test_slow_host_code_is_named(simulate, file):
 
     assert (finding["kind"], finding["subject"], finding["line"]) == ("gpu_idle", "prepare", 50)
     assert finding["gain_s"] == true_gain(["prepare"], [])
+
+
+def test_a_plain_copy_is_pageable_only_if_its_memory_is(simulate):
+    run = simulate("plain", "pageable", file="/job/train.c")
+    (pageable,) = gpu_findings(run)
+    pinned = simulate("plain", "pinned", file="/job/train.c").report["gpu"]["idle"]
+
+    assert (pageable["kind"], pageable["line"]) == ("pageable_copy", job.UPLOAD)
+    assert pageable["text"].endswith("pin it, and copy asynchronously")
+    assert pageable["gain_s"] == true_gain(["plain", "pageable"], ["pinned"])
+    assert {row["cause"] for row in pinned} & {"sync", "pageable_copy"} == {"sync"}
+    assert_each_moment_counts_once(run)
+
+
+def test_the_driver_says_which_memory_is_pageable(run_on_standin):  # noqa: F811
+    rows = run_on_standin("uploads").report["gpu"]["idle"]
+
+    assert [row["name"] for row in rows if row["cause"] == "pageable_copy"] == ["cudaMemcpy"]
+
+
+def test_a_pause_of_the_recording_is_not_blamed_on_the_program(run_on_standin):  # noqa: F811
+    run = run_on_standin("pauses")
+    (paused,) = (row for row in run.report["gpu"]["idle"] if row["cause"] == "paused")
+
+    assert paused["idle_s"] >= 0.25
+    assert_each_moment_counts_once(run)
+
+
+def test_a_window_is_kept_in_the_next_command(simulate, sonde):
+    command = [sonde.path, "report", simulate("item").output, "--from=1.5", "--to=2"]
+    report = json.loads(succeed([*command, "--format=json"]))
+    (finding,) = (one for one in report["findings"] if one["kind"] in KINDS)
+
+    assert finding["next"].endswith(" --from 1.5 --to 2")
+    assert "only --from 1.5 --to 2" in succeed([sonde.path, *shlex.split(finding["next"])[1:]])
+    assert "% of this part)" in succeed(command)
 
 
 def test_a_sync_is_found_behind_a_slow_loader(simulate):

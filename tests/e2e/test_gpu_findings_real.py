@@ -37,3 +37,10 @@ def test_a_slow_loader_and_a_needless_item_are_found(sonde, capsys):
         "item": {("gpu_sync", "item"): item},
         "loader item": {("gpu_idle", "fetch"): loader, ("gpu_sync", "item"): item},
     }
+
+
+def test_a_plain_copy_of_pageable_memory_is_known(sonde, build_for_gpu):
+    run = sonde.run(build_for_gpu("gpu_work.cu"), "rounds")
+    rows = run.report["gpu"]["idle"]
+
+    assert {row["name"] for row in rows if row["cause"] == "pageable_copy"} == {"cudaMemcpy"}

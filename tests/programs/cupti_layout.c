@@ -36,6 +36,8 @@ SAME(cupti_kernel, correlation, kernel, correlationId);
 SAME(cupti_kernel, name, kernel, name);
 SAME_WORK(cupti_transfer, copy);
 SAME(cupti_transfer, direction, copy, copyKind);
+SAME(cupti_transfer, source_kind, copy, srcKind);
+SAME(cupti_transfer, target_kind, copy, dstKind);
 SAME(cupti_transfer, bytes, copy, bytes);
 SAME(cupti_transfer, correlation, copy, correlationId);
 SAME_WORK(cupti_transfer, CUpti_ActivityMemset4);

@@ -282,6 +282,7 @@ void standin_copy(uint64_t bytes, uint32_t stream)
     uint64_t start = call(COPY);
     struct cupti_transfer copy = {ACTIVITY_COPY,
                                   .direction = 1,
+                                  .source_kind = MEMORY_PAGEABLE,
                                   .bytes = bytes,
                                   .start = start,
                                   .end = start + KERNEL_TICKS,

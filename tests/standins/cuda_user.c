@@ -41,6 +41,29 @@ static void launches(void)
     work(0.1);
 }
 
+static void uploads(void)
+{
+    cuInit(0);
+    for (int i = 0; i < 10; i++) {
+        launch(1);
+        usleep(1000);
+        standin_copy(1 << 20, 7);
+    }
+}
+
+/* Both long pauses, and many between two looks of the recorder. */
+static void pauses(void)
+{
+    cuInit(0);
+    for (int i = 0; i < 103; i++) {
+        launch(1);
+        sonde_pause();
+        usleep(i < 3 ? 50000 : 1200);
+        sonde_resume();
+    }
+    launch(1);
+}
+
 static void forks(void)
 {
     for (int i = 0; i < 3; i++) {
@@ -126,4 +149,4 @@ static void profiles_itself(void)
 }
 
 MAIN(MODE(launches), MODE(forks), MODE(is_killed), MODE(exits_behind_long_kernel), MODE(allocates),
-     MODE(stops_and_starts), MODE(profiles_itself))
+     MODE(stops_and_starts), MODE(profiles_itself), MODE(uploads), MODE(pauses))

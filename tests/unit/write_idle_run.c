@@ -89,7 +89,9 @@ int main(int argc, char **argv)
     WRITER_RECORD(&writer, RECORD_TRACK, WORKER, CHILD, TRACK_THREAD, 101);
     WRITER_RECORD(&writer, RECORD_TRACK, STREAM, PARENT, TRACK_GPU_STREAM, 7, 0);
     WRITER_RECORD(&writer, RECORD_ORIGIN, 1, 0, LAUNCHER);
-    WRITER_RECORD(&writer, RECORD_SHAPE, 1, 7, 0, GPU_HOST_TO_DEVICE);
+    for (uint64_t memory = GPU_HOST_UNKNOWN; memory <= GPU_HOST_PINNED; memory++)
+        WRITER_RECORD(&writer, RECORD_SHAPE, memory + 1, 7, 0,
+                      GPU_HOST_TO_DEVICE, [SHAPE_HOST_MEMORY] = memory);
     while (fgets(line, sizeof(line), stdin)) {
         text_vec words = text_split(line, " \n");
 

@@ -144,9 +144,13 @@ void finding_suggest_view(struct finding *finding, const struct profile *profile
     char *pattern = function ? pattern_of(function) : NULL;
     char *words[] = {"sonde",      "report", (char *)profile->run->folder, "--view", (char *)view,
                      "--function", pattern};
+    char *command = text_of_command(&(text_vec){words, ARRAY_SIZE(words) - (pattern ? 0 : 2), 0});
+    char *filter = selection_flags(profile->health.filter ? profile->health.filter : &SELECT_ALL);
 
-    finding->next = text_of_command(&(text_vec){words, ARRAY_SIZE(words) - (pattern ? 0 : 2), 0});
+    finding->next = must_format("%s%s%s", command, *filter ? " " : "", filter);
     finding->next_gives = must_strdup(gives);
+    free(command);
+    free(filter);
     free(pattern);
 }
 

@@ -55,6 +55,12 @@ static void add_finding(finding_vec *findings, const struct profile *profile,
         finding.text = must_format("the GPU idles while the CPU is in %s", where);
         gpu_finding_suggest(&finding, profile, row->is_near ? (struct code_place){0} : row->place);
     }
+    if (profile->health.events_lost) {
+        char *text = must_format("%s (events were lost, and lost work looks idle)", finding.text);
+
+        free(finding.text);
+        finding.text = text;
+    }
     findings_add(findings, profile, finding);
     free(where);
 }

@@ -15,6 +15,7 @@ struct gpu_work {
     uint64_t start, end, flow, bytes;
     uint32_t gpu, process, label, origin;
     bool crosses_bus; /* a copy between the host and the GPU */
+    enum gpu_host_memory host_memory;
 };
 
 struct gpu_call {

@@ -6,14 +6,15 @@ static void see_slice(void *context, const struct slice *slice)
     struct gap_builder *builder = context;
     const struct run *run = builder->run;
     const struct track *track = &run->tracks.items[slice->track];
-    enum gpu_operation operation = run->shapes.items[slice->shape].operation;
+    const struct shape *shape = &run->shapes.items[slice->shape];
 
     if (track->gpu && category_is_gpu_work(run->labels.items[slice->label].category))
-        spill_push(
-            &builder->work,
-            &(struct gpu_work){slice->start, slice->end, slice->flow, slice->bytes, track->gpu - 1,
-                               track->process, slice->label, slice->origin,
-                               operation == GPU_HOST_TO_DEVICE || operation == GPU_DEVICE_TO_HOST});
+        spill_push(&builder->work,
+                   &(struct gpu_work){slice->start, slice->end, slice->flow, slice->bytes,
+                                      track->gpu - 1, track->process, slice->label, slice->origin,
+                                      shape->operation == GPU_HOST_TO_DEVICE ||
+                                          shape->operation == GPU_DEVICE_TO_HOST,
+                                      shape->host_memory});
 }
 
 /* Both vendors, and their drivers' APIs, use these words. Freeing waits for the whole GPU. */

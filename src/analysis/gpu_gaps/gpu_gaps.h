@@ -16,6 +16,7 @@ enum idle_cause {
     IDLE_CPU,      /* it ran other code */
     IDLE_UNSAMPLED,
     IDLE_QUEUED, /* work had been launched, and had not started */
+    IDLE_PAUSED, /* the recording was paused, so the GPU may have been busy */
 };
 
 /* A line of the user's code. */

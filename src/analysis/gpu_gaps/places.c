@@ -28,7 +28,8 @@ const char *idle_cause_name(enum idle_cause cause)
         [IDLE_SYNC] = "sync",           [IDLE_PAGEABLE] = "pageable_copy",
         [IDLE_LAUNCHES] = "launches",   [IDLE_WORKERS] = "workers",
         [IDLE_WAITING] = "waiting",     [IDLE_CPU] = "cpu",
-        [IDLE_UNSAMPLED] = "unsampled", [IDLE_QUEUED] = "queued"};
+        [IDLE_UNSAMPLED] = "unsampled", [IDLE_QUEUED] = "queued",
+        [IDLE_PAUSED] = "paused"};
 
     return names[cause];
 }

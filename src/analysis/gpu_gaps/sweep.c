@@ -95,12 +95,15 @@ static void see_drain(struct sweep *sweep, const struct gpu_work *next)
     }
 }
 
-/* An asynchronous copy holds its caller only if the driver has to stage the memory. */
 static bool is_pageable(const struct sweep *sweep, const struct gpu_work *work,
                         const struct gpu_call *launch)
 {
-    return work->crosses_bus && work->bytes >= LEAST_PAGEABLE_BYTES &&
-           launch->end > work->start + (work->end - work->start) / 2 &&
+    if (!work->crosses_bus || work->bytes < LEAST_PAGEABLE_BYTES || !launch->label)
+        return false;
+    if (work->host_memory)
+        return work->host_memory == GPU_HOST_PAGEABLE;
+    /* An asynchronous copy holds its caller only if the driver has to stage the memory. */
+    return launch->end > work->start + (work->end - work->start) / 2 &&
            launch->end - launch->start > (work->end - work->start) / 2 &&
            strstr(sweep->builder->run->labels.items[launch->label].name, "Async");
 }
@@ -213,6 +216,27 @@ static void see_repeated_work(struct sweep *sweep, const struct gpu_work *work,
         charge_placeless(sweep, IDLE_QUEUED, work->start);
 }
 
+/* Whether work that was not recorded may have been launched between the last work and this. */
+static bool follows_pause(const struct sweep *sweep, const struct gpu_work *work)
+{
+    const struct run *run = sweep->builder->run;
+    const struct run_process *process = &run->processes.items[work->process];
+    const struct part *part = &run->parts.items[process->part];
+    uint64_t since = MIN(sweep->last_launch.start, sweep->busy_until);
+    size_t low = 0, high = process->pauses.count;
+
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+
+        if (part_time(part, process->pauses.items[middle].end) <= since)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low < process->pauses.count &&
+           part_time(part, process->pauses.items[low].start) < work->start;
+}
+
 static void see_work(struct sweep *sweep, const struct gpu_work *work)
 {
     const struct gpu_call *found = gaps_find_launch(sweep->builder, work->flow);
@@ -221,12 +245,13 @@ static void see_work(struct sweep *sweep, const struct gpu_work *work)
               : (struct gpu_call){work->start, work->start, UINT64_MAX, .process = work->process};
     uint64_t site = map_pair(work->origin, work->label);
 
-    if (sweep->has_run_kernel && map_get(&sweep->sites, site)) {
+    if (follows_pause(sweep, work))
+        charge_placeless(sweep, IDLE_PAUSED, work->start);
+    else if (sweep->has_run_kernel && map_get(&sweep->sites, site))
         see_repeated_work(sweep, work, &launch);
-    } else {
+    else
         charge_placeless(sweep, IDLE_START_UP, work->start);
-        map_put(&sweep->sites, site, 1);
-    }
+    map_put(&sweep->sites, site, 1);
     sweep->has_run_kernel |=
         sweep->builder->run->labels.items[work->label].category == CATEGORY_GPU_KERNEL;
     sweep->last_launch = launch;

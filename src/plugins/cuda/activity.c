@@ -53,6 +53,18 @@ static void read_kernel(const struct cupti_kernel *kernel, struct work *work)
     }
 }
 
+static enum gpu_host_memory host_memory_of(const struct cupti_transfer *copy,
+                                           enum gpu_operation operation)
+{
+    uint8_t kind = operation == GPU_HOST_TO_DEVICE   ? copy->source_kind
+                   : operation == GPU_DEVICE_TO_HOST ? copy->target_kind
+                                                     : 0;
+
+    return kind == MEMORY_PAGEABLE ? GPU_HOST_PAGEABLE
+           : kind == MEMORY_PINNED ? GPU_HOST_PINNED
+                                   : GPU_HOST_UNKNOWN;
+}
+
 static void read_transfer(const struct cupti_transfer *copy, struct work *work)
 {
     struct direction direction =
@@ -69,7 +81,8 @@ static void read_transfer(const struct cupti_transfer *copy, struct work *work)
                            .queue = copy->channel,
                            .flow = copy->correlation,
                            .bytes = copy->bytes,
-                           .shape.operation = direction.operation}};
+                           .shape.operation = direction.operation,
+                           .shape.host_memory = host_memory_of(copy, direction.operation)}};
     if (copy->kind != ACTIVITY_PEER_COPY)
         return;
     work->slice.queue = copy->peer.channel;

@@ -39,7 +39,7 @@ struct cupti_kernel {
 /* Copies and memsets begin alike. */
 struct cupti_transfer {
     uint32_t kind;
-    uint8_t direction, unused[3];
+    uint8_t direction, source_kind, target_kind, unused; /* a memset has its value here */
     uint64_t bytes, start, end;
     uint32_t device, context, stream;
     union {
