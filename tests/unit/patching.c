@@ -28,7 +28,7 @@ struct seen seen;
  * the callee must keep.
  */
 __asm__(
-    ".text\n"
+    ".pushsection .text\n"
     ".macro save reg\n push %\\reg\n .cfi_adjust_cfa_offset 8\n .cfi_rel_offset \\reg, 0\n.endm\n"
     ".macro load reg\n pop %\\reg\n .cfi_adjust_cfa_offset -8\n .cfi_restore \\reg\n.endm\n"
     ".balign 16\nprobe_handlers:\n"
@@ -47,7 +47,8 @@ __asm__(
     "  pushf\n orl $0x100, (%rsp)\n popf\n call *%rsi\n"
     "after_stepped_call:\n"
     ".irp r, rcx, r15, r14, r13, r12, rbp, rbx\n load \\r\n.endr\n"
-    "  ret\n .cfi_endproc\n");
+    "  ret\n .cfi_endproc\n"
+    ".popsection\n");
 
 static struct {
     uint64_t word;
