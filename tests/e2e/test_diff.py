@@ -175,6 +175,13 @@ def test_ranks_that_wait_are_not_the_cause(sonde):
     assert ("region", "solve") in found and ("region", "MPI_Allreduce") not in found
 
 
+@pytest.mark.parametrize(("module", "is_blamed"), [("/opt/app", False), ("/lib/libmpi.so", True)])
+def test_a_wait_is_a_cause_only_if_no_work_is(sonde, module, is_blamed):
+    sides = (STEADY, SLOWER)
+    record(*([{"module": module, "f": ms, "mpi:MPI_Barrier": ms} for ms in side] for side in sides))
+    assert causes(diff(sonde)[2]) == [("function", "f")] + is_blamed * [("region", "MPI_Barrier")]
+
+
 def test_names_match_across_builds_and_inlining_is_no_cause(sonde):
     old = {"module": "/old/app", "main;load;read": 300, "main;load": 50, "app+0x10": 40}
     new = {"module": "/new/app2", "main;load": 350, "app2+0x98": 40}

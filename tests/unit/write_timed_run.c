@@ -4,6 +4,7 @@
  *
  *   main;solve   samples in that stack      region:NAME, kernel:NAME   one call
  *   sleep        wall time alone            queued                     waiting for a CPU
+ *   mpi:NAME     one call of MPI
  *
  * The keys host, command, module, ranks, exit, signal and cut (its value is ignored) describe it.
  */
@@ -62,13 +63,13 @@ static void write_samples(const char *stack, uint64_t ns)
 
 static void write_part(const char *key, uint64_t ns)
 {
-    bool is_kernel = text_starts_with(key, "kernel:");
+    bool is_kernel = text_starts_with(key, "kernel:"), is_mpi = text_starts_with(key, "mpi:");
 
-    if (is_kernel || text_starts_with(key, "region:")) {
+    if (is_kernel || is_mpi || text_starts_with(key, "region:")) {
         uint64_t label = ++last_label;
 
         WRITER_RECORD(&writer, RECORD_LABEL, label, string(strchr(key, ':') + 1),
-                      is_kernel ? CATEGORY_GPU_KERNEL : CATEGORY_USER);
+                      is_kernel ? CATEGORY_GPU_KERNEL : is_mpi ? CATEGORY_MPI : CATEGORY_USER);
         if (is_kernel) {
             WRITER_EVENT(&writer, STREAM, EVENT_SLICE, now, label, ns);
         } else {

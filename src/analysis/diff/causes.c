@@ -91,14 +91,19 @@ static int compare_changes(const void *left, const void *right, void *items)
     return order ? order : strcmp(a->name, b->name);
 }
 
-/* Many threads may wait for one that got slower, and then their growth is the larger. */
-static double blame_of(const struct diff *diff, const struct diff_item *item, bool skips_waits)
+static bool is_wait(const struct diff_item *item)
 {
     static const char waiting[] = "mpi shmem ucx collective pthread gpu_api gpu_driver_api";
 
+    return item->kind == DIFF_REGION && text_has_word(waiting, item->group);
+}
+
+/* Many threads may wait for one that got slower, and then their growth is the larger. */
+static double blame_of(const struct diff *diff, const struct diff_item *item, bool skips_waits)
+{
     if (skips_waits && item->kind == DIFF_FUNCTION)
         return fmin(item->change.delta, growth_of(diff, item->critical));
-    return skips_waits && text_has_word(waiting, item->group) ? 0 : item->change.delta;
+    return skips_waits && is_wait(item) ? 0 : item->change.delta;
 }
 
 static double slowdown_of(const struct diff *diff)
@@ -126,6 +131,24 @@ static bool pick_causes(struct diff *diff, enum diff_kind kind, bool skips_waits
         }
     }
     return found;
+}
+
+/* Once work is to blame, the waits for it are no cause. A library's function may only spin. */
+static void drop_explained_waits(struct diff *diff)
+{
+    bool is_explained = false;
+    size_t kept = 0;
+
+    vec_each (cause, &diff->causes) {
+        const struct diff_item *item = &diff->items.items[*cause];
+        bool may_spin = item->kind == DIFF_FUNCTION && (strstr(item->group, ".so") || *item->group == '[');
+
+        is_explained |= !is_wait(item) && !may_spin && (item->change.is_significant || !diff->knows_noise);
+    }
+    vec_each (cause, &diff->causes)
+        if (!is_explained || !is_wait(&diff->items.items[*cause]))
+            diff->causes.items[kept++] = *cause;
+    diff->causes.count = kept;
 }
 
 static bool is_system_code(const struct diff_item *item)
@@ -189,6 +212,7 @@ void diff_explain(struct diff *diff)
             !(skips_waits && pick_causes(diff, kind, false, true)))
             pick_causes(diff, kind, false, false);
     }
+    drop_explained_waits(diff);
     if (diff->verdict == DIFF_REGRESSION && diff->paths.count > 1)
         find_caller(diff);
 }
