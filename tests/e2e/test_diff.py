@@ -128,8 +128,8 @@ def test_a_doubling_fails_however_few_and_noisy_the_runs(sonde):
     assert (status, result["wall"]["significant"]) == (1, False)
 
 
-def test_cpu_time_decides_when_wall_time_is_too_noisy(sonde):
-    sleeps = (300, 10, 500, 200, 400)
+@pytest.mark.parametrize("sleeps", [(300, 10, 500, 200, 400), (3000, 1000, 2500, 2000, 4000)])
+def test_cpu_time_decides_when_wall_time_is_too_noisy(sonde, sleeps):
     record(
         *([{"solve": ms, "sleep": s} for ms, s in zip(side, sleeps)] for side in (STEADY, SLOWER))
     )

@@ -69,7 +69,9 @@ static void write_part(const char *key, uint64_t ns)
         uint64_t label = ++last_label;
 
         WRITER_RECORD(&writer, RECORD_LABEL, label, string(strchr(key, ':') + 1),
-                      is_kernel ? CATEGORY_GPU_KERNEL : is_mpi ? CATEGORY_MPI : CATEGORY_USER);
+                      is_kernel ? CATEGORY_GPU_KERNEL
+                      : is_mpi  ? CATEGORY_MPI
+                                : CATEGORY_USER);
         if (is_kernel) {
             WRITER_EVENT(&writer, STREAM, EVENT_SLICE, now, label, ns);
         } else {

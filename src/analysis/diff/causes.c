@@ -141,9 +141,11 @@ static void drop_explained_waits(struct diff *diff)
 
     vec_each (cause, &diff->causes) {
         const struct diff_item *item = &diff->items.items[*cause];
-        bool may_spin = item->kind == DIFF_FUNCTION && (strstr(item->group, ".so") || *item->group == '[');
+        bool may_spin =
+            item->kind == DIFF_FUNCTION && (strstr(item->group, ".so") || *item->group == '[');
 
-        is_explained |= !is_wait(item) && !may_spin && (item->change.is_significant || !diff->knows_noise);
+        is_explained |=
+            !is_wait(item) && !may_spin && (item->change.is_significant || !diff->knows_noise);
     }
     vec_each (cause, &diff->causes)
         if (!is_explained || !is_wait(&diff->items.items[*cause]))

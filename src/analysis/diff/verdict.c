@@ -4,6 +4,8 @@
 #include "analysis/diff/steps.h"
 
 #define CLOCK_GRAIN 1e-6
+/* Low, since a busy machine also delays a start and an end, which no thread counts as queued. */
+#define LEAST_CPU_SHARE 0.1
 
 struct side_summary {
     double least_wall, most_wall, mean_queued;
@@ -35,17 +37,18 @@ static bool exceeds(const struct change *change, double limit)
     return change_share(change, change->delta) > limit;
 }
 
-/* Of A's wall time, less what it spent waiting for a CPU. */
-static bool exceeds_unhindered(const struct diff *diff, struct side_summary a, double seconds)
+/* A's wall time, less what it spent waiting for a CPU. */
+static double unhindered_wall(const struct diff *diff, struct side_summary a)
 {
-    return seconds > diff->limit * (diff->wall.mean[SIDE_A] - a.mean_queued);
+    return diff->wall.mean[SIDE_A] - a.mean_queued;
 }
 
 /* More threads may buy speed with CPU time, and a program that mostly sleeps hardly feels it. */
 static bool is_slower_by_cpu(const struct diff *diff, struct side_summary a, struct side_summary b)
 {
     return diff->cpu.is_significant && exceeds(&diff->cpu, diff->limit) &&
-           exceeds_unhindered(diff, a, diff->cpu.delta) && b.most_threads <= a.most_threads;
+           diff->cpu.mean[SIDE_B] > LEAST_CPU_SHARE * unhindered_wall(diff, a) &&
+           b.most_threads <= a.most_threads;
 }
 
 static enum diff_verdict verdict_of(struct diff *diff, struct side_summary a, struct side_summary b)
@@ -65,7 +68,7 @@ static enum diff_verdict verdict_of(struct diff *diff, struct side_summary a, st
     /* Other jobs may have held up A by as much as B is slower. */
     diff->is_judged_by_cpu =
         a.most_threads == 1 && is_slower_by_cpu(diff, a, b) &&
-        exceeds_unhindered(diff, a, wall->delta - (b.mean_queued - a.mean_queued));
+        wall->delta - (b.mean_queued - a.mean_queued) > diff->limit * unhindered_wall(diff, a);
     if (diff->is_judged_by_cpu)
         return DIFF_REGRESSION;
     if (wall->is_significant)
