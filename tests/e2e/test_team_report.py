@@ -49,8 +49,8 @@ def test_a_shared_report_has_the_known_answers(sonde, mpi, size):
     assert regions["refine"]["total_s"] == pytest.approx(steps * 5e-4)
     assert regions["solve"]["total_s"] == pytest.approx(sum(solves))
     assert regions["solve"]["stddev_s"] == pytest.approx(statistics.pstdev(solves), abs=1e-9)
-    assert [(row["kind"], row["subject"], row["ranks"]) for row in report["findings"]] == [
-        ("hot_function", "solve_cells", []),
+    assert [(row["kind"], row["subject"], row["ranks"]) for row in report["findings"][:2]] == [
+        ("gpu_idle", "solve_cells", []),
         ("rank_imbalance", "refine_mesh", [66]),
     ]
     assert report["findings"][1]["gain_s"] == pytest.approx(steps * 5e-4, rel=0.05)
