@@ -142,6 +142,9 @@ def query(trace, *statements):
 class Run:
     """An output folder, and what its newest run holds."""
 
+    # Any threaded program waits for a mutex now and then, so only the tests of locks see that.
+    by_chance = frozenset({"pthread_mutex_lock"})
+
     def __init__(self, sonde, output):
         self.sonde = sonde
         self.output = output
@@ -174,13 +177,13 @@ class Run:
 
     @property
     def regions(self):
-        return {region["name"]: region for region in self.report["regions"]}
+        return {
+            row["name"]: row for row in self.report["regions"] if row["name"] not in self.by_chance
+        }
 
     @property
     def calls(self):
-        """Any threaded program waits for a mutex now and then, so those waits are left out."""
-        rows = self.regions.items()
-        return {name: row["calls"] for name, row in rows if name != "pthread_mutex_lock"}
+        return {name: region["calls"] for name, region in self.regions.items()}
 
     def total_s(self, name):
         return sum(row["total_s"] for row in self.report["functions"] if row["name"] == name)

@@ -14,6 +14,11 @@ EVERY_CALL = {
 MODES = pytest.mark.parametrize("env", [os.environ, EVERY_CALL], ids=["waits", "every_call"])
 
 
+@pytest.fixture(autouse=True)
+def _every_wait_counts(monkeypatch):
+    monkeypatch.setattr("support.Run.by_chance", frozenset())
+
+
 def findings(run, kind):
     return [finding for finding in run.report["findings"] if finding["kind"] == kind]
 

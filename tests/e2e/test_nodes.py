@@ -125,7 +125,8 @@ def test_jobs_that_lack_a_node_end_and_are_not_joined_later(sonde, start_node):
     ended, killed = sonde.new_run(), sonde.new_run()
     lonely = start_node(ended, 1, "true old", nodes=4)
     doomed = start_waiting(start_node, killed, 0)
-    os.killpg(doomed.pid, signal.SIGKILL)
+    # The namespace then ends at one stroke, so its recorder has no time to finish.
+    os.kill(doomed.pid, signal.SIGKILL)
     finish(doomed)
     later = [start_node(killed, n, "true new", host=n + 3) for n in range(2)]
 
@@ -147,7 +148,8 @@ def test_a_dead_node_keeps_its_past_and_holds_nobody_up(sonde, build, start_node
 
     print(7, file=doomed.stdin, flush=True)
     wait_until(lambda: ticks() == 7)
-    os.killpg(doomed.pid, signal.SIGKILL)
+    # The namespace then ends at one stroke, so its recorder has no time to finish.
+    os.kill(doomed.pid, signal.SIGKILL)
     assert summaries(doomed) == [0]
     print(100, file=alive.stdin, flush=True)
 
