@@ -62,6 +62,13 @@ def start_waiting(start_node, run, node, **options):
     return process
 
 
+def cut_power(node):
+    """The end of process 1 ends the rest at one stroke, so the recorder has no time to finish."""
+    first = Path(f"/proc/{node.pid}/task/{node.pid}/children").read_text()
+    os.kill(int(first), signal.SIGKILL)
+    node.wait()
+
+
 def summaries(*processes):
     return [finish(process).stderr.count("files in") for process in processes]
 
@@ -125,8 +132,7 @@ def test_jobs_that_lack_a_node_end_and_are_not_joined_later(sonde, start_node):
     ended, killed = sonde.new_run(), sonde.new_run()
     lonely = start_node(ended, 1, "true old", nodes=4)
     doomed = start_waiting(start_node, killed, 0)
-    # The namespace then ends at one stroke, so its recorder has no time to finish.
-    os.kill(doomed.pid, signal.SIGKILL)
+    cut_power(doomed)
     finish(doomed)
     later = [start_node(killed, n, "true new", host=n + 3) for n in range(2)]
 
@@ -148,8 +154,7 @@ def test_a_dead_node_keeps_its_past_and_holds_nobody_up(sonde, build, start_node
 
     print(7, file=doomed.stdin, flush=True)
     wait_until(lambda: ticks() == 7)
-    # The namespace then ends at one stroke, so its recorder has no time to finish.
-    os.kill(doomed.pid, signal.SIGKILL)
+    cut_power(doomed)
     assert summaries(doomed) == [0]
     print(100, file=alive.stdin, flush=True)
 
