@@ -184,7 +184,7 @@ static void restore_lines(struct fitting *fitting, const struct clock_line *copy
 static bool push_offsets(struct fitting *fitting)
 {
     const passage_vec *passages = fitting->passages;
-    size_t passes = MIN(fitting->count + 1, 16 + 4 * MENDING_WORK / passages->count);
+    size_t passes = MIN(fitting->count + 1, 16 + MENDING_WORK * 4UL / passages->count);
     struct clock_line *before = copy_lines(fitting);
     bool has_moved = true;
 

@@ -27,7 +27,7 @@ static struct counts play(uint64_t seed, const char *speedups, const struct evid
         assert_true(chooser_next(&chooser, evidence, count, &choice));
         counts.by_candidate[choice.candidate] += choice.speedup != 0;
         counts.by_speedup[choice.speedup]++;
-        counts.digest = counts.digest * 1009 + choice.candidate * 101 + choice.speedup;
+        counts.digest = counts.digest * 1009 + choice.candidate * 101UL + choice.speedup;
         run = choice.speedup ? run + 1 : 0;
         counts.longest_without_baseline = MAX(counts.longest_without_baseline, run);
     }
