@@ -59,6 +59,8 @@ def scratch(home, monkeypatch):
     path = Path(tempfile.mkdtemp(dir=home))
     path.chmod(0o777)
     monkeypatch.chdir(path)
+    # An mpirun that ends removes the session folder that another is about to use.
+    monkeypatch.setenv("OMPI_MCA_orte_tmpdir_base", str(path.with_suffix(".mpi")))
     yield path
     shutil.rmtree(path)
 

@@ -5,7 +5,7 @@ from array import array
 
 import pytest
 from mpis import EACH_MPI, MPICH, OPEN_MPI
-from support import PROGRAMS, execute, finish, need, need_file, query, start, succeed, wait_until
+from support import PROGRAMS, execute, need, need_file, query, succeed, wait_until
 from test_call_tree import rows_by_path
 
 STEPS = "mpi_users/steps.c"
@@ -146,10 +146,10 @@ def test_a_call_that_leaves_no_frame_is_below_its_caller(sonde, build):
 @pytest.mark.parametrize("ending", ["aborts", "is_killed"])
 def test_a_job_that_dies_leaves_a_readable_run(sonde, build, mpi, is_outside, ending):
     program = mpi.build(build, STEPS)
-    alone = start([*mpi.launcher(2), program, ending])
+    alone = execute([*mpi.launcher(2), program, ending])
     run = launch(sonde, mpi, 2, program, ending, is_outside=is_outside)
 
-    assert run.result.returncode == finish(alone).returncode != 0
+    assert run.result.returncode == alone.returncode != 0
     # Hydra kills the launchers too, and then the recorder outlasts it by a moment.
     wait_until(lambda: "still running, or" not in str(run.read_report()["health"]))
     assert ranks_of(run) == [0, 1]

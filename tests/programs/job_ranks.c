@@ -58,5 +58,7 @@ int main(int argc, char **argv)
     if (rank == 1 && !strcmp(fate, "kill"))
         raise(SIGKILL);
     MPI_Barrier(MPI_COMM_WORLD);
+    /* Over TCP, MPICH 4.0 can hang if one rank finalises while another is still in a call. */
+    usleep(100000);
     return MPI_Finalize();
 }

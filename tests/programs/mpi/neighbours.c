@@ -23,5 +23,7 @@ int main(int count, char **words)
         MPI_Waitall(3, requests, statuses);
     }
     MPI_Allreduce(&rank, &sum, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+    /* Over TCP, MPICH 4.0 can hang if one rank finalises while another is still in a call. */
+    usleep(100000);
     return MPI_Finalize();
 }
