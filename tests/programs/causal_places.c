@@ -47,7 +47,7 @@ int main(int count, char **words)
     void *opened = count > 2 ? dlopen(words[2], RTLD_NOW) : NULL;
     void (*opened_work)(void) = opened ? dlsym(opened, "opened_work") : NULL;
 
-    while ((double)clock() < atof(words[1]) * CLOCKS_PER_SEC) {
+    while ((double)clock() < strtod(words[1], NULL) * CLOCKS_PER_SEC) {
         own_work();
         calls_out(opened_work);
         if (!getenv("NO_PROGRESS"))

@@ -33,7 +33,7 @@ __attribute__((noinline)) static void hot(void)
 static void meet(void)
 {
     errno = EDOM;
-    serials += pthread_barrier_wait(&barrier) == PTHREAD_BARRIER_SERIAL_THREAD;
+    serials += pthread_barrier_wait(&barrier) != 0;
     EXPECT(!pthread_rwlock_wrlock(&rwlock) && !pthread_rwlock_unlock(&rwlock));
     EXPECT(!pthread_spin_lock(&spin_lock) && !pthread_spin_unlock(&spin_lock));
     EXPECT(errno == EDOM);

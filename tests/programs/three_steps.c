@@ -18,8 +18,14 @@ static long cpu_ms(void)
     return now.tv_sec * 1000 + now.tv_nsec / 1000000;
 }
 
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
+#define APART __attribute__((noipa))
+#endif
+
 #define STEP(name) \
-    __attribute__((noipa)) void name(void) \
+    APART void name(void) \
     { \
         for (long end = cpu_ms() + TURN_MS; cpu_ms() < end; sonde_progress(POINT)) \
             for (volatile int i = 0; i < 100000; i++) \
@@ -32,7 +38,7 @@ STEP(_third)
 
 int main(int argc, char **argv)
 {
-    for (long end = cpu_ms() + (argc > 1 ? atol(argv[1]) : 60); cpu_ms() < end;) {
+    for (long end = cpu_ms() + (argc > 1 ? strtol(argv[1], NULL, 10) : 60); cpu_ms() < end;) {
         first();
         second();
         _third();
