@@ -1,4 +1,3 @@
-import fcntl
 import os
 import resource
 import shutil
@@ -10,21 +9,14 @@ import pytest
 
 pytest.register_assert_rewrite("support")
 import support  # noqa: E402
+import turns  # noqa: E402
 from browser import chromium  # noqa: E402
 
 COMPILERS = {".c": "gcc", ".cpp": "g++", ".f90": "gfortran"}
 
 
-def pytest_collection_modifyitems(items):
-    items.sort(key=lambda item: item.get_closest_marker("alone") is not None)
-
-
-@pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_protocol(item):
-    """Tests share the machine, but one that is marked `alone` has it to itself."""
-    with open(__file__) as turn:
-        fcntl.flock(turn, fcntl.LOCK_EX if item.get_closest_marker("alone") else fcntl.LOCK_SH)
-        yield
+def pytest_configure(config):
+    config.pluginmanager.register(turns)
 
 
 @pytest.fixture(scope="session")
