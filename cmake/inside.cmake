@@ -23,7 +23,7 @@ sonde_inside_library(sonde_waits sonde-waits lib/sonde src/plugins/waits/waits.c
 sonde_inside_library(sonde_locks sonde-locks lib/sonde
   src/plugins/locks/calls.c src/plugins/locks/wrappers.c)
 sonde_inside_library(sonde_cuda sonde-cuda lib/sonde ${cuda_sources})
-sonde_inside_library(sonde_rocm sonde-rocm lib/sonde ${rocm_sources})
+sonde_inside_library(sonde_rocm sonde-rocm lib/sonde ${rocm_sources} src/plugins/forward/word_map.c)
 sonde_inside_library(sonde_rocm_gate sonde-rocm-gate lib/sonde src/plugins/rocm_gate/gate.c)
 sonde_inside_library(sonde_api sonde lib src/plugins/api/libsonde.c)
 sonde_inside_library(sonde_likwid sonde-likwid lib

@@ -3,7 +3,8 @@ set(forward_sources src/plugins/forward/forward.c src/plugins/forward/polls.c
   src/plugins/forward/series.c)
 
 file(GLOB mpi_sources CONFIGURE_DEPENDS src/plugins/mpi/*.c)
-sonde_inside_library(sonde_mpi sonde-mpi lib/sonde ${mpi_sources} src/plugins/forward/series.c)
+sonde_inside_library(sonde_mpi sonde-mpi lib/sonde ${mpi_sources} src/plugins/forward/series.c
+  src/plugins/forward/word_map.c)
 sonde_inside_library(sonde_kokkos sonde-kokkos lib/sonde src/plugins/kokkos/tool.c)
 sonde_inside_library(sonde_kokkos_gate sonde-kokkos-gate lib/sonde src/plugins/kokkos_gate/gate.c)
 sonde_inside_library(sonde_shmem sonde-shmem lib/sonde ${forward_sources}

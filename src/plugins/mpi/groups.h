@@ -1,8 +1,8 @@
 /* Communicators and windows: who is in each, and the number by which all of them know it. */
 #pragma once
 
+#include "plugins/forward/word_map.h"
 #include "plugins/mpi/calls.h"
-#include "plugins/mpi/word_map.h"
 
 struct neighbours {
     bool are_known;

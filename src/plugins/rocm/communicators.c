@@ -6,7 +6,7 @@
 
 #include "plugins/rocm/rocm.h"
 
-static struct id_map ranks_of;
+static struct word_map ranks_of;
 
 enum communicator_use communicators_use_of(const char *call)
 {

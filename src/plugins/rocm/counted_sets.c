@@ -182,7 +182,7 @@ static struct counted_set *make_set(uint64_t agent)
 
 struct counted_set *counted_sets_of(uint64_t agent)
 {
-    static struct id_map sets;
+    static struct word_map sets;
     uint64_t known = id_map_get(&sets, agent);
 
     /* Two threads may both make it. One wins, and neither holds a lock over calls of the SDK. */

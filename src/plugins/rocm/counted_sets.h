@@ -19,7 +19,7 @@ struct counted_set {
         uint32_t twin; /* the next column of the same counter, or 0 */
         struct rocp_shape shape;
     } columns[COUNTER_SET_MAX_COLUMNS];
-    struct id_map places; /* of the SDK's instances */
+    struct word_map places; /* of the SDK's instances */
 };
 
 extern struct rocp_counter_functions counter_sdk;

@@ -11,7 +11,7 @@
 #define RUNNING_KERNELS 4096
 
 /* The sets of the kernels whose slices are yet to be sent. */
-static struct id_map chosen;
+static struct word_map chosen;
 static _Atomic uint64_t sent_so_far[RUNNING_KERNELS];
 
 static void choose(const struct rocp_dispatch_info *info, uint64_t *config, uint64_t *kept)

@@ -26,7 +26,7 @@ static _Thread_local struct launch present;
 
 uint32_t launches_stream(uint64_t handle, bool is_per_thread)
 {
-    static struct id_map numbers;
+    static struct word_map numbers;
     static _Atomic uint64_t last_number = DEFAULT_STREAM;
 
     if (handle == HIP_PER_THREAD_STREAM || (!handle && is_per_thread))

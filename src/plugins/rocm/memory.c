@@ -7,7 +7,7 @@
 static int32_t allocate, allocate_virtual, release, release_virtual;
 static int32_t scratch_allocate, scratch_release, scratch_reclaim;
 /* From an address to its device, plus one. The SDK does not say on which device a free is. */
-static struct id_map devices;
+static struct word_map devices;
 
 static void put(const char *name, enum category category, uint64_t began, struct wire_slice slice)
 {

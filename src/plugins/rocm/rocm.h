@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include "plugins/forward/word_map.h"
 #include "plugins/rocm/rocprofiler_abi.h"
 #include "runtime/plugin.h"
 
@@ -30,17 +31,10 @@ const void *sdk_payload(const void *payload, size_t size);
 void sdk_trace(uint64_t context, uint32_t kind, rocp_on_call *on_call, void *data);
 
 /* id_map.c: from a handle to a word that is not 0. */
-struct id_map {
-    struct id_entry {
-        uint64_t key, value;
-    } * entries;
-    size_t capacity, count;
-};
-
-uint64_t id_map_get(struct id_map *map, uint64_t key);
-uint64_t id_map_take(struct id_map *map, uint64_t key);
+uint64_t id_map_get(struct word_map *map, uint64_t key);
+uint64_t id_map_take(struct word_map *map, uint64_t key);
 /* Gives the value that the key then has, which is an older one if it had one; 0 without memory. */
-uint64_t id_map_add(struct id_map *map, uint64_t key, uint64_t value);
+uint64_t id_map_add(struct word_map *map, uint64_t key, uint64_t value);
 
 /* clock.c */
 void clock_anchor(void);

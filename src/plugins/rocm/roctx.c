@@ -6,7 +6,7 @@
 
 static int32_t mark, push, pop, range_start, range_stop, profiler_pause, profiler_resume;
 /* From ROCTx's ids to the runtime's. */
-static struct id_map open_ranges;
+static struct word_map open_ranges;
 
 static void on_marker(struct rocp_call call, uint64_t *kept, void *unused)
 {

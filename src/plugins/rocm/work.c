@@ -16,7 +16,7 @@ static bool has_buffer;
 static uint32_t dispatch_kind, copy_kind;
 static int32_t symbol_operation;
 /* The names outlive their code objects, since records can come after an unload. */
-static struct id_map kernel_names;
+static struct word_map kernel_names;
 
 static struct direction {
     const char *sdk_name, *name;

@@ -1,4 +1,4 @@
-#include "plugins/mpi/word_map.h"
+#include "plugins/forward/word_map.h"
 
 #include <stdlib.h>
 
