@@ -5,7 +5,6 @@
 
 #include "analysis/profile.h"
 
-void export_pftrace(struct run *run, const struct selection *selection, FILE *out);
 void export_folded(const struct profile *profile, FILE *out);
 void export_html(const struct profile *profile, const struct selection *selection, FILE *out);
 void export_json(const struct profile *profile, FILE *out);

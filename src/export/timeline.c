@@ -61,11 +61,6 @@ uint64_t timeline_put_trace(struct run *run, const struct selection *selection,
     return pass.size;
 }
 
-void export_pftrace(struct run *run, const struct selection *selection, FILE *out)
-{
-    timeline_put_trace(run, selection, (struct timeline_style){0}, out);
-}
-
 int timeline_write_trace(struct run *run, const struct selection *selection,
                          struct timeline_style style, const char *path)
 {

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "export/export.h"
+#include "export/timeline.h"
 #include "format/folding.h"
 #include "format/spans.h"
 
@@ -611,7 +612,7 @@ TEST(nonsense_is_survived)
         export_json(&fixture.profile, out);
         export_text(&fixture.profile, out);
         export_folded(&fixture.profile, out);
-        export_pftrace(&fixture.run, &SELECT_ALL, out);
+        timeline_put_trace(&fixture.run, &SELECT_ALL, (struct timeline_style){0}, out);
         fclose(out);
         assert_non_null(strstr(text, "\"findings\": []"));
         free(text);

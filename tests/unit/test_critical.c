@@ -163,7 +163,7 @@ static double gain_ms(enum name name)
 {
     vec_each (function, &sim.run.functions)
         if (!strcmp(function->name, names[name]))
-            return (double)critical_gain_ns(&sim.profile, function) / 1e6;
+            return (double)sim.profile.critical.gain_ns[function - sim.run.functions.items] / 1e6;
     return NAN;
 }
 
@@ -215,11 +215,19 @@ TEST(a_folded_run_is_estimated)
     fork_and_join();
 }
 
-static bool is_not_c(uint32_t stack, __attribute__((unused)) const void *context)
+static double gain_of_all_but_c_ms(void)
 {
-    uint32_t function = sim.run.paths.items[sim.run.stacks.items[stack].path].function;
+    uint32_t *groups = must_calloc(sim.run.stacks.count, sizeof(*groups));
+    uint64_t gain_ns;
 
-    return strcmp(sim.run.functions.items[function].name, "c") != 0;
+    for (size_t stack = 0; stack < sim.run.stacks.count; stack++) {
+        uint32_t function = sim.run.paths.items[sim.run.stacks.items[stack].path].function;
+
+        groups[stack] = !strcmp(sim.run.functions.items[function].name, "c");
+    }
+    critical_gains(&sim.profile, groups, 1, &gain_ns);
+    free(groups);
+    return (double)gain_ns / 1e6;
 }
 
 TEST(the_longest_thread_gains_only_its_lead)
@@ -234,7 +242,7 @@ TEST(the_longest_thread_gains_only_its_lead)
     assert_near(gain_ms(B), 0);
     assert_near(path_ms(A), 1000);
     assert_near(path_ms(B), 0);
-    assert_near((double)critical_gain_of_stacks_ns(&sim.profile, is_not_c, NULL) / 1e6, 1500);
+    assert_near(gain_of_all_but_c_ms(), 1500);
 }
 
 TEST(a_worker_that_outlasts_the_main_thread_is_on_the_path)

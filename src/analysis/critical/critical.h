@@ -32,13 +32,10 @@ void critical_build(struct critical_path *path, const struct profile *profile,
                     const struct selection *selection);
 void critical_free(struct critical_path *path);
 
-/* The most wall time that could be saved if the time charged to the function vanished. */
-uint64_t critical_gain_ns(const struct profile *profile, const struct function *function);
-/* The same for a set of stacks. It is not the sum of their gains. */
-uint64_t critical_gain_of_stacks_ns(const struct profile *profile,
-                                    bool (*is_wanted)(uint32_t stack, const void *context),
-                                    const void *context);
-/* The same for many sets at once. A stack whose group is not below the count is in none. */
+/*
+ * For each set of stacks, the most wall time that could be saved if its time vanished. That is not
+ * the sum of their gains. A stack whose group is not below the count is in none.
+ */
 void critical_gains(const struct profile *profile, const uint32_t *group_by_stack,
                     size_t group_count, uint64_t *gains_ns);
 /* The wall time that a stack spends on the path. */

@@ -165,22 +165,3 @@ void critical_gains(const struct profile *profile, const uint32_t *group_by_stac
     free(trial.marks);
     free(trial.lead_ns);
 }
-
-uint64_t critical_gain_of_stacks_ns(const struct profile *profile,
-                                    bool (*is_wanted)(uint32_t stack, const void *context),
-                                    const void *context)
-{
-    uint32_t *groups = must_calloc(profile->run->stacks.count, sizeof(*groups));
-    uint64_t gain_ns;
-
-    for (uint32_t stack = 0; stack < profile->run->stacks.count; stack++)
-        groups[stack] = !is_wanted(stack, context);
-    critical_gains(profile, groups, 1, &gain_ns);
-    free(groups);
-    return gain_ns;
-}
-
-uint64_t critical_gain_ns(const struct profile *profile, const struct function *function)
-{
-    return profile->critical.gain_ns[function - profile->run->functions.items];
-}

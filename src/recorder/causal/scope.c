@@ -35,23 +35,6 @@ void scope_init(struct scope *scope, const struct settings *settings)
     };
 }
 
-static void free_patterns(struct patterns *patterns)
-{
-    vec_each (regex, &patterns->regexes)
-        regfree(regex);
-    vec_free(&patterns->regexes);
-}
-
-void scope_free(struct scope *scope)
-{
-    struct scope_filter *filters[] = {&scope->binaries, &scope->sources, &scope->functions};
-
-    for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
-        free_patterns(&filters[i]->only);
-        free_patterns(&filters[i]->excluded);
-    }
-}
-
 static bool is_empty(const struct patterns *patterns)
 {
     return !patterns->regexes.count && !patterns->has_main;

@@ -20,7 +20,6 @@ struct scope {
 
 /* The settings' patterns have been checked. */
 void scope_init(struct scope *scope, const struct settings *settings);
-void scope_free(struct scope *scope);
 
 /* Whether the user has named the functions or the source files. */
 bool scope_is_narrowed(const struct scope *scope);
