@@ -7,7 +7,7 @@ MAKEFLAGS += --no-print-directory
 export PATH := $(abspath $(BUILD))/tools/bin:$(PATH)
 export SONDE_BUILD := $(abspath $(BUILD))
 
-.PHONY: all demo test check bench dist install format clean
+.PHONY: all demo test torture fuzz check bench dist install format clean
 
 all:
 	@scripts/setup build
@@ -21,7 +21,15 @@ test:
 	@scripts/setup build test
 	@$(MAKE) all CMAKE_FLAGS="-DSONDE_TESTS=ON $(CMAKE_FLAGS)"
 	cd $(BUILD) && ctest -j $(JOBS) --output-on-failure
-	scripts/pytest tests/e2e -n $(TEST_JOBS) $(PYTEST_FLAGS)
+	scripts/pytest tests/e2e tests/torture -n $(TEST_JOBS) $(PYTEST_FLAGS)
+
+torture: all
+	@scripts/setup test torture
+	SONDE_TORTURE=full scripts/pytest tests/torture $(PYTEST_FLAGS)
+
+fuzz:
+	@scripts/setup build fuzz
+	scripts/fuzz $(BUILD) $(FUZZ_FLAGS)
 
 check:
 	@scripts/setup build check
