@@ -389,6 +389,9 @@ static void load_record(struct loader *loader, const struct record *record)
             (uint32_t)fields[SYMBOL_LINE], (uint32_t)fields[SYMBOL_IDENTITY],
             fields[SYMBOL_BUILD] < BUILD_COUNT ? fields[SYMBOL_BUILD] : BUILD_UNKNOWN};
 
+        /* A fuller description may follow the first. */
+        if (!fields[SYMBOL_DEPTH] && symbol.name)
+            location->symbols.count = 0;
         if (fields[SYMBOL_DEPTH] == location->symbols.count && symbol.name)
             vec_push(&location->symbols, symbol);
         break;
