@@ -9,8 +9,6 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <pthread.h>
-#include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,6 +17,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "base/threads.h"
 
 #define NOTICES_FOLDER ".sonde-jobs"
 #define MARKERS_FOLDER "nodes"
@@ -168,8 +167,6 @@ static void *show_life(void *context)
 static int take_seat(struct nodes *nodes)
 {
     struct attendance joined, done;
-    sigset_t all, before;
-    pthread_t thread;
     int status = mark(nodes, nodes->job.node, MAX(nodes->job.launchers_on_node, 1U), "joined");
 
     if (status)
@@ -179,11 +176,7 @@ static int take_seat(struct nodes *nodes)
         close_notice(nodes->notice);
     nodes->joined_ns = clock_ns(CLOCK_MONOTONIC);
     nodes->beat_ns = MIN(BEAT_NS * MAX(joined.nodes, 1U), LONGEST_BEAT_NS);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (!pthread_create(&thread, NULL, show_life, nodes))
-        pthread_detach(thread);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    thread_start(NULL, show_life, nodes);
     return 0;
 }
 

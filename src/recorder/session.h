@@ -163,7 +163,7 @@ void session_define_device(struct session *session, const struct process *proces
 uint32_t session_gpu_track(struct session *session, const struct gpu_identity *identity);
 void session_define_process(struct session *session, const struct process *process,
                             const char *command, size_t size);
-/* The first name gives the thread its track. */
 /* Records the pauses that have ended since the last call. */
 void session_see_pauses(struct session *session, struct process *process);
+/* The first name gives the thread its track. */
 void session_name_thread(struct session *session, struct thread *thread, const char *name);

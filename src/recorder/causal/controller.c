@@ -1,11 +1,11 @@
 #include "recorder/causal/controller.h"
 
 #include <math.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/threads.h"
 #include "recorder/causal/excuses.h"
 #include "recorder/causal/pacing.h"
 
@@ -151,19 +151,15 @@ static void set_up(struct controller *controller, const struct session *session)
 void controller_start(struct session *session)
 {
     static struct controller controller;
-    sigset_t all, before;
 
     if (!setting_is_on(session->settings, SETTING_USE_CAUSAL))
         return;
     set_up(&controller, session);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    if (pthread_create(&controller.thread, NULL, run, &controller))
+    if (thread_start(&controller.thread, run, &controller))
         catalog_note(&session->catalog, false, CAUSAL_NOTE, "the recorder could not start a thread",
                      "raise ulimit -u");
     else
         session->causal = &controller;
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
 void controller_see_sample(struct session *session, const struct thread *thread)
