@@ -1,8 +1,6 @@
 #include "recorder/planning.h"
 
 #include <fcntl.h>
-#include <pthread.h>
-#include <signal.h>
 #include <sys/shm.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -11,6 +9,7 @@
 #include "base/files.h"
 #include "base/hash.h"
 #include "base/map.h"
+#include "base/threads.h"
 #include "binary/patch/choice.h"
 #include "binary/patch/rewrite.h"
 #include "recorder/catalog.h"
@@ -269,6 +268,8 @@ static void *work(void *argument)
     for (;;) {
         uint32_t questions = control->probes.questions, used = control->processes_used;
 
+        /* A process that waited in vain, while we were stopped, has spared the rest that. */
+        control->probes.is_served = true;
         pthread_mutex_lock(&planning->at_work);
         for (uint32_t index = 0; index < MIN(used, WIRE_MAX_PROCESSES); index++)
             serve(planning, &control->processes[index]);
@@ -281,8 +282,6 @@ static void *work(void *argument)
 struct planning *planning_start(const struct settings *settings, struct wire_control *control)
 {
     struct planning *planning = must_calloc(1, sizeof(*planning));
-    sigset_t all, before;
-    pthread_t thread;
 
     *planning = (struct planning){settings, control, .next_site = WIRE_SITE_FIRST};
     pthread_mutex_init(&planning->lock, NULL);
@@ -294,10 +293,7 @@ struct planning *planning_start(const struct settings *settings, struct wire_con
         planning->choice = NULL;
         planning->choice_failure = must_strdup(error_message());
     }
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    control->probes.is_served = !pthread_create(&thread, NULL, work, planning);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    control->probes.is_served = !thread_start(NULL, work, planning);
     return planning;
 }
 

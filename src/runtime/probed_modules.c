@@ -41,14 +41,14 @@ static void lock(void)
 
 static bool wait_for_answer(struct wire_question *question, uint32_t ticket)
 {
-    static uint64_t given_up_at; /* the heartbeat, plus one */
     uint64_t heartbeat = recorder.control->heartbeat, waited_ns = 0, silent_ns = 0;
 
     /* Counts naps, not the clock, which runs on while a whole job is stopped. */
     for (uint32_t answered; (answered = question->answered) != ticket;) {
         uint64_t began = sys_clock_ns(CLOCK_MONOTONIC);
 
-        if (link_is_closed() || waited_ns > PLANNING_PATIENCE_NS || given_up_at == heartbeat + 1)
+        if (link_is_closed() || waited_ns > PLANNING_PATIENCE_NS ||
+            !recorder.control->probes.is_served)
             return false;
         sys_futex_wait(&question->answered, answered, NAP_NS);
 
@@ -56,8 +56,9 @@ static bool wait_for_answer(struct wire_question *question, uint32_t ticket)
         waited_ns += MIN(nap_ns, NAP_NS);
         silent_ns = recorder.control->heartbeat == heartbeat ? silent_ns + MIN(nap_ns, NAP_NS) : 0;
         heartbeat = recorder.control->heartbeat;
+        /* No process of the job asks again until the recorder is back. */
         if (silent_ns > SILENCE_PATIENCE_NS)
-            given_up_at = heartbeat + 1;
+            recorder.control->probes.is_served = false;
     }
     return true;
 }
