@@ -9,16 +9,50 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "format/layout_id.h"
+
+static char *hex_of(const void *bytes, size_t size)
+{
+    char *text = must_calloc(size + 1, 2);
+
+    for (size_t i = 0; i < size; i++)
+        sprintf(text + 2 * i, "%02x", ((const uint8_t *)bytes)[i]);
+    return text;
+}
 
 static char *build_id_of(Elf *elf)
 {
-    const void *bytes;
+    const void *bytes = NULL;
     ssize_t size = dwelf_elf_gnu_build_id(elf, &bytes);
-    char *text = must_calloc((size_t)MAX(size, 0) + 1, 2);
 
-    for (ssize_t i = 0; i < size; i++)
-        sprintf(text + 2 * i, "%02x", ((const uint8_t *)bytes)[i]);
-    return text;
+    return hex_of(bytes, (size_t)MAX(size, 0));
+}
+
+static char *layout_id_of(Elf *elf)
+{
+    const Elf64_Phdr *segments = elf64_getphdr(elf);
+    const Elf_Data *table = NULL;
+    size_t count = 0;
+
+    if (!segments || elf_getphdrnum(elf, &count))
+        return must_strdup("");
+    for (const Elf64_Phdr *at = segments; !table && at < segments + count; at++)
+        if (at->p_type == PT_GNU_EH_FRAME)
+            table = elf_getdata_rawchunk(elf, (int64_t)at->p_offset,
+                                         MIN(at->p_memsz, LAYOUT_ID_TABLE_SIZE), ELF_T_BYTE);
+
+    uint64_t id = layout_id(segments, count, table ? table->d_buf : "", table ? table->d_size : 0);
+    return hex_of(&id, sizeof(id));
+}
+
+static bool has_id(Elf *elf, const char *id)
+{
+    bool is_of_layout = *id == LAYOUT_ID_MARK;
+    char *found = is_of_layout ? layout_id_of(elf) : build_id_of(elf);
+    bool is_same = !strcmp(found, id + is_of_layout);
+
+    free(found);
+    return is_same;
 }
 
 /* Every process on a kernel has the same one, so ours will do. */
@@ -56,11 +90,7 @@ int elf_file_open(struct elf_file *file, int fd, const char *path, const char *b
         return error_set(-file->fd, "it cannot be read (%s)", strerror(-file->fd));
     elf_version(EV_CURRENT);
     file->elf = is_vdso ? open_vdso(file) : elf_begin(file->fd, ELF_C_READ, NULL);
-
-    char *found = build_id_of(file->elf);
-    bool is_same = elf_kind(file->elf) == ELF_K_ELF && (!*build_id || !strcmp(found, build_id));
-    free(found);
-    if (is_same)
+    if (elf_kind(file->elf) == ELF_K_ELF && (!*build_id || has_id(file->elf, build_id)))
         return 0;
 
     int status = *build_id ? error_set(ESTALE, "it was replaced after the program loaded it")

@@ -16,7 +16,10 @@ struct elf_file {
     void *image;
 };
 
-/* Takes over `fd`, or opens `path` if that is negative. A `build_id` other than "" must match. */
+/*
+ * Takes over `fd`, or opens `path` if that is negative. A `build_id` other than "" must match; it
+ * may be one of format/layout_id.h.
+ */
 int elf_file_open(struct elf_file *file, int fd, const char *path, const char *build_id);
 /* Looks by build id, then by .gnu_debuglink. `debug_folders` is separated by colons. */
 bool elf_file_open_debug(struct elf_file *debug, const struct elf_file *file, const char *path,

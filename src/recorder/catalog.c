@@ -3,6 +3,7 @@
 #include "base/hash.h"
 #include "base/text.h"
 #include "binary/demangle.h"
+#include "format/layout_id.h"
 #include "recorder/procfs.h"
 #include "recorder/python_names.h"
 
@@ -167,9 +168,8 @@ static uint32_t add_module(struct catalog *catalog, uint32_t name)
                                     strset_text(&catalog->strings, build_id),
                                     .is_ours = text_starts_with(basename(space), OUR_LIBRARIES)});
         map_put(&catalog->module_ids, name, id);
-        WRITER_RECORD(
-            catalog->writer,
-            RECORD_MODULE, [MODULE_ID] = id, [MODULE_PATH] = path, [MODULE_BUILD_ID] = build_id);
+        WRITER_RECORD(catalog->writer, RECORD_MODULE, [MODULE_ID] = id, [MODULE_PATH] = path,
+                      [MODULE_BUILD_ID] = *text == LAYOUT_ID_MARK ? 0 : build_id);
     }
     free(text);
     return id;

@@ -7,6 +7,7 @@
 
 #include "base/hash.h"
 #include "binary/symbols.h"
+#include "format/layout_id.h"
 #include "format/wire.h"
 
 struct piece {
@@ -36,13 +37,14 @@ static char *identify_program(const struct sampled_module *module)
     int copy = module->fd < 0 ? -1 : fcntl(module->fd, F_DUPFD_CLOEXEC, 0);
     struct elf_file file;
     struct stat status = {0};
+    bool has_build_id = *module->build_id && *module->build_id != LAYOUT_ID_MARK;
     char *identity = NULL;
 
     if (elf_file_open(&file, copy, module->path, module->build_id))
         return NULL;
     if (elf_file_is_program(&file))
         identity =
-            *module->build_id || fstat(file.fd, &status)
+            has_build_id || fstat(file.fd, &status)
                 ? must_strdup(module->build_id)
                 : must_format("%jd@%jd", (intmax_t)status.st_size, (intmax_t)status.st_mtime);
     elf_file_close(&file);
