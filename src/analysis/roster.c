@@ -1,5 +1,6 @@
 #include "analysis/roster.h"
 
+#include "base/hash.h"
 #include "base/text.h"
 
 #define MOST_RANGES_NAMED 16
@@ -87,8 +88,31 @@ static void note_missing_ranks(struct run *run)
     vec_free(&present);
 }
 
+/* A launcher whose recorder dies stores its own ending, which the recorder may just have done. */
+static void drop_repeated_launches(struct run *run)
+{
+    struct map seen = {0};
+    size_t kept = 0;
+
+    vec_each (launch, &run->launches) {
+        const uint64_t facts[] = {launch->start, launch->end, launch->user_ns,
+                                  (uint64_t)launch->rank};
+        uint64_t key = hash_bytes(facts, sizeof(facts), 0);
+
+        if (launch->user_ns && map_get(&seen, key)) {
+            text_vec_free(&launch->command);
+            continue;
+        }
+        map_put(&seen, key, 1);
+        run->launches.items[kept++] = *launch;
+    }
+    run->launches.count = kept;
+    map_free(&seen);
+}
+
 void roster_check(struct run *run)
 {
+    drop_repeated_launches(run);
     find_launchers(run);
     note_missing_ranks(run);
 }

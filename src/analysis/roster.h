@@ -3,5 +3,8 @@
 
 #include "analysis/run.h"
 
-/* Once the definitions are loaded. Sets `is_launcher`, and adds a note if ranks are missing. */
+/*
+ * Once the definitions are loaded. Keeps each launch once, sets `is_launcher`, and adds a note if
+ * ranks are missing.
+ */
 void roster_check(struct run *run);
