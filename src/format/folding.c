@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/open_files.h"
+
 /* Damage costs a whole block, and nothing else in the file has what it holds. */
 #define SMALL_BLOCK_SIZE (16 * KIB)
 
@@ -98,7 +100,9 @@ static int rewrite(struct writer *writer, uint64_t tick)
     struct folding *folding = writer->folding;
     char *path = must_format("%s.part", folding->path);
     struct writer copy;
-    int failure = -writer_open(&copy, path, &folding->node);
+    int nameless = nameless_file_create(folding->path);
+    int failure = nameless >= 0 ? -writer_start(&copy, nameless, &folding->node)
+                                : -writer_open(&copy, path, &folding->node);
 
     if (failure) {
         free(path);
@@ -106,7 +110,9 @@ static int rewrite(struct writer *writer, uint64_t tick)
     }
     copy.events_flushed = writer->events_flushed;
     failure = fill_copy(&copy, folding, tick);
-    if (!failure && rename(path, folding->path))
+    if (!failure && nameless >= 0)
+        failure = -nameless_file_name(nameless, folding->path);
+    else if (!failure && rename(path, folding->path))
         failure = errno;
     if (failure) {
         unlink(path);
@@ -132,10 +138,8 @@ int folding_save(struct writer *writer, uint64_t tick)
 
     bool is_saved = !writer->records.count && append_nodes(writer, &folding->fold, true, tick);
     /* Totals make up for all that a full disk refused earlier. */
-    if (is_saved && writer->failure) {
-        writer->failure = 0;
-        writer_use_spare(writer, NULL, 0);
-    }
+    if (is_saved)
+        writer_forget_failure(writer);
     /* Where this file may not grow, a smaller one may still fit. */
     if (is_saved ? writer->size > folding->size_limit : writer->size != folding->size_when_tried) {
         failure = rewrite(writer, tick);

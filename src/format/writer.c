@@ -134,8 +134,11 @@ void writer_flush(struct writer *writer)
     if (writer->folding)
         fold_events(&writer->folding->fold,
                     cursor_over(writer->events.items, writer->events.count));
-    else if (has_names && writer->events.count)
-        append(writer, header, writer->events.items, writer->events.count);
+    else if (writer->events.count)
+        writer->has_gap |=
+            !has_names || !append(writer, header, writer->events.items, writer->events.count);
+    if (has_names && !writer->folding && !writer->has_gap)
+        writer_forget_failure(writer);
     writer->events_flushed += writer->event_count;
     writer->events.count = 0;
     writer->event_count = writer->track = 0;
@@ -176,15 +179,18 @@ void writer_use_spare(struct writer *writer, const struct record records[], size
     vec_free(&encoded);
 }
 
-int writer_open(struct writer *writer, const char *path, const struct record *node)
+void writer_forget_failure(struct writer *writer)
+{
+    if (writer->failure)
+        writer_use_spare(writer, NULL, 0);
+    writer->failure = 0;
+}
+
+int writer_start(struct writer *writer, int fd, const struct record *node)
 {
     static const uint8_t spare[SPARE_SIZE];
 
-    *writer = (struct writer){.fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)};
-    if (writer->fd < 0)
-        return error_set(errno, "cannot create %s: %s; choose another folder with -o", path,
-                         strerror(errno));
-    writer->compressor = ZSTD_createCCtx();
+    *writer = (struct writer){.fd = fd, .compressor = ZSTD_createCCtx()};
     if (!writer->compressor)
         out_of_memory();
 
@@ -192,11 +198,22 @@ int writer_open(struct writer *writer, const char *path, const struct record *no
     flush_records(writer);
     writer->spare_offset = writer->size;
     append(writer, (struct block_header){.kind = BLOCK_RECORDS}, spare, sizeof(spare));
-    if (!writer->failure)
-        return 0;
+    if (writer->failure)
+        writer_close(writer);
+    return -writer->failure;
+}
 
-    int code = writer->failure;
-    writer_close(writer);
+int writer_open(struct writer *writer, const char *path, const struct record *node)
+{
+    int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+
+    if (fd < 0)
+        return error_set(errno, "cannot create %s: %s; choose another folder with -o", path,
+                         strerror(errno));
+
+    int code = -writer_start(writer, fd, node);
+    if (!code)
+        return 0;
     unlink(path);
     return error_set(code, "cannot write %s: %s; free some space, or choose another folder with -o",
                      path, strerror(code));
@@ -204,7 +221,9 @@ int writer_open(struct writer *writer, const char *path, const struct record *no
 
 void writer_close(struct writer *writer)
 {
-    close(writer->fd);
+    /* NFS may find only now that its disk is full. */
+    if (close(writer->fd) && !writer->failure)
+        writer->failure = errno;
     folding_free(writer->folding);
     ZSTD_freeCCtx(writer->compressor);
     vec_free(&writer->records);

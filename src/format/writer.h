@@ -21,17 +21,22 @@ struct writer {
     uint32_t sequence, track, event_count;
     uint64_t tick, events_flushed;
     bool is_hurried; /* the program is gaining on us, so the next block is compressed less */
-    int failure;     /* the errno of the last write that failed */
+    bool has_gap;    /* events were lost, so the failure stands */
+    int failure;     /* the errno of the last write that failed, until that is made up for */
     struct folding *folding; /* if set, it gets the events in place of the file */
     struct exchange_slots slots;
 };
 
 /* Creates the file, which must not exist, and starts it with `node`. */
 int writer_open(struct writer *writer, const char *path, const struct record *node);
+/* The same in an empty file, which it takes over. 0, or -errno with no message. */
+int writer_start(struct writer *writer, int fd, const struct record *node);
 void writer_add_record(struct writer *writer, const struct record *record);
 void writer_flush(struct writer *writer);
 /* Stores a few records in space set aside at the start, replacing the last such call's. */
 void writer_use_spare(struct writer *writer, const struct record records[], size_t count);
+/* For when all that a full disk refused has been written after all. */
+void writer_forget_failure(struct writer *writer);
 void writer_close(struct writer *writer);
 
 void writer_encode_record(byte_vec *out, const struct record *record);
