@@ -1,6 +1,7 @@
 /* sonde run and sonde sample: record a program, then write the outputs and the summary. */
 #include "cli/run.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -8,6 +9,7 @@
 
 #include "base/error.h"
 #include "base/log_file.h"
+#include "base/open_files.h"
 #include "base/progress.h"
 #include "cli/commands.h"
 #include "cli/run_functions.h"
@@ -39,6 +41,16 @@ static bool is_quiet(const struct settings *settings)
            job_is_filtered_out(settings, SETTING_RANK_FILTER_LOGS);
 }
 
+/* The run's folder may have been renamed. One that was removed, the recorder puts back. */
+static void follow_folder(struct welcome *welcome, int folder_fd)
+{
+    char *folder = open_folder_path(folder_fd);
+
+    if (folder)
+        snprintf(welcome->text, sizeof(welcome->text), "%s", folder);
+    free(folder);
+}
+
 static int record(struct settings *settings, char **program, const struct obstacle *obstacle,
                   const struct run_ending *ending)
 {
@@ -52,13 +64,16 @@ static int record(struct settings *settings, char **program, const struct obstac
     bool keeps_stdout = ending ? ending->keeps_stdout
                                : setting_is_on(settings, SETTING_PROFILE) &&
                                      setting_is_on(settings, SETTING_COUT_OUTPUT);
+    int folder_fd = open(client.welcome.text, O_PATH | O_DIRECTORY | O_CLOEXEC);
     const struct launch_wishes wishes = {!obstacle, keeps_stdout, ending ? ending->follow : NULL,
-                                         ending ? ending->context : NULL};
+                                         ending ? ending->context : NULL, folder_fd};
     int status = launch_and_wait(&client, program, &wishes, &done);
     if (status)
         complain();
+    follow_folder(&client.welcome, folder_fd);
     ranks_leave_note(settings, client.welcome.text);
     if (client_leave(&client, done) && !status) {
+        follow_folder(&client.welcome, folder_fd);
         allow_interruption();
         if (ending ? ending->write(ending->context, settings, client.welcome.text)
                    : run_outputs_write(settings, client.welcome.text)) {

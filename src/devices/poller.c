@@ -2,8 +2,6 @@
 
 #include <limits.h>
 #include <math.h>
-#include <pthread.h>
-#include <signal.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -20,6 +18,7 @@ struct history {
 
 struct polled {
     struct device device;
+    uint32_t id;
     bool is_on;
     uint64_t costly_due_ns;
     VEC(struct history) histories;
@@ -30,36 +29,24 @@ struct polled {
 
 struct poller {
     struct poll_request request;
-    /* These are the thread's. */
     VEC(struct polled *) devices;
     bool has_sought_gpus;
     uint32_t series_count;
-    /* The lock is for the rest, and is never held during a call to a driver. */
-    pthread_mutex_t lock;
-    pthread_cond_t changed;
-    bool has_thread, has_news, must_finish, has_finished;
-    VEC(uint64_t) used;
     poll_results results;
 };
-
-static void publish(struct poller *poller, const struct poll_result *result)
-{
-    pthread_mutex_lock(&poller->lock);
-    vec_push(&poller->results, *result);
-    pthread_mutex_unlock(&poller->lock);
-}
 
 static PRINTF_LIKE(4, 5) void complain(struct poller *poller, const char *what, const char *fix,
                                        const char *why_format, ...)
 {
-    struct poll_result result = {.fix = fix};
+    struct poll_result result = {0};
     va_list args;
 
     snprintf(result.value.label, sizeof(result.value.label), "%s", what);
+    snprintf(result.fix, sizeof(result.fix), "%s", fix);
     va_start(args, why_format);
     vsnprintf(result.value.why, sizeof(result.value.why), why_format, args);
     va_end(args);
-    publish(poller, &result);
+    vec_push(&poller->results, result);
 }
 
 /* False if there was trouble, which has been told. */
@@ -72,7 +59,7 @@ static bool seek(struct poller *poller, const struct device_family *family)
         struct polled *polled = must_calloc(1, sizeof(*polled));
 
         polled->device = *device;
-        vec_push(&poller->devices, polled);
+        polled->id = 1 + (uint32_t)vec_push(&poller->devices, polled);
     }
     vec_free(&search.devices);
     if (*search.trouble) {
@@ -146,7 +133,7 @@ static void seek_nics(struct poller *poller)
     }
 }
 
-static void turn_on_used(struct poller *poller, uint64_t pci)
+void poller_add_used(struct poller *poller, uint64_t pci)
 {
     const struct poll_request *request = &poller->request;
     int unused_index = 0;
@@ -205,12 +192,27 @@ static void sum_power(struct polled *polled, struct sensor_values *values, uint6
     }
 }
 
+static struct poll_result result_about(const struct polled *polled, uint64_t tick)
+{
+    const struct device *device = &polled->device;
+    struct poll_result result = {
+        {polled->id, device->family == &ai_nics, device->index, .pci = device->pci},
+        .tick = tick,
+        .fix = "sonde doctor --gpu shows what each sensor gives"};
+
+    snprintf(result.device.name, sizeof(result.device.name), "%s", device->name);
+    if (!result.device.is_nic)
+        snprintf(result.device.vendor, sizeof(result.device.vendor), "%s", device->family->vendor);
+    return result;
+}
+
 static void poll_device(struct poller *poller, struct polled *polled, bool is_last)
 {
     const struct device *device = &polled->device;
     sensor_set wanted = device->family == &ai_nics ? ALL_SENSORS : poller->request.gpu_sensors;
     struct sensor_values values = {.wanted = wanted};
-    uint64_t tick = poller->request.tick(), now = clock_ns(CLOCK_MONOTONIC);
+    struct poll_result result = result_about(polled, poller->request.tick());
+    uint64_t now = clock_ns(CLOCK_MONOTONIC);
 
     if (sensors_want(&values, SENSOR_ENERGY))
         values.wanted |= SENSOR_BIT(SENSOR_POWER);
@@ -222,11 +224,11 @@ static void poll_device(struct poller *poller, struct polled *polled, bool is_la
     sum_power(polled, &values, now);
     vec_each (value, &values.list) {
         struct history *history = history_of(poller, polled, value->label);
-        struct poll_result result = {device, history->series, tick, *value,
-                                     "sonde doctor --gpu shows what each sensor gives"};
 
         if (!(wanted & SENSOR_BIT(value->sensor)) || (*value->why && history->has_failed))
             continue;
+        result.series = history->series;
+        result.value = *value;
         history->has_failed |= *value->why != '\0';
         if (!*value->why && sensor_kinds[value->sensor].is_total) {
             /* A count that has fallen was reset, at a time that is not known. */
@@ -235,125 +237,34 @@ static void poll_device(struct poller *poller, struct polled *polled, bool is_la
             history->has_value = true;
             result.value.value = round(history->total * 1000) / 1000;
         }
-        publish(poller, &result);
+        vec_push(&poller->results, result);
     }
     vec_free(&values.list);
-}
-
-static void *poll_until_finished(void *argument)
-{
-    struct poller *poller = argument;
-    size_t used_seen = 0;
-
-    if (poller->request.chosen_nics.count)
-        seek_nics(poller);
-    if (poller->request.polls_unused_gpus)
-        seek_gpus(poller);
-    pthread_mutex_lock(&poller->lock);
-    for (bool is_last = false; !is_last;) {
-        while (used_seen < poller->used.count) {
-            uint64_t pci = poller->used.items[used_seen++];
-
-            pthread_mutex_unlock(&poller->lock);
-            turn_on_used(poller, pci);
-            pthread_mutex_lock(&poller->lock);
-        }
-        is_last = poller->must_finish;
-        poller->has_news = false;
-        pthread_mutex_unlock(&poller->lock);
-
-        uint64_t began = clock_ns(CLOCK_MONOTONIC);
-        vec_each (polled, &poller->devices)
-            if ((*polled)->is_on)
-                poll_device(poller, *polled, is_last);
-
-        /* A driver gets at least as long a rest as it was busy. */
-        uint64_t took = clock_ns(CLOCK_MONOTONIC) - began;
-        struct timespec due = timespec_of_ns(began + MAX(poller->request.period_ns, 2 * took));
-        pthread_mutex_lock(&poller->lock);
-        while (!poller->must_finish && !poller->has_news &&
-               !pthread_cond_timedwait(&poller->changed, &poller->lock, &due))
-            ;
-    }
-    poller->has_finished = true;
-    pthread_cond_broadcast(&poller->changed);
-    pthread_mutex_unlock(&poller->lock);
-    return NULL;
-}
-
-static void start_thread(struct poller *poller)
-{
-    sigset_t all, before;
-    pthread_t thread;
-
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-
-    int failure = pthread_create(&thread, NULL, poll_until_finished, poller);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    poller->has_thread = !failure;
-    if (failure)
-        complain(poller, "GPU metrics", "raise ulimit -u", "a thread could not be started: %s",
-                 strerror(failure));
-    else
-        pthread_detach(thread);
 }
 
 struct poller *poller_create(const struct poll_request *request)
 {
     struct poller *poller = must_calloc(1, sizeof(*poller));
-    pthread_condattr_t monotonic;
 
     poller->request = *request;
-    pthread_mutex_init(&poller->lock, NULL);
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&poller->changed, &monotonic);
-    if (request->polls_unused_gpus || request->chosen_nics.count)
-        start_thread(poller);
+    if (request->chosen_nics.count)
+        seek_nics(poller);
+    if (request->polls_unused_gpus)
+        seek_gpus(poller);
     return poller;
 }
 
-void poller_add_used(struct poller *poller, uint64_t pci)
+void poller_poll(struct poller *poller, bool is_last)
 {
-    bool is_new = true;
-
-    if (!poller->request.gpu_sensors)
-        return;
-    pthread_mutex_lock(&poller->lock);
-    vec_each (known, &poller->used)
-        is_new &= *known != pci;
-    if (is_new)
-        vec_push(&poller->used, pci);
-    poller->has_news |= is_new;
-    pthread_cond_broadcast(&poller->changed);
-    pthread_mutex_unlock(&poller->lock);
-    if (is_new && !poller->has_thread)
-        start_thread(poller);
+    vec_each (polled, &poller->devices)
+        if ((*polled)->is_on)
+            poll_device(poller, *polled, is_last);
 }
 
 poll_results poller_take(struct poller *poller)
 {
-    pthread_mutex_lock(&poller->lock);
-
     poll_results results = poller->results;
+
     poller->results = (poll_results){0};
-    pthread_mutex_unlock(&poller->lock);
     return results;
-}
-
-bool poller_finish(struct poller *poller, uint64_t patience_ns)
-{
-    struct timespec limit = timespec_of_ns(clock_ns(CLOCK_MONOTONIC) + patience_ns);
-
-    pthread_mutex_lock(&poller->lock);
-    poller->must_finish = true;
-    pthread_cond_broadcast(&poller->changed);
-    while (poller->has_thread && !poller->has_finished &&
-           !pthread_cond_timedwait(&poller->changed, &poller->lock, &limit))
-        ;
-
-    bool is_done = !poller->has_thread || poller->has_finished;
-    pthread_mutex_unlock(&poller->lock);
-    return is_done;
 }

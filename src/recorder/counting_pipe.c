@@ -1,8 +1,6 @@
 #include "recorder/counting_pipe.h"
 
-#include <errno.h>
-#include <pthread.h>
-#include <unistd.h>
+#include "recorder/driver_process.h"
 
 struct header {
     uint32_t kind, size;
@@ -17,17 +15,7 @@ void counting_send_to(int fd)
 
 void counting_send_batch(byte_vec *batch)
 {
-    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-
-    pthread_mutex_lock(&lock);
-    for (size_t done = 0; done < batch->count;) {
-        ssize_t size = TEMP_FAILURE_RETRY(write(pipe_fd, batch->items + done, batch->count - done));
-
-        if (size <= 0)
-            _exit(1);
-        done += (size_t)size;
-    }
-    pthread_mutex_unlock(&lock);
+    driver_process_send(pipe_fd, batch->items, batch->count);
     batch->count = 0;
 }
 

@@ -1,28 +1,18 @@
 #include "recorder/gpu_counting.h"
 
-#include <fcntl.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/prctl.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
 #include "base/error.h"
-#include "base/files.h"
 #include "recorder/counter_sets.h"
 #include "recorder/counting_pipe.h"
 #include "recorder/counting_process.h"
+#include "recorder/driver_process.h"
 #include "recorder/kernel_counts.h"
 #include "recorder/protocol.h"
 #include "recorder/rocm_sdk.h"
 
-#define PIPE_SIZE MIB
 /* A launcher waits a minute for its recorder. */
 #define START_PATIENCE_NS (45 * NS_PER_S)
 /* Beyond the longest interval, which a GPU may have to finish. */
 #define STOP_PATIENCE_NS (3 * NS_PER_S)
-#define DEATH_PATIENCE_MS 1000
 
 struct counted_set {
     struct sent_set *sent;
@@ -30,11 +20,9 @@ struct counted_set {
 };
 
 struct gpu_counting {
-    pid_t pid;
-    int fd, stop_fd; /* -1 once they are closed */
+    struct driver_process process;
     bool is_ready, is_done, is_defined;
     uint64_t stop_due_ns;
-    byte_vec inbox;
     column_values values;
     VEC(struct counted_set) sets;
     VEC(struct counting_trouble) troubles; /* of the start */
@@ -104,99 +92,55 @@ static void take_message(struct session *session, enum counting_message kind, st
 static void take_messages(struct session *session)
 {
     struct gpu_counting *counting = session->counting;
-    struct cursor bytes = cursor_over(counting->inbox.items, counting->inbox.count), body;
+    struct cursor bytes = cursor_over(counting->process.inbox.items, counting->process.inbox.count),
+                  body;
     enum counting_message kind;
 
     /* Spans stay in the inbox until there is a recording for them. */
     while ((!counting->is_ready || counting->is_defined) &&
            counting_next_message(&bytes, &kind, &body))
         take_message(session, kind, &body);
-    counting->inbox.count = cursor_left(&bytes);
-    if (counting->inbox.count)
-        memmove(counting->inbox.items, bytes.at, counting->inbox.count);
-}
-
-/* It is not waited for: a driver can hold a killed process for ever. */
-static void dismiss(struct gpu_counting *counting)
-{
-    if (counting->pid > 0)
-        kill(counting->pid, SIGKILL);
-    if (counting->fd >= 0)
-        close(counting->fd);
-    counting->pid = counting->fd = -1;
-}
-
-static void explain_death(struct session *session)
-{
-    struct gpu_counting *counting = session->counting;
-    int status = 0;
-    pid_t ended = 0;
-
-    for (int ms = 0; ms < DEATH_PATIENCE_MS && !(ended = waitpid(counting->pid, &status, WNOHANG));
-         ms++)
-        usleep(1000);
-    if (ended)
-        counting->pid = -1;
-    error_describe("the process that counts ended early (%s)",
-                   WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it exited");
-    fail(session, error_message(), "see whether sonde doctor --gpu can count");
+    counting->process.inbox.count = cursor_left(&bytes);
+    if (counting->process.inbox.count)
+        memmove(counting->process.inbox.items, bytes.at, counting->process.inbox.count);
 }
 
 /* Gives how many bytes came. */
 static size_t receive(struct session *session, uint64_t patience_ns)
 {
     struct gpu_counting *counting = session->counting;
-    const struct timespec patience = timespec_of_ns(patience_ns);
+    ssize_t size = driver_process_receive(&counting->process, patience_ns);
 
-    if (counting->fd < 0 ||
-        ppoll(&(struct pollfd){counting->fd, POLLIN, 0}, 1, &patience, NULL) <= 0)
+    if (!size)
         return 0;
-
-    ssize_t size = read(counting->fd, bytes_room(&counting->inbox, PIPE_SIZE), PIPE_SIZE);
-    counting->inbox.count += (size_t)MAX(size, 0);
     take_messages(session);
     if (size > 0 && !counting->is_done)
         return (size_t)size;
-    if (!counting->is_done)
-        explain_death(session);
-    dismiss(counting);
+    if (!counting->is_done) {
+        error_describe("the process that counts ended early (%s)",
+                       driver_process_cause_of_death(&counting->process));
+        fail(session, error_message(), "see whether sonde doctor --gpu can count");
+    }
+    driver_process_dismiss(&counting->process);
     return 0;
 }
 
-static __attribute__((noreturn)) void become_counting_process(const struct session *session,
-                                                              pid_t recorder, int out, int stop)
+static void count(const void *context, int out_fd, int orders_fd)
 {
-    /* It has the recorder's session and blocked signals, so those to the job pass it by. */
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
-    if (getppid() != recorder)
-        _exit(1);
-    prctl(PR_SET_NAME, "sonde-counting");
-    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    descriptors_close_except((const int[]){out, stop}, 2);
-    counting_process_run(session->settings, session->wire.use_cycle_counter, out, stop);
+    const struct session *session = context;
+
+    counting_process_run(session->settings, session->wire.use_cycle_counter, out_fd, orders_fd);
 }
 
 static void spawn(struct session *session)
 {
-    struct gpu_counting *counting = session->counting;
-    int out[2] = {-1, -1}, stop[2] = {-1, -1};
-    pid_t recorder = getpid();
+    int status =
+        driver_process_start(&session->counting->process, "sonde-counting", count, session);
 
-    signal(SIGCHLD, SIG_DFL);
-    counting->pid = pipe2(out, O_CLOEXEC) || pipe2(stop, O_CLOEXEC) ? -1 : fork();
-    if (counting->pid == 0)
-        become_counting_process(session, recorder, out[1], stop[0]);
-    if (counting->pid < 0) {
-        error_describe("the process that counts cannot be started: %s", strerror(errno));
-        fail(session, error_message(), "raise ulimit -u and -n");
-    }
-    close(out[1]);
-    close(stop[0]);
-    counting->fd = out[0];
-    counting->stop_fd = stop[1];
-    fcntl(counting->fd, F_SETPIPE_SZ, PIPE_SIZE);
-    if (counting->pid < 0)
-        dismiss(counting);
+    if (!status)
+        return;
+    error_describe("the process that counts cannot be started: %s", strerror(-status));
+    fail(session, error_message(), "raise ulimit -u and -n");
 }
 
 static const struct counting_trouble *first_refusal(const struct session *session)
@@ -215,17 +159,17 @@ int gpu_counting_start(struct session *session)
 
     struct gpu_counting *counting = session->counting = must_calloc(1, sizeof(*counting));
     uint64_t due_ns = clock_ns(CLOCK_MONOTONIC) + START_PATIENCE_NS;
-    counting->fd = counting->stop_fd = -1;
+    counting->process = DRIVER_PROCESS_NONE;
     if (setting_lists(session->settings, SETTING_KEEP_TIMELINE, "false"))
         fail(session, "they need a timeline, and KEEP_TIMELINE is false", "leave that setting out");
     else
         spawn(session);
-    while (counting->fd >= 0 && !counting->is_ready && !first_refusal(session)) {
+    while (counting->process.fd >= 0 && !counting->is_ready && !first_refusal(session)) {
         receive(session, NS_PER_S);
         if (clock_ns(CLOCK_MONOTONIC) > due_ns && !counting->is_ready) {
             fail(session, "the GPU's driver did not answer in 45 s",
                  "see whether sonde doctor --gpu can count");
-            dismiss(counting);
+            driver_process_dismiss(&counting->process);
         }
     }
     if (!counting->is_ready)
@@ -255,7 +199,7 @@ void gpu_counting_define(struct session *session)
     counting->is_defined = true;
     take_messages(session);
     if (counting->is_done)
-        dismiss(counting);
+        driver_process_dismiss(&counting->process);
 }
 
 void gpu_counting_warn(const struct session *session, struct welcome *welcome)
@@ -295,7 +239,8 @@ void gpu_counting_see_use(struct session *session, uint64_t pci)
 void gpu_counting_drain(struct session *session)
 {
     /* The pipe may be smaller than we asked. A flood must not keep us from the program's events. */
-    for (size_t total = 0, size = 1; session->counting && size && total < PIPE_SIZE; total += size)
+    for (size_t total = 0, size = 1; session->counting && size && total < DRIVER_PIPE_SIZE;
+         total += size)
         size = receive(session, 0);
 }
 
@@ -306,26 +251,25 @@ static void ask_to_stop(struct gpu_counting *counting)
     vec_each (set, &counting->sets)
         longest_ns = MAX(longest_ns, set->sent->set.interval_ns);
     counting->stop_due_ns = clock_ns(CLOCK_MONOTONIC) + STOP_PATIENCE_NS + 2 * longest_ns;
-    close(counting->stop_fd);
-    counting->stop_fd = -1;
+    driver_process_end_orders(&counting->process);
 }
 
 bool gpu_counting_finish(struct session *session, uint64_t patience_ns)
 {
     struct gpu_counting *counting = session->counting;
 
-    if (!counting || counting->fd < 0)
+    if (!counting || counting->process.fd < 0)
         return true;
-    if (counting->stop_fd >= 0)
+    if (counting->process.orders_fd >= 0)
         ask_to_stop(counting);
 
     /* What has come already is taken, however long the recorder itself was held up. */
     bool is_late = clock_ns(CLOCK_MONOTONIC) > counting->stop_due_ns;
     receive(session, patience_ns);
-    if (is_late && counting->fd >= 0) {
+    if (is_late && counting->process.fd >= 0) {
         fail(session, "the GPU's driver had stopped answering when the run ended",
              "see whether sonde doctor --gpu can count");
-        dismiss(counting);
+        driver_process_dismiss(&counting->process);
     }
-    return counting->fd < 0;
+    return counting->process.fd < 0;
 }

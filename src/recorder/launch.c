@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "recorder/lifeline.h"
 #include "recorder/timebase.h"
 #include "recorder/witness.h"
 #include "runtime/environment.h"
@@ -172,8 +173,9 @@ static bool asks_to_end(int signal)
            !sigaction(signal, NULL, &action) && action.sa_handler != SIG_IGN;
 }
 
-/* Whether a signal asked us to end. */
-static bool wait_for(pid_t program, const struct witness *witness, struct done *done)
+/* Whether a signal asked us to end. `client` may be NULL. */
+static bool wait_for(pid_t program, const struct witness *witness, const struct client *client,
+                     struct done *done)
 {
     bool was_interrupted = false;
     struct rusage usage = {0};
@@ -184,6 +186,8 @@ static bool wait_for(pid_t program, const struct witness *witness, struct done *
     for (bool has_ended = false; !has_ended;) {
         siginfo_t info;
 
+        if (client)
+            lifeline_check(client);
         /* SIGCHLD is blocked, so none is missed between a look and the next wait. */
         if (sigwaitinfo(&all, &info) <= 0)
             continue;
@@ -218,12 +222,13 @@ int launch_and_wait(const struct client *client, char *const command[],
 
     pid_t program = spawn(client, command, wishes->preload, &inherited);
     /* A reader of the program's output must see its end when the program closes it. */
-    descriptors_close_except((const int[]){STDERR_FILENO, client->fd, witness.fd, STDOUT_FILENO},
-                             wishes->keeps_stdout ? 4 : 3);
+    descriptors_close_except(
+        (const int[]){STDERR_FILENO, client->fd, witness.fd, wishes->kept_fd, STDOUT_FILENO},
+        wishes->keeps_stdout ? 5 : 4);
     if (program > 0 && wishes->on_start)
         wishes->on_start(wishes->context, client->welcome.text);
     if (program > 0)
-        wait_for(done->pid = program, &witness, done);
+        wait_for(done->pid = program, &witness, client, done);
     else
         done->code = program == -ENOENT ? 127 : 126;
     done->end_tick = timebase_tick(use_cycle_counter);
@@ -251,7 +256,7 @@ int launch_copy_and_wait(int (*work)(void *context), void *context, struct done 
 
     int status =
         copy < 0 ? error_set(errno, "cannot start a run: %s; raise ulimit -u", strerror(errno)) : 0;
-    *was_interrupted = !status && wait_for(copy, &witness, done);
+    *was_interrupted = !status && wait_for(copy, &witness, NULL, done);
     witness_dismiss(&witness);
     restore_signals(&inherited);
     return status;

@@ -14,11 +14,12 @@ struct launch_wishes {
     /* If not NULL, called once the program runs, with descriptors closed and signals blocked. */
     void (*on_start)(void *context, const char *folder);
     void *context;
+    int kept_fd;
 };
 
 /*
  * Starts the program and passes signals on until it ends. Fails if it could not be started. Of our
- * own descriptors only stderr, the client's and, if it is kept, stdout are left, and all signals
+ * own descriptors only stderr, the client's and those that are kept are left, and all signals
  * stay blocked.
  */
 int launch_and_wait(const struct client *client, char *const command[],

@@ -4,12 +4,10 @@
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
 #include "base/files.h"
-#include "base/hash.h"
 #include "base/text.h"
 #include "format/folding.h"
 #include "recorder/causal/controller.h"
@@ -21,6 +19,7 @@
 #include "recorder/gpu_metrics.h"
 #include "recorder/metrics.h"
 #include "recorder/procfs.h"
+#include "recorder/recording_file.h"
 #include "recorder/server.h"
 #include "recorder/waits.h"
 #include "settings/gaps.h"
@@ -41,9 +40,10 @@ struct chore {
 };
 
 static struct wire_control *control;
+static struct recording_file recording;
 static volatile sig_atomic_t has_mail = 1;
 
-static void on_sigio(int signal)
+static void on_mail(int signal)
 {
     (void)signal;
     has_mail = 1;
@@ -60,61 +60,16 @@ static void stand_apart(int launcher_fd, int listener)
     setsid();
     sigfillset(&others);
     sigdelset(&others, SIGIO);
+    sigdelset(&others, SIGCONT);
     sigprocmask(SIG_SETMASK, &others, NULL);
     prctl(PR_SET_NAME, "sonde-recorder");
+    /* If we are stopped when our launcher dies, nobody else may come to continue us. */
+    prctl(PR_SET_PDEATHSIG, SIGCONT);
     descriptors_close_except((const int[]){launcher_fd, listener}, 2);
     memset(all, 0xff, sizeof(all));
     sched_setaffinity(0, sizeof(all), all);
     if (!getrlimit(RLIMIT_NOFILE, &files))
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-}
-
-/* What a later causal run needs to tell whether this one adds up with it. */
-static void describe_series(const struct settings *settings, const char *program, uint64_t *fields)
-{
-    const char *name = setting_text(settings, SETTING_CAUSAL_FILE), *base = basename(program);
-    struct stat file;
-
-    fields[NODE_CAUSAL_SERIES] =
-        hash_bytes(base, strlen(base), hash_bytes(name, strlen(name), 0)) | 1;
-    fields[NODE_CAUSAL_IS_RESET] = setting_is_on(settings, SETTING_CAUSAL_FILE_RESET);
-    if (strchr(program, '/') && !stat(program, &file))
-        fields[NODE_PROGRAM_STAMP] = ns_of_timespec(file.st_mtim) ^ (uint64_t)file.st_size;
-}
-
-static int open_recording(struct session *session, const char *folder, const char *program)
-{
-    bool is_folded = setting_lists(session->settings, SETTING_KEEP_TIMELINE, "false");
-    char host[HOST_NAME_MAX + 1] = "";
-
-    gethostname(host, sizeof(host) - 1);
-
-    struct record node = {RECORD_NODE,
-                          {[NODE_START_REALTIME_NS] = clock_ns(CLOCK_REALTIME),
-                           [NODE_SAMPLE_PERIOD_NS] = session->wire.sample_period_ns,
-                           [NODE_SAMPLES_WAITS] = session->wire.sample_waits,
-                           [NODE_IS_FOLDED] = is_folded},
-                          host,
-                          strlen(host)};
-    const char *name = *basename(host) ? basename(host) : "node";
-    char *path = NULL;
-    int status = -EEXIST;
-
-    if (setting_is_on(session->settings, SETTING_USE_CAUSAL))
-        describe_series(session->settings, program, node.fields);
-    /* Several nodes may have one name. */
-    for (unsigned attempt = 1; status == -EEXIST; attempt++) {
-        free(path);
-        path = must_format(attempt == 1 ? "%s/%s" RECORDING_SUFFIX : "%s/%s-%u" RECORDING_SUFFIX,
-                           folder, name, attempt);
-        status = writer_open(&session->writer, path, &node);
-    }
-    if (status)
-        rmdir(folder);
-    else if (is_folded)
-        folding_start(&session->writer, path, &node);
-    free(path);
-    return status;
 }
 
 static void note_unmet_settings(struct session *session)
@@ -144,7 +99,7 @@ static int open_session(struct session *session, const struct run_place *place, 
     if (status)
         return status;
     timebase_start(&session->timebase, session->wire.use_cycle_counter);
-    status = open_recording(session, nodes->folder, place->program);
+    status = recording_file_create(&recording, session, nodes->folder, place->program);
     if (status) {
         nodes_mark_done(nodes, 0);
         return status;
@@ -182,8 +137,9 @@ static void note_missed(struct session *session)
 
 static void save_folded(struct session *session, uint64_t tick)
 {
-    int failure = folding_save(&session->writer, tick);
+    recording_file_follow(&recording, &session->writer);
 
+    int failure = folding_save(&session->writer, tick);
     if (!failure)
         return;
 
@@ -210,8 +166,7 @@ static void flush(struct session *session, const struct server *server, bool fin
     note_missed(session);
     catalog_collect_symbols(&session->catalog);
     writer_add_record(writer, &last_words[1]);
-    /* The totals come after the events, so a file that ends with them has lost none from its end.
-     */
+    /* The totals follow the events, so a file that ends with them has lost none from its end. */
     if (writer->folding)
         save_folded(session, last_words[1].fields[ANCHOR_TICK]);
     else
@@ -271,6 +226,7 @@ static void record(struct session *session, struct server *server)
         if (census_drain(session))
             busy_until = clock_ns(CLOCK_MONOTONIC) + BUSY_FOR_NS;
         gpu_counting_drain(session);
+        gpu_metrics_drain(session);
         controller_write(session);
         control->heartbeat++;
         if (session->writer.folding)
@@ -288,7 +244,6 @@ static void record(struct session *session, struct server *server)
             do_in_moderation(metrics_poll, session, &poll);
         if (is_due(&save, now)) {
             catch_up_with_waits(session, drained_tick);
-            gpu_metrics_write(session);
             flush(session, server, false);
         }
 
@@ -319,7 +274,7 @@ static void finish(struct session *session, struct server *server, const struct 
         server_keep_last(server);
     }
     flush(session, server, true);
-    writer_close(&session->writer);
+    recording_file_close(&recording, &session->writer);
     nodes_mark_done(nodes, server->launch_count);
     while ((turn = nodes_whose_turn(nodes)) == NODES_WAIT) {
         server_keep_last(server);
@@ -333,6 +288,7 @@ void recorder_run(const struct settings *settings, const struct wire_settings *w
 {
     static struct session session;
     static struct nodes nodes;
+    const struct sigaction mail = {.sa_handler = on_mail, .sa_flags = SA_RESTART};
     struct server server;
 
     stand_apart(launcher_fd, listener);
@@ -345,11 +301,9 @@ void recorder_run(const struct settings *settings, const struct wire_settings *w
         _exit(1);
     }
     control = session.pool.control;
-    sigaction(SIGIO, &(struct sigaction){.sa_handler = on_sigio, .sa_flags = SA_RESTART}, NULL);
-
-    /* Other launchers may be in other folders. */
-    const char *from_root = realpath(nodes.folder, NULL);
-    server_start(&server, launcher_fd, listener, from_root ? from_root : nodes.folder);
+    sigaction(SIGIO, &mail, NULL);
+    sigaction(SIGCONT, &mail, NULL);
+    server_start(&server, launcher_fd, listener, must_strdup(recording.folder));
     record(&session, &server);
     finish(&session, &server, &nodes);
     _exit(0);

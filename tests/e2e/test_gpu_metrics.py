@@ -10,7 +10,17 @@ import types
 from pathlib import Path
 
 import pytest
-from support import PROGRAMS, ROOT, execute, finish, query, succeed, wait_until
+from support import (
+    PROGRAMS,
+    ROOT,
+    child_named,
+    execute,
+    finish,
+    is_alive,
+    query,
+    succeed,
+    wait_until,
+)
 from test_metrics import highest
 
 STANDINS = ROOT / "tests" / "standins"
@@ -392,6 +402,41 @@ def test_nvml_is_not_started_unasked_and_cannot_stall_the_recording(sonde, nvml,
     assert (scratch / "started").exists()
     assert run.health["complete"]
     assert reasons(run) == {"GPU metrics": "the GPU's driver had not answered when the run ended"}
+
+
+@pytest.mark.parametrize(
+    "fault, look, what, why",
+    [
+        ("crash", 0, "GPU metrics", "ended early (Segmentation fault)"),
+        ("crash", 2, "the later GPU metrics", "ended early (Segmentation fault)"),
+        ("abort", 2, "the later GPU metrics", "ended early (Aborted)"),
+        ("exit", 2, "the later GPU metrics", "ended early (it exited)"),
+        ("hang", 2, "the last values of GPU metrics", "had not answered"),
+    ],
+)
+def test_a_fault_in_nvml_costs_only_the_gpu_metrics(sonde, build, nvml, fault, look, what, why):
+    run, process = sonde.start(
+        build("regions.c"),
+        "on_demand",
+        stdin=subprocess.PIPE,
+        flags=["--gpu=busy", "--gpus", "0"],
+        env=environment(**nvml, NVML_FAULT=fault, NVML_FAULT_AT=look),
+    )
+    assert process.stdout.readline() == "ready\n"
+    recorder = child_named(process.pid, "sonde-recorder")
+    polling = Path(f"/proc/{recorder}/task/{recorder}/children").read_text().split()
+    wait_until(
+        lambda: run.read_report()["gpu"] if fault == "hang" else not any(map(is_alive, polling))
+    )
+    print(1000, file=process.stdin, flush=True)
+    result = finish(process)
+
+    assert (result.returncode, run.calls["tick"], run.health["complete"]) == (0, 1000, True)
+    assert list(reasons(run)) == [what]
+    assert why in reasons(run)[what]
+    assert what in result.stderr
+    assert not look or last_values(run) == [{"GPU busy": 80, "GPU memory busy": 30}]
+    assert wait_until(lambda: not any(map(is_alive, polling)))
 
 
 def test_with_nothing_to_poll_there_is_one_note(sonde, amd):

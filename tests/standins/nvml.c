@@ -2,10 +2,13 @@
  * A stand-in for NVML, and for the calls of CUDA's driver that give its order of GPUs. It has three
  * GPUs, listed against the order of their addresses. The last has faults, and with NVML_MIXED is of
  * a faster model. NVML_STARTED names a file to create at start-up, and NVML_HANGS makes that
- * endless.
+ * endless. NVML_FAULT is crash, abort, exit or hang, and comes at the look at a GPU's use that
+ * NVML_FAULT_AT counts to, or with 0 at start-up.
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -23,6 +26,22 @@ static int give(unsigned *place, unsigned value)
     return NVML_OK;
 }
 
+static void fail_if_due(long look)
+{
+    const char *fault = getenv("NVML_FAULT"), *due = getenv("NVML_FAULT_AT");
+
+    if (!fault || !due || strtol(due, NULL, 10) != look)
+        return;
+    if (!strcmp(fault, "crash"))
+        *(volatile char *)mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) = 0;
+    if (!strcmp(fault, "abort"))
+        abort();
+    if (!strcmp(fault, "exit"))
+        exit(0);
+    for (;;)
+        pause();
+}
+
 const char *nvmlErrorString(int status)
 {
     return status == NOT_SUPPORTED ? "Not Supported" : "Function Not Found";
@@ -36,6 +55,7 @@ int nvmlInit_v2(void)
         fclose(file);
     while (getenv("NVML_HANGS"))
         pause();
+    fail_if_due(0);
     return NVML_OK;
 }
 
@@ -73,6 +93,9 @@ int nvmlDeviceGetPciInfo_v3(struct gpu *gpu, struct nvml_pci *pci)
 
 int nvmlDeviceGetUtilizationRates(struct gpu *gpu, struct nvml_use *use)
 {
+    static long looks;
+
+    fail_if_due(++looks);
     *use = (struct nvml_use){80 + gpu->number, gpu->number == 2 ? UINT16_MAX : 30};
     return NVML_OK;
 }
