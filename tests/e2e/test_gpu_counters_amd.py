@@ -58,7 +58,11 @@ def test_memory_unit_busy(tables, machine, busy_cycles, active_cycles, percent):
 
 @pytest.mark.parametrize(
     ("machine", "read", "peak"),
-    [("MI210", 1.9e9 * 64 + 1e8 * 32, 1638.4e9), ("MI300X", 1.5e9 * 128 + 5e8 * 64, 5300e9)],
+    [
+        ("MI210", 1.9e9 * 64 + 1e8 * 32, 1638.4e9),
+        ("MI300X", 1.5e9 * 128 + 5e8 * 64, 5300e9),
+        ("MI355X", 1.8e9 * 128 + 2e8 * 64, 8000e9),
+    ],
 )
 def test_memory_volume_and_peak(tables, machine, read, peak):
     found = tables(machine, "MEM", "-I", "0")

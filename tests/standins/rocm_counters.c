@@ -38,6 +38,7 @@ static const struct standin_machine machines[] = {
      11,
      468017431161,
      {30459941723, 529817184, 1416308231, 865736504, 358845989, 1263198121, 937608016, 1103709785}},
+    {"MI355X", "AMD Instinct MI355X", "gfx950", 0x75a3, 1, 8, 4, 256, 9, 1e9, {1e9}},
     {"RX6900XT", "AMD Radeon RX 6900 XT", "gfx1030", 0x73bf, 1, 1, 4, 80, 20},
     {"UNLISTED", "", "gfx90a", 0x1234, 1, 1, 8, 104, 14, 1e9, {1e9}},
     {"NONE"},
@@ -46,7 +47,7 @@ static const struct standin_machine machines[] = {
 /* By the real SDK's ids. */
 enum { DIMENSION_XCC = 1, DIMENSION_SHADER_ENGINE = 3, DIMENSION_INSTANCE = 7 };
 
-#define CDNA "gfx90a gfx942"
+#define CDNA "gfx90a gfx942 gfx950"
 #define ALL CDNA " gfx1030"
 #define FLOPS(type) \
     {"SQ_INSTS_VALU_ADD_" type, CDNA, "SQ", 1e6}, {"SQ_INSTS_VALU_MUL_" type, CDNA, "SQ", 2e6}, \
@@ -95,11 +96,13 @@ static const struct counter {
     {"TCC_EA_WRREQ_DRAM", "gfx90a", "TCC", 1e9},
     {"TCC_EA0_RDREQ_DRAM", "gfx942", "TCC", 1.9e9},
     {"TCC_EA0_WRREQ_DRAM", "gfx942", "TCC", 1e9},
-    {"TCC_EA0_RDREQ", "gfx942", "TCC", 2e9},
+    {"TCC_EA0_RDREQ", "gfx942 gfx950", "TCC", 2e9},
     {"TCC_EA0_RDREQ_32B", "gfx942", "TCC"},
     {"TCC_BUBBLE", "gfx942", "TCC", 1.5e9},
-    {"TCC_EA0_WRREQ", "gfx942", "TCC", 1e9},
-    {"TCC_EA0_WRREQ_64B", "gfx942", "TCC", 9e8},
+    {"TCC_BUBBLE", "gfx950", "TCC"},
+    {"TCC_EA0_RDREQ_128B", "gfx950", "TCC", 1.8e9},
+    {"TCC_EA0_WRREQ", "gfx942 gfx950", "TCC", 1e9},
+    {"TCC_EA0_WRREQ_64B", "gfx942 gfx950", "TCC", 9e8},
     {"TCP_TOTAL_CACHE_ACCESSES", CDNA, "TCP", 1e10},
     {"TCP_TCC_READ_REQ", CDNA, "TCP", 3e9},
     {"TCP_TCC_WRITE_REQ", CDNA, "TCP", 1e9},
