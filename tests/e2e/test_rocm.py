@@ -155,6 +155,17 @@ def test_copies_done_by_kernels_have_the_bytes_and_direction_of_their_calls(run_
     assert run.calls["__amd_rocclr_copyBuffer"] == 1
 
 
+def test_a_plain_copy_is_pageable_unless_hip_has_pinned_its_memory(run_on_standin):
+    def pageable_calls(copy):
+        rows = run_on_standin("host_memory", STANDIN_COPY=copy).report["gpu"]["idle"]
+        return {row["name"] for row in rows if row["cause"] == "pageable_copy"}
+
+    for copy in ("inside", "registered", "managed"):
+        assert pageable_calls(copy) == set(), copy
+    for copy in ("after", "before", "unregistered", "freed"):
+        assert pageable_calls(copy) == {"hipMemcpy"}, copy
+
+
 def test_an_uneven_exchange_has_bytes_while_its_ranks_are_known(run_on_standin):
     run = run_on_standin("exchanges", "--rocm=rccl")
 

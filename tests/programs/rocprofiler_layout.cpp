@@ -142,6 +142,8 @@ HIP_MEMSET_ARGUMENTS(MEMSET)
 HIP_COPY_ARGUMENTS(COPY)
 #define DIRECTED_COPY(call, field, at, direction) ARGUMENT(hip_data, call.field, at, 8)
 HIP_DIRECTED_COPY_ARGUMENTS(DIRECTED_COPY)
+#define HOST_MEMORY(call, use, field) ARGUMENT(hip_data, call.field, 0, 8)
+HIP_HOST_MEMORY_ARGUMENTS(HOST_MEMORY)
 #define COLLECTIVE(call, field, at) \
     ARGUMENT(rccl_data, call.field, at, 8) ARGUMENT(rccl_data, call.datatype, (at) + 8, 4)
 RCCL_COUNT_ARGUMENTS(COLLECTIVE)

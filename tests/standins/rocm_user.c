@@ -292,6 +292,58 @@ static void copy_with_kernels(void)
     dispatch(COPY, STANDIN_FIRST_GPU);
 }
 
+/* With hipMemcpyDefault, so only the record tells which end is the host's. */
+static void copy_if_chosen(const char *name, uintptr_t host, bool is_upload)
+{
+    const char *chosen = getenv("STANDIN_COPY");
+    const size_t size = 1 << 20;
+    enum { DEFAULT = 4, DEVICE = 0x5000 };
+    enum standin_agent from = is_upload ? STANDIN_CPU : STANDIN_FIRST_GPU;
+    enum standin_agent to = is_upload ? STANDIN_FIRST_GPU : STANDIN_CPU;
+    struct rocp_copy record = {{sizeof(record)}, agent(to), agent(from), size};
+
+    if (!chosen || strcmp(name, chosen) != 0)
+        return;
+    /* The first of any work counts as start-up. */
+    for (int i = 0; i < 3; i++) {
+        launch_many(1);
+        usleep(1000);
+        CALL(HIP, "hipMemcpy",
+             PAYLOAD(uintptr_t to; uintptr_t from; size_t bytes;
+                     int kind, is_upload ? DEVICE : host, is_upload ? host : DEVICE, size, DEFAULT))
+        if (sdk)
+            sdk->enqueue("MEMORY_COPY",
+                         is_upload ? "MEMORY_COPY_HOST_TO_DEVICE" : "MEMORY_COPY_DEVICE_TO_HOST",
+                         &record.work, 1000000, 1000000);
+    }
+}
+
+static void copy_each_kind_of_memory(void)
+{
+    const size_t mib = 1 << 20, size = 32 * mib;
+    uintptr_t pinned = 0, managed = 0, registered = 4 * size;
+
+    CALL(HIP, "hipHostMalloc", PAYLOAD(void *result; size_t bytes, &pinned, size))
+    pinned = size;
+    CALL(HIP, "hipMallocManaged", PAYLOAD(void *result; size_t bytes, &managed, size))
+    managed = 8 * size;
+    CALL(HIP, "hipHostRegister", PAYLOAD(uintptr_t address; size_t bytes, registered, size))
+    {
+    }
+    copy_if_chosen("inside", pinned + mib, true);
+    copy_if_chosen("registered", registered, false);
+    copy_if_chosen("managed", managed, true);
+    copy_if_chosen("after", pinned + size, true);
+    copy_if_chosen("before", pinned - mib, false);
+    CALL(HIP, "hipHostUnregister", PAYLOAD(uintptr_t address, registered))
+    CALL(HIP, "hipFree", PAYLOAD(uintptr_t address, pinned))
+    {
+    }
+    copy_if_chosen("unregistered", registered, true);
+    copy_if_chosen("freed", pinned, true);
+    launch_many(1);
+}
+
 static void exchange(uintptr_t communicator)
 {
     enum { FLOAT32 = 7 };
@@ -366,6 +418,8 @@ int main(int count, char **words)
         fork_twice();
     } else if (!strcmp(mode, "kernel_copies")) {
         copy_with_kernels();
+    } else if (!strcmp(mode, "host_memory")) {
+        copy_each_kind_of_memory();
     } else if (!strcmp(mode, "exchanges")) {
         exchange_in_communicators();
     } else if (!strcmp(mode, "functions")) {

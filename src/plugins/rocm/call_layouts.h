@@ -82,6 +82,29 @@
     X(hipMemcpyPeer, sizeBytes, 32, GPU_PEER_TO_PEER) \
     X(hipMemcpyPeerAsync, sizeBytes, 32, GPU_PEER_TO_PEER)
 
+/*
+ * X(call, what it does with host memory, its first argument), which is an address or a place for
+ * one. A size comes next in those that add memory, and a source in the copies.
+ */
+#define HIP_HOST_MEMORY_ARGUMENTS(X) \
+    X(hipFree, HOST_RELEASES, ptr) \
+    X(hipFreeHost, HOST_RELEASES, ptr) \
+    X(hipHostAlloc, HOST_ALLOCATES, ptr) \
+    X(hipHostFree, HOST_RELEASES, ptr) \
+    X(hipHostMalloc, HOST_ALLOCATES, ptr) \
+    X(hipHostRegister, HOST_REGISTERS, hostPtr) \
+    X(hipHostUnregister, HOST_RELEASES, hostPtr) \
+    X(hipMallocHost, HOST_ALLOCATES, ptr) \
+    X(hipMallocManaged, HOST_MANAGES, dev_ptr) \
+    X(hipMemAllocHost, HOST_ALLOCATES, ptr) \
+    X(hipMemcpy, HOST_COPIES, dst) \
+    X(hipMemcpyAsync, HOST_COPIES, dst) \
+    X(hipMemcpyDtoH, HOST_COPIES, dst) \
+    X(hipMemcpyDtoHAsync, HOST_COPIES, dst) \
+    X(hipMemcpyHtoD, HOST_COPIES, dst) \
+    X(hipMemcpyHtoDAsync, HOST_COPIES, dst) \
+    X(hipMemcpyWithStream, HOST_COPIES, dst)
+
 /* X(kind, its number, its direction). hipMemcpyDefault gives none. */
 #define HIP_COPY_KINDS(X) \
     X(hipMemcpyHostToHost, 0, GPU_HOST_TO_HOST) \

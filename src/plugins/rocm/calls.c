@@ -10,6 +10,14 @@
 
 enum kept { KEPT_NOTHING, KEPT_CALL, KEPT_LAUNCH };
 enum stream_source { STREAM_UNKNOWN, STREAM_DEFAULT, STREAM_IN_ARGUMENT };
+enum host_use {
+    HOST_UNUSED,
+    HOST_COPIES,
+    HOST_ALLOCATES,
+    HOST_MANAGES,
+    HOST_REGISTERS,
+    HOST_RELEASES
+};
 
 /* The places of arguments are in bytes. A `size_count` of 0 is a call that has no size. */
 struct operation {
@@ -18,6 +26,7 @@ struct operation {
     bool starts_work, is_per_thread;
     uint8_t stream_source, stream_at, element_bytes, size_count, size_at;
     uint8_t gpu_operation, kind_at, communicator_use; /* a `kind_at` of 0 is no kind */
+    uint8_t host_use;
 };
 
 static struct api {
@@ -37,26 +46,32 @@ static struct api {
 
 static const struct layout {
     const char *call;
-    uint8_t at, size_count, element_bytes, gpu_operation, kind_at;
+    uint8_t at, size_count, element_bytes, gpu_operation, kind_at, host_use;
 } stream_layouts[] = {
 #define X(name, place) {.call = #name, .at = (place)},
     HIP_STREAM_ARGUMENTS(X)
 #undef X
 };
 
+static const struct layout host_layouts[] = {
+#define X(name, use, field) {.call = #name, .host_use = (use)},
+    HIP_HOST_MEMORY_ARGUMENTS(X)
+#undef X
+};
+
 /* clang-format off */
 static const struct layout size_layouts[] = {
 #define X(call, element_bytes, size_count, field, at) \
-    {#call, at, size_count, element_bytes, GPU_SET, 0},
+    {#call, at, size_count, element_bytes, GPU_SET, 0, 0},
     HIP_MEMSET_ARGUMENTS(X)
 #undef X
-#define X(call, size_count, field, at, kind_at) {#call, at, size_count, 1, 0, kind_at},
+#define X(call, size_count, field, at, kind_at) {#call, at, size_count, 1, 0, kind_at, 0},
     HIP_COPY_ARGUMENTS(X)
 #undef X
-#define X(call, field, at, direction) {#call, at, 1, 1, direction, 0},
+#define X(call, field, at, direction) {#call, at, 1, 1, direction, 0, 0},
     HIP_DIRECTED_COPY_ARGUMENTS(X)
 #undef X
-#define X(call, field, at) {#call, at, 1, 0, 0, 0},
+#define X(call, field, at) {#call, at, 1, 0, 0, 0, 0},
     RCCL_COUNT_ARGUMENTS(X)
 #undef X
 };
@@ -116,6 +131,36 @@ static enum gpu_operation gpu_operation_of(const struct operation *operation,
     return kind < ARRAY_SIZE(directions) ? directions[kind] : GPU_OPERATION_UNKNOWN;
 }
 
+static struct transfer transfer_of(const struct operation *operation,
+                                   const struct rocp_arguments *arguments, uint64_t bytes)
+{
+    struct transfer transfer = {.bytes = bytes,
+                                .operation = gpu_operation_of(operation, arguments)};
+
+    if (operation->host_use == HOST_COPIES && transfer.operation != GPU_DEVICE_TO_DEVICE) {
+        transfer.target = host_memory_at(argument_at(arguments, 0, sizeof(void *)));
+        transfer.source = host_memory_at(argument_at(arguments, sizeof(void *), sizeof(void *)));
+    }
+    return transfer;
+}
+
+/* A release counts on entry, since another thread may get the address before the exit. */
+static void follow_host_memory(enum host_use use, const struct rocp_call *call)
+{
+    if (call->phase != (use == HOST_RELEASES ? ROCP_PHASE_ENTER : ROCP_PHASE_EXIT))
+        return;
+
+    uint64_t address = argument_at(call->payload, 0, sizeof(void *));
+    if (use == HOST_RELEASES) {
+        host_memory_remove(address);
+    } else if (address) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+        host_memory_add(use == HOST_REGISTERS ? address : *(const uint64_t *)address,
+                        argument_at(call->payload, sizeof(void *), sizeof(size_t)),
+                        use == HOST_MANAGES ? GPU_HOST_UNKNOWN : GPU_HOST_PINNED);
+    }
+}
+
 /*
  * The SDK has a service for streams, but in ROCm 7.0 that throws, in the program's own call, on a
  * stream that it did not see created, such as hipStreamPerThread.
@@ -161,7 +206,7 @@ static enum kept enter(const struct api *api, struct operation *operation,
 
     if (operation->starts_work)
         flow = launches_enter(stream_of(operation, call->payload),
-                              (struct transfer){bytes, gpu_operation_of(operation, call->payload)});
+                              transfer_of(operation, call->payload, bytes));
     /* With no pointer followed: on entry, many point to what is not yet set. */
     if ((runtime->settings->gpu.wants_call_arguments || api->category == CATEGORY_COLLECTIVE) &&
         runtime->is_recorded())
@@ -171,6 +216,11 @@ static enum kept enter(const struct api *api, struct operation *operation,
     else
         runtime->begin(name_of(api, operation), flow);
     return flow ? KEPT_LAUNCH : KEPT_CALL;
+}
+
+static bool is_sent(const struct api *api, const struct operation *operation)
+{
+    return operation->starts_work || is_wanted(api->domain);
 }
 
 static void on_call(struct rocp_call call, uint64_t *kept, void *data)
@@ -184,8 +234,10 @@ static void on_call(struct rocp_call call, uint64_t *kept, void *data)
     struct operation *operation = &api->operations[call.operation];
     if (operation->communicator_use)
         communicators_follow(operation->communicator_use, &call);
+    if (operation->host_use > HOST_COPIES)
+        follow_host_memory(operation->host_use, &call);
     if (call.phase == ROCP_PHASE_ENTER) {
-        *kept = enter(api, operation, &call);
+        *kept = is_sent(api, operation) ? enter(api, operation, &call) : KEPT_NOTHING;
     } else if (call.phase == ROCP_PHASE_EXIT && *kept != KEPT_NOTHING) {
         runtime->end();
         if (*kept == KEPT_LAUNCH)
@@ -215,11 +267,13 @@ static void describe(struct operation *operation, const char *text)
 {
     const struct layout *stream = find_layout(stream_layouts, ARRAY_SIZE(stream_layouts), text);
     const struct layout *size = find_layout(size_layouts, ARRAY_SIZE(size_layouts), text);
+    const struct layout *host = find_layout(host_layouts, ARRAY_SIZE(host_layouts), text);
     bool transfers = starts_with(text, "hipMemcpy") || starts_with(text, "hipMemset") ||
                      starts_with(text, "hipDrvMemcpy");
 
     operation->text = text;
     operation->communicator_use = communicators_use_of(text);
+    operation->host_use = host ? host->host_use : HOST_UNUSED;
     operation->is_per_thread = strstr(text, PER_THREAD_SUFFIX);
     operation->starts_work = stream || transfers ||
                              (starts_with(text, "hip") && strstr(text, "Launch")) ||
@@ -253,8 +307,10 @@ static int choose(uint32_t kind, int32_t id, void *data)
     if (id < 0 || id >= MAX_OPERATIONS || choice->count == MAX_OPERATIONS ||
         sdk.query_callback_tracing_kind_operation_name(kind, id, &text, NULL) != ROCP_OK || !text)
         return 0;
-    describe(&choice->api->operations[id], text);
-    if (is_wanted(choice->api->domain) || choice->api->operations[id].starts_work)
+
+    struct operation *operation = &choice->api->operations[id];
+    describe(operation, text);
+    if (is_sent(choice->api, operation) || operation->host_use)
         choice->operations[choice->count++] = id;
     return 0;
 }

@@ -18,6 +18,7 @@
 static struct recent {
     _Atomic uint64_t flow, tick, bytes, bytes_taken;
     _Atomic enum gpu_operation operation;
+    _Atomic uint8_t source, target;
 } recent[RECENT_LAUNCHES];
 
 static _Atomic uint64_t last_flow;
@@ -70,6 +71,8 @@ static uint64_t remember_present(void)
         atomic_store_explicit(&entry->bytes, present.transfer.bytes, memory_order_release);
         atomic_store_explicit(&entry->bytes_taken, 0, memory_order_release);
         atomic_store_explicit(&entry->operation, present.transfer.operation, memory_order_release);
+        atomic_store_explicit(&entry->source, present.transfer.source, memory_order_release);
+        atomic_store_explicit(&entry->target, present.transfer.target, memory_order_release);
     }
     return present.flow << FLOW_SHIFT | (uint64_t)present.stream << STREAM_SHIFT |
            !runtime->is_recorded();
@@ -101,7 +104,7 @@ struct launch launches_find(uint64_t external)
     };
     struct recent *entry = &recent[launch.flow % RECENT_LAUNCHES];
     uint64_t tick = entry->tick;
-    struct transfer transfer = {entry->bytes, entry->operation};
+    struct transfer transfer = {entry->bytes, entry->operation, entry->source, entry->target};
 
     /* A forked child inherits the SDK's buffer, with records that its parent reports. */
     launch.is_hidden = (external & 1) || (launch.flow && launch.flow <= last_flow_of_parent);

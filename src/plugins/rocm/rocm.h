@@ -53,6 +53,11 @@ uint32_t agents_device(uint64_t agent);
 uint64_t agents_pci(uint64_t agent);
 void agents_restart_alone(void);
 
+/* host_memory.c. What was not added is pageable. */
+void host_memory_add(uint64_t start, uint64_t bytes, enum gpu_host_memory kind);
+void host_memory_remove(uint64_t start);
+enum gpu_host_memory host_memory_at(uint64_t address);
+
 /* launches.c */
 enum { UNKNOWN_STREAM, DEFAULT_STREAM };
 
@@ -60,6 +65,8 @@ enum { UNKNOWN_STREAM, DEFAULT_STREAM };
 struct transfer {
     uint64_t bytes;
     enum gpu_operation operation;
+    /* What each end is if it is the host's, which the work's record may be the first to tell. */
+    enum gpu_host_memory source, target;
 };
 
 struct launch {

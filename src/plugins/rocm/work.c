@@ -56,6 +56,10 @@ static void put(const struct rocp_work *work, const struct launch *launch, const
     slice->duration = clock_to_tick(work->end) - start;
     slice->flow = launch->flow;
     slice->stream = launch->stream;
+    if (slice->shape.operation == GPU_HOST_TO_DEVICE)
+        slice->shape.host_memory = launch->transfer.source;
+    else if (slice->shape.operation == GPU_DEVICE_TO_HOST)
+        slice->shape.host_memory = launch->transfer.target;
     /* The driver's mapping of GPU time onto the host's can be early. */
     runtime->slice(runtime->name(name, category), MAX(start, launch->tick), slice);
 }
