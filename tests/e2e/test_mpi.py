@@ -116,12 +116,29 @@ def test_polls_do_not_flood_the_trace(sonde, build):
     assert run.trace.stat().st_size < 20000
 
 
+def test_a_persistent_collective_has_bytes_at_each_start(sonde, build):
+    run = traffic(sonde, build, MPICH, 3, "persistent_collectives")
+
+    assert totals(run) == {
+        "Init_thread": (3, 0),
+        "Allreduce_init": (3, 0),
+        "Gather_init": (3, 0),
+        "Barrier_init": (3, 0),
+        "Start": (6, 2 * 6 * 3 * INT),
+        "Startall": (6, 2 * 6 * 5 * INT),
+        "Waitall": (6, 0),
+        "Request_free": (9, 0),
+        "Finalize": (3, 0),
+    }
+    assert not run.notes("MPI")
+
+
 def test_what_is_not_followed_has_a_note(sonde, build):
     run = traffic(sonde, build, MPICH, 1, "gaps")
-    failed, persistent = sorted(note["why"] for note in run.notes("MPI"))[::-1]
+    failed, unfollowed = sorted(note["why"] for note in run.notes("MPI"))[::-1]
 
     assert "returned an error" in failed
-    assert "persistent collectives" in persistent
+    assert "partitioned messages" in unfollowed
     assert totals(run)["Bcast_c"] == (1, 3 * INT)
 
 

@@ -5,7 +5,7 @@ import re
 import resource
 from collections import Counter, namedtuple
 
-from mpis import OPEN_MPI
+from mpis import MPICH, OPEN_MPI
 from support import PROGRAMS, execute, need, succeed
 
 Record = namedtuple("Record", "kind id time text")
@@ -178,6 +178,15 @@ def test_rocprofv3_writes_it(sonde, build, scratch):
     succeed([*command, build("exchange_model.c"), "send", 1])
 
     assert Archive(scratch / "app_results.otf2").count("PROGRAM_END").total() == 1
+
+
+def test_a_persistent_collective_is_not_given_another_operation(sonde, build):
+    program = MPICH.build(build, "mpi/traffic.c")
+    command = [*MPICH.launcher(3), program, "persistent_collectives"]
+    run = sonde.run(*command, flags=["--output-format=otf2"])
+
+    assert run.calls["MPI_Start"] == 6
+    assert not Archive(run.folder / "traces.otf2").count("NON_BLOCKING_COLLECTIVE_COMPLETE")
 
 
 def test_real_mpi(sonde, build):

@@ -138,6 +138,9 @@ static void write_collective(struct otf2_records *records, const struct transfer
     const struct otf2_event *event = call->event;
     bool is_begin = event->step == STEP_EXCHANGE_BEGIN;
 
+    /* MPI_Start does not say which operation a persistent collective is, and OTF2 must. */
+    if (call->role.role == OTF2_REGION_ROLE_POINT2POINT)
+        return;
     if (call->role.paradigm == OTF2_PARADIGM_SHMEM) {
         if (is_begin)
             WRITE(RmaCollectiveBegin, event->time);

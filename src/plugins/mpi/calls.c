@@ -58,7 +58,7 @@ static __attribute__((cold)) void note_once(enum gap gap)
 {
     static const char *const texts[GAP_COUNT][3] = {
         [GAP_UNFOLLOWED] = {"some MPI messages",
-                            "MPI_Isendrecv, partitioned messages and persistent collectives are "
+                            "MPI_Isendrecv and partitioned messages are "
                             "timed, but not followed",
                             "use the plain non-blocking calls where peers and bytes matter"},
         [GAP_OTHER_JOB] = {"MPI messages between jobs",
@@ -90,6 +90,7 @@ static inline void work_out_exchanges(struct call *call)
         messages_match(call);
         break;
     case CALL_COLLECTIVE:
+    case CALL_PERSISTENT_COLLECTIVE:
         collectives_exchange(call);
         break;
     case CALL_ACCESS:

@@ -72,6 +72,7 @@ static inline void call_add(struct call *call, struct exchange exchange)
  */
 void messages_exchange(struct call *call);
 void messages_prepare(struct call *call);
+void messages_prepare_collective(struct call *call, struct exchange collective);
 void messages_match(struct call *call);
 void messages_read_file(struct call *call);
 /* Before the call, since MPI may give a handle to another thread as soon as it is done with it. */

@@ -135,7 +135,10 @@ void collectives_exchange(struct call *call)
     bool is_empty = function->sends.count && !exchange.bytes && !exchange.received_bytes;
     exchange.tag =
         function->request || group->is_inter || is_empty ? COLLECTIVE_LOOSE : function->flow;
-    call_add(call, exchange);
+    if (function->kind == CALL_PERSISTENT_COLLECTIVE)
+        messages_prepare_collective(call, exchange);
+    else
+        call_add(call, exchange);
 }
 
 static void add_access(struct call *call, const struct group *group, const struct side *side,

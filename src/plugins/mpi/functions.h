@@ -21,6 +21,7 @@ enum function_kind {
     CALL_COMPLETE,
     CALL_FREE_REQUEST,
     CALL_COLLECTIVE,
+    CALL_PERSISTENT_COLLECTIVE,
     CALL_COPY,   /* makes a communicator or a window with the members of `comm` */
     CALL_DERIVE, /* makes one with others; with no `comm`, only they take part */
     CALL_FREE_GROUP,

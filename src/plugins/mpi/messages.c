@@ -6,12 +6,14 @@
 
 #include "plugins/mpi/groups.h"
 
+#define START_BITS 32
+
 /* A receive or a read in progress, a persistent request, or a message that a probe has matched. */
 struct pending {
     struct exchange exchange;
-    struct group *group; /* NULL for a file */
+    struct group *group; /* NULL for a file or a collective */
     mpi_word handle;
-    bool is_persistent, is_active, has_wildcard;
+    bool is_active, has_wildcard;
     bool is_claimed; /* by a call in progress, which will free it if it is no longer in its map */
     struct pending *next_spare;
 };
@@ -154,8 +156,14 @@ void messages_prepare(struct call *call)
     struct pending pending =
         sends ? (struct pending){.exchange = send_of(call, group), .group = group}
               : receive_of(call, group);
-    pending.is_persistent = true;
     keep(call, function->request, &pending);
+}
+
+/* Ranks may start these in different orders, so each counts its starts in a range of its own. */
+void messages_prepare_collective(struct call *call, struct exchange collective)
+{
+    collective.order = (collective.order + 1) << START_BITS;
+    keep(call, call->function->request, &(struct pending){.exchange = collective});
 }
 
 void messages_match(struct call *call)
@@ -270,6 +278,12 @@ static void finish_those_done(struct call *call)
 
 static void start(struct call *call, struct pending *pending)
 {
+    /* Like one that does not block, a collective is recorded here, and its end adds nothing. */
+    if (pending->exchange.kind == EXCHANGE_COLLECTIVE) {
+        call_add(call, pending->exchange);
+        pending->exchange.order++;
+        return;
+    }
     post(pending);
     if (pending->exchange.kind == EXCHANGE_SEND)
         call_add(call, pending->exchange);

@@ -197,6 +197,26 @@ static void mistakes(void)
     CHECK(MPI_Bsend(out, 1, MPI_DATATYPE_NULL, 0, 0, WORLD) != MPI_SUCCESS);
 }
 
+static void persistent_collectives(void)
+{
+#if MPI_VERSION >= 4
+    MPI_Request requests[3];
+    MPI_Status statuses[3];
+
+    MPI_Allreduce_init(out, in, 3, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &requests[0]);
+    MPI_Gather_init(out, 5, MPI_INT, in + 3, 5, MPI_INT, 1, WORLD, MPI_INFO_NULL, &requests[1]);
+    MPI_Barrier_init(WORLD, MPI_INFO_NULL, &requests[2]);
+    for (int round = 0; round < 2; round++) {
+        MPI_Start(&requests[0]);
+        MPI_Startall(2, &requests[1]);
+        MPI_Waitall(3, requests, statuses);
+        CHECK(in[0] == 0 + 1 + 2);
+    }
+    for (int i = 0; i < 3; i++)
+        MPI_Request_free(&requests[i]);
+#endif
+}
+
 static void gaps(void)
 {
     MPI_Request request;
@@ -206,7 +226,7 @@ static void gaps(void)
     MPI_Request_free(&request);
     CHECK(MPI_Recv(in, 1, MPI_INT, rank, 14, WORLD, MPI_STATUS_IGNORE) != MPI_SUCCESS);
 #if MPI_VERSION >= 4
-    MPI_Allreduce_init(out, in, 1, MPI_INT, MPI_SUM, WORLD, MPI_INFO_NULL, &request);
+    MPI_Psend_init(out, 1, 1, MPI_INT, rank, 15, WORLD, MPI_INFO_NULL, &request);
     MPI_Request_free(&request);
     MPI_Bcast_c(in, 3, MPI_INT, 0, WORLD);
 #endif
@@ -226,6 +246,7 @@ int main(int argc, char **argv)
                  {"polls", polls},
                  {"threads", threads},
                  {"mistakes", mistakes},
+                 {"persistent_collectives", persistent_collectives},
                  {"gaps", gaps}};
     int level = strcmp(argv[1], "threads") ? MPI_THREAD_SINGLE : MPI_THREAD_MULTIPLE;
 
