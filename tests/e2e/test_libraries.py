@@ -103,7 +103,14 @@ def test_a_users_own_kokkos_tool_wins(sonde, build, kokkos, way):
 def test_kokkos_4_gets_its_own_variable_and_no_fences(sonde, build):
     run = sonde.run_unharmed(build(ROOT / "tests/standins/kokkos4.c"))
 
-    assert run.calls == {"axpy [for][dev2]": 1}
+    assert run.calls == {"Host=to <- Host=from [deep_copy]": 1, "axpy [for][dev2]": 1}
+
+
+def test_a_copy_that_is_not_shown_ends_no_region_however_deep(sonde, build):
+    program = build(ROOT / "tests/standins/kokkos4.c")
+    run = sonde.run_unharmed(program, "300", env={**os.environ, "SONDE_KOKKOSP_DEEP_COPY": "false"})
+
+    assert [row["depth"] for row in run.report["call_tree"] if "axpy" in row["name"]] == [1]
 
 
 def test_shmem_calls_have_their_counts_and_bytes(run_shmem):

@@ -284,5 +284,9 @@ void kokkosp_begin_deep_copy(struct kokkos_space to_space, const char *to_label,
 
 void kokkosp_end_deep_copy(void)
 {
-    close_scope(SCOPE_COPY, __func__);
+    /* Past MAX_DEPTH the kinds are not kept, so a copy that never began would end a region. */
+    if (runtime && choice->kokkos_deep_copy)
+        close_scope(SCOPE_COPY, __func__);
+    else
+        log_callback(__func__, "");
 }
