@@ -3,6 +3,7 @@
 import os
 
 import pytest
+from support import succeed
 
 EXPERIMENT = {
     "SONDE_USE_CAUSAL": "true",
@@ -29,3 +30,14 @@ def test_a_delayed_program_is_unharmed(sonde, build, compiler, backend, others):
     (hot,) = [row for row in run.report["functions"] if row["name"] == "hot"]
     assert 0 < run.report["causal"]["paused_s"] <= hot["self_s"] / 2 + 1e-6
     assert run.calls.get("pthread_barrier_wait") == (50 if others else None)
+
+
+def test_a_wait_is_woken_only_if_it_got_what_it_waited_for(sonde, build):
+    program = build("causal_wakes.c", "-rdynamic", "-lrt")
+    plugin = sonde.prefix / "lib/sonde/libsonde-causal.so"
+
+    assert succeed([program], env={**os.environ, "LD_PRELOAD": str(plugin)}).splitlines() == [
+        *("wait3 woken", "wait3 expired"),
+        *("sendmmsg pays", "ppoll woken", "recvmmsg woken", "ppoll expired", "recvmmsg expired"),
+        *("mq_timedsend pays", "mq_timedreceive woken", "mq_timedreceive expired"),
+    ]
