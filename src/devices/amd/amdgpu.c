@@ -24,7 +24,7 @@ struct source {
     double field_scale;
 };
 
-struct amd_gpu {
+struct sysfs_gpu {
     char *folder, *hwmon, *processes;
     char temperature[32];
     const char *power;
@@ -34,7 +34,7 @@ struct amd_gpu {
 
 /* A table is read only if something needs it. */
 struct look {
-    struct amd_gpu *gpu;
+    struct sysfs_gpu *gpu;
     struct sensor_values *values;
     bool has_table, has_smi_table;
     struct metrics_table table, smi_table;
@@ -60,7 +60,7 @@ static bool has_file(const char *folder, const char *name)
 }
 
 /* The junction is the hottest place, and the one that rocprof-sys reports. */
-static void choose_hwmon_files(struct amd_gpu *gpu)
+static void choose_hwmon_files(struct sysfs_gpu *gpu)
 {
     char *above = must_format("%s/hwmon", gpu->folder), name[32], label[32];
     text_vec folders = folder_list(above);
@@ -79,7 +79,7 @@ static void choose_hwmon_files(struct amd_gpu *gpu)
 }
 
 /* A partition has its GPU's address but for the function, and no sensors of its own. */
-static struct amd_gpu *whole_of(const device_vec *devices, const struct device *partition)
+static struct sysfs_gpu *whole_of(const device_vec *devices, const struct device *partition)
 {
     vec_each (device, devices)
         if (device->pci >> 3 == partition->pci >> 3)
@@ -101,7 +101,7 @@ static void add_node(struct device_search *search, const char *node, const char 
     if (id)
         snprintf(device.uuid, sizeof(device.uuid), "GPU-%016" PRIx64, id);
 
-    struct amd_gpu *gpu =
+    struct sysfs_gpu *gpu =
         has_file(folder, "mem_info_vram_used") ? NULL : whole_of(&search->devices, &device);
     if (!gpu) {
         gpu = must_calloc(1, sizeof(*gpu));
@@ -258,7 +258,7 @@ static void read_each(struct look *look, enum sensor sensor, enum table_field fi
 }
 
 /* KFD keeps it for each process, in microseconds. */
-static void read_sdma(const struct amd_gpu *gpu, struct sensor_values *values)
+static void read_sdma(const struct sysfs_gpu *gpu, struct sensor_values *values)
 {
     text_vec processes = folder_list(gpu->processes);
     char *name = must_format("sdma_%" PRIu64, gpu->kfd_id);
@@ -276,7 +276,7 @@ static void read_sdma(const struct amd_gpu *gpu, struct sensor_values *values)
 
 static void read_sensors(const struct device *device, struct sensor_values *values)
 {
-    struct amd_gpu *gpu = device->handle;
+    struct sysfs_gpu *gpu = device->handle;
     const char *folder = gpu->folder, *hwmon = gpu->hwmon;
     struct look look = {.gpu = gpu, .values = values};
     uint64_t raw;

@@ -123,50 +123,24 @@ static int pop_range(void)
 
 #define EVENT(type, text) (&(struct nvtx_event){.message_type = (type), .message = (text)})
 
-static void mark_event(const struct nvtx_event *event)
-{
-    mark_in(NULL, event);
-}
+/* The default domain has each call in three forms. `give` is `return`, or nothing for void. */
+#define IN_THREE_FORMS(type, give, verb) \
+    static type verb##_event(const struct nvtx_event *event) \
+    { \
+        give verb##_in(NULL, event); \
+    } \
+    static type verb##_text(const char *text) \
+    { \
+        give verb##_in(NULL, EVENT(NVTX_TEXT, text)); \
+    } \
+    static type verb##_wide(const wchar_t *text) \
+    { \
+        give verb##_in(NULL, EVENT(NVTX_WIDE_TEXT, text)); \
+    }
 
-static void mark_text(const char *text)
-{
-    mark_in(NULL, EVENT(NVTX_TEXT, text));
-}
-
-static void mark_wide(const wchar_t *text)
-{
-    mark_in(NULL, EVENT(NVTX_WIDE_TEXT, text));
-}
-
-static uint64_t start_event(const struct nvtx_event *event)
-{
-    return start_in(NULL, event);
-}
-
-static uint64_t start_text(const char *text)
-{
-    return start_in(NULL, EVENT(NVTX_TEXT, text));
-}
-
-static uint64_t start_wide(const wchar_t *text)
-{
-    return start_in(NULL, EVENT(NVTX_WIDE_TEXT, text));
-}
-
-static int push_event(const struct nvtx_event *event)
-{
-    return push_in(NULL, event);
-}
-
-static int push_text(const char *text)
-{
-    return push_in(NULL, EVENT(NVTX_TEXT, text));
-}
-
-static int push_wide(const wchar_t *text)
-{
-    return push_in(NULL, EVENT(NVTX_WIDE_TEXT, text));
-}
+IN_THREE_FORMS(void, , mark)
+IN_THREE_FORMS(uint64_t, return, start)
+IN_THREE_FORMS(int, return, push)
 
 /* The handle is a copy of the text. NVTX has no call that ends its life. */
 static const char *register_text(const struct domain *domain, const char *text)
