@@ -1,2 +1,16 @@
 add_executable(heat heat.c)
 target_link_libraries(heat PRIVATE sonde_api Threads::Threads m)
+
+# The manual builds these by hand. They are listed so that clang-tidy knows their flags.
+if(SONDE_TESTS)
+  add_executable(words EXCLUDE_FROM_ALL words.c)
+  find_package(PkgConfig QUIET)
+  if(PKG_CONFIG_FOUND)
+    pkg_check_modules(open_mpi QUIET IMPORTED_TARGET ompi-c)
+  endif()
+  if(open_mpi_FOUND)
+    add_executable(solver EXCLUDE_FROM_ALL solver.c)
+    target_compile_options(solver PRIVATE -fopenmp)
+    target_link_libraries(solver PRIVATE PkgConfig::open_mpi -fopenmp m)
+  endif()
+endif()
