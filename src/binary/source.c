@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "binary/debug_sections.h"
 #include "binary/demangle.h"
 #include "binary/type_names.h"
 
@@ -27,6 +28,7 @@ struct unit {
 };
 
 struct source {
+    debug_sections sections;
     Dwarf *dwarf;
     VEC(struct unit) units;
     range_vec ranges;
@@ -66,15 +68,15 @@ static const struct range *find_range(const range_vec *ranges, uint64_t address)
 
 struct source *source_open(const struct elf_file *file)
 {
-    Dwarf *dwarf = file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
-
-    if (!dwarf)
+    if (!file->elf)
         return NULL;
 
     struct source *source = must_calloc(1, sizeof(*source));
+    source->sections = debug_sections_prepare(file);
+
+    Dwarf *dwarf = source->dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
     Dwarf_Die root;
-    source->dwarf = dwarf;
-    for (Dwarf_CU *cu = NULL; !dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &root, NULL);)
+    for (Dwarf_CU *cu = NULL; dwarf && !dwarf_get_units(dwarf, cu, &cu, NULL, NULL, &root, NULL);)
         if (add_ranges(&source->ranges, &root, source->units.count))
             vec_push(&source->units, (struct unit){.root = root});
     vec_sort(&source->ranges, compare_ranges);
@@ -95,6 +97,7 @@ void source_close(struct source *source)
     vec_free(&source->units);
     vec_free(&source->ranges);
     dwarf_end(source->dwarf);
+    debug_sections_restore(&source->sections);
     free(source);
 }
 

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "binary/debug_sections.h"
 #include "binary/demangle.h"
 #include "binary/functions.h"
 #include "binary/unoptimised.h"
@@ -14,6 +15,7 @@ struct symbols {
     struct elf_file file, debug;
     struct functions functions;
     struct source *source;
+    uint64_t unread_bytes;
     const Elf_Data *text; /* the code, if only it can tell how it was built; or NULL */
     uint64_t text_address;
 };
@@ -43,8 +45,18 @@ static bool looks_unoptimised(const struct symbols *symbols, uint64_t address)
                                   MIN(extent.size, symbols->text->d_size - at));
 }
 
-int symbols_open(struct symbols **opened, int fd, const char *path, const char *build_id,
-                 const char *debug_folders)
+static void finish_reading(struct symbols *symbols)
+{
+    if (!symbols->source)
+        symbols->source = source_open(&symbols->debug);
+    symbols->unread_bytes = 0;
+    keep_text(symbols);
+    elf_file_release_descriptor(&symbols->file);
+    elf_file_release_descriptor(&symbols->debug);
+}
+
+int symbols_open_quickly(struct symbols **opened, int fd, const char *path, const char *build_id,
+                         const char *debug_folders)
 {
     struct elf_file file;
     int status = elf_file_open(&file, fd, path, build_id);
@@ -57,12 +69,32 @@ int symbols_open(struct symbols **opened, int fd, const char *path, const char *
     *symbols = (struct symbols){.path = must_strdup(path), .file = file, .debug.fd = -1};
     symbols->source = source_open(&symbols->file);
     if (!symbols->source && elf_file_open_debug(&symbols->debug, &file, path, debug_folders))
-        symbols->source = source_open(&symbols->debug);
+        symbols->unread_bytes = debug_sections_inflated_size(&symbols->debug);
     functions_load(&symbols->functions, &symbols->file, &symbols->debug);
-    keep_text(symbols);
-    elf_file_release_descriptor(&symbols->file);
-    elf_file_release_descriptor(&symbols->debug);
+    if (!symbols->unread_bytes)
+        finish_reading(symbols);
     return 0;
+}
+
+uint64_t symbols_unread_bytes(const struct symbols *symbols)
+{
+    return symbols->unread_bytes;
+}
+
+void symbols_read_rest(struct symbols *symbols)
+{
+    if (symbols->unread_bytes)
+        finish_reading(symbols);
+}
+
+int symbols_open(struct symbols **opened, int fd, const char *path, const char *build_id,
+                 const char *debug_folders)
+{
+    int status = symbols_open_quickly(opened, fd, path, build_id, debug_folders);
+
+    if (!status)
+        symbols_read_rest(*opened);
+    return status;
 }
 
 void symbols_close(struct symbols *symbols)
@@ -88,6 +120,8 @@ source_frames symbols_describe(struct symbols *symbols, uint64_t address)
     source_frames frames = {0};
 
     source_describe(symbols->source, address, &frames);
+    if (symbols->unread_bytes)
+        frames.items[0].build = BUILD_UNKNOWN;
     if (symbols->text && looks_unoptimised(symbols, address))
         frames.items[0].build = BUILD_UNOPTIMISED;
 

@@ -13,6 +13,13 @@ struct symbols;
  */
 int symbols_open(struct symbols **symbols, int fd, const char *path, const char *build_id,
                  const char *debug_folders);
+/* The same, but a compressed debug file is left unread, and so lines and inlined code are unknown.
+ */
+int symbols_open_quickly(struct symbols **symbols, int fd, const char *path, const char *build_id,
+                         const char *debug_folders);
+/* How much is left to inflate. */
+uint64_t symbols_unread_bytes(const struct symbols *symbols);
+void symbols_read_rest(struct symbols *symbols);
 void symbols_close(struct symbols *symbols);
 
 /* As source_describe, but the first frame always has a name: at worst, `module+0xSTART`. */

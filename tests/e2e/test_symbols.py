@@ -1,7 +1,9 @@
 """Names, lines and inlined frames, from every kind of debug info."""
 
+import os
 import re
 import shutil
+import subprocess
 
 import pytest
 from support import PROGRAMS, finish, need, succeed
@@ -57,6 +59,22 @@ def test_a_debug_link_is_followed(sonde, build, scratch, place, build_id):
             split(build("symbols.cpp", f"-Wl,--build-id={build_id}"), scratch, scratch / place)
         )
     )
+
+
+def test_a_compressed_debug_file_is_read_although_every_cpu_is_busy(sonde, build, scratch):
+    app = split(build("symbols.cpp", "-gz"), scratch, scratch / "app.debug")
+    # Enough to inflate that it is put off until the end.
+    padding = scratch / "padding"
+    padding.write_bytes(bytes(20_000_000))
+    succeed(["objcopy", f"--add-section=.debug_ranges={padding}", scratch / "app.debug"])
+    succeed(["objcopy", "--compress-debug-sections=zlib", scratch / "app.debug"])
+    rivals = [subprocess.Popen(["yes"], stdout=subprocess.DEVNULL) for _ in os.sched_getaffinity(0)]
+    try:
+        assert_full_detail(sonde.run(app))
+    finally:
+        for rival in rivals:
+            rival.kill()
+            rival.wait()
 
 
 def test_a_debug_file_is_found_by_build_id(sonde, build, scratch):
