@@ -8,6 +8,7 @@
 struct merging {
     size_t item_size, key_size;
     team_adder *add; /* NULL appends; with no key, items pair up by index */
+    int (*compare)(const void *, const void *); /* if set, the lists are sorted, and stay so */
 };
 
 static struct team_link team = {.size = 1};
@@ -179,9 +180,29 @@ static void merge_by_key(byte_vec *items, const byte_vec *more, const struct mer
     map_free(&links);
 }
 
+/* From the back, so that it needs no third list. */
+static void merge_sorted(byte_vec *items, const byte_vec *more, const struct merging *how)
+{
+    size_t size = how->item_size, ours = items->count, theirs = more->count;
+
+    bytes_add(items, more->items, more->count);
+    while (ours && theirs) {
+        uint8_t *last = items->items + ours + theirs - size;
+
+        if (how->compare(items->items + ours - size, more->items + theirs - size) > 0)
+            memcpy(last, items->items + (ours -= size), size);
+        else
+            memcpy(last, more->items + (theirs -= size), size);
+    }
+    if (theirs)
+        memcpy(items->items, more->items, theirs);
+}
+
 static void merge(byte_vec *items, const byte_vec *more, const struct merging *how)
 {
-    if (!how->add)
+    if (how->compare)
+        merge_sorted(items, more, how);
+    else if (!how->add)
         bytes_add(items, more->items, more->count);
     else if (how->key_size)
         merge_by_key(items, more, how);
@@ -218,7 +239,7 @@ void team_reduce(void *items, size_t count, size_t item_size, team_adder *add)
     if (team.size == 1)
         return;
     bytes_add(&bytes, items, count * item_size);
-    merge_with_all(&bytes, &(struct merging){item_size, 0, add});
+    merge_with_all(&bytes, &(struct merging){item_size, .add = add});
     if (count && bytes.count)
         memcpy(items, bytes.items, MIN(bytes.count, count * item_size));
     vec_free(&bytes);
@@ -252,15 +273,26 @@ bool team_any(bool is_so)
     return number;
 }
 
+static void *merge_vector(void *items, size_t *count, size_t *capacity, struct merging how)
+{
+    byte_vec bytes = {items, *count * how.item_size, *capacity * how.item_size};
+
+    merge_with_all(&bytes, &how);
+    *count = bytes.count / how.item_size;
+    *capacity = bytes.capacity / how.item_size;
+    return bytes.items;
+}
+
 void *team_combine_items(void *items, size_t *count, size_t *capacity, size_t item_size,
                          size_t key_size, team_adder *add)
 {
-    byte_vec bytes = {items, *count * item_size, *capacity * item_size};
+    return merge_vector(items, count, capacity, (struct merging){item_size, key_size, add, NULL});
+}
 
-    merge_with_all(&bytes, &(struct merging){item_size, key_size, add});
-    *count = bytes.count / item_size;
-    *capacity = bytes.capacity / item_size;
-    return bytes.items;
+void *team_merge_items(void *items, size_t *count, size_t *capacity, size_t item_size,
+                       int (*compare)(const void *, const void *))
+{
+    return merge_vector(items, count, capacity, (struct merging){item_size, .compare = compare});
 }
 
 /* Members pair off in rounds, and the lower of two sends first, so that none waits in a circle. */

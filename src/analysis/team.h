@@ -64,6 +64,13 @@ bool team_any(bool is_so);
 /* Every member gets the items of all, in the order of their parts. */
 #define team_gather(vec) team_combine(vec, 0, NULL)
 
+/* Every member gets the items of all, sorted. Each sorts only its own. Equal ones must be one
+ * member's. */
+#define team_gather_sorted(vec, compare) \
+    (vec_sort(vec, compare), \
+     (vec)->items = team_merge_items((vec)->items, &(vec)->count, &(vec)->capacity, \
+                                     VEC_ITEM_SIZE(vec), compare))
+
 /* Gives the member that is to have an item. */
 typedef uint32_t team_router(const void *item, void *context);
 
@@ -74,5 +81,7 @@ typedef uint32_t team_router(const void *item, void *context);
 
 void *team_combine_items(void *items, size_t *count, size_t *capacity, size_t item_size,
                          size_t key_size, team_adder *add);
+void *team_merge_items(void *items, size_t *count, size_t *capacity, size_t item_size,
+                       int (*compare)(const void *, const void *));
 void *team_route_items(void *items, size_t *count, size_t *capacity, size_t item_size,
                        team_router *router, void *context);

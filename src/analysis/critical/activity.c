@@ -152,10 +152,8 @@ void activity_build(struct activity *activity, const struct walk *walk)
     map_free(&activity->links);
     free(activity->last_links);
     list_gpu_bins(activity);
-    team_gather(&activity->bins);
-    team_gather(&activity->gpu_bins);
-    vec_sort(&activity->bins, compare_bins);
-    vec_sort(&activity->gpu_bins, compare_gpu_bins);
+    team_gather_sorted(&activity->bins, compare_bins);
+    team_gather_sorted(&activity->gpu_bins, compare_gpu_bins);
 }
 
 void activity_free(struct activity *activity)

@@ -99,8 +99,7 @@ static int compare_cells(const void *left, const void *right)
 static void gather(struct cells *cells)
 {
     map_free(&cells->links);
-    team_gather(&cells->all);
-    vec_sort(&cells->all, compare_cells);
+    team_gather_sorted(&cells->all, compare_cells);
 }
 
 static void collect(struct collector *collector)

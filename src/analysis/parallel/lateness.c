@@ -82,8 +82,7 @@ static void share_sample(struct wait_sample *sample)
         if (count <= MOST_WAITS || sample->level == LAST_LEVEL)
             break;
     }
-    team_gather(&sample->waits);
-    vec_sort(&sample->waits, compare_waits);
+    team_gather_sorted(&sample->waits, compare_waits);
 }
 
 static bool is_busier(const struct arrival *a, const struct arrival *b)
