@@ -395,7 +395,9 @@ void pftrace_open(struct pftrace_exporter *exporter, const struct pftrace_pass *
     exporter->exchanges = (struct exchanges){run, selection, .is_rocprof = style.is_rocprof};
     exporter->history = counter_history_of(run);
     pftrace_file_open(&exporter->file, pass->out,
-                      style.most_events ? style.most_events : UINT64_MAX);
+                      pass->only_counts   ? 0
+                      : style.most_events ? style.most_events
+                                          : UINT64_MAX);
     vec_at(&exporter->last_sent_on, (size_t)2 * pftrace_title_count(run));
     if (style.is_rocprof)
         set_apart(exporter);

@@ -10,7 +10,8 @@ struct pftrace_pass {
     const struct selection *selection;
     struct timeline_style style;
     struct pftrace_detail detail;
-    FILE *out; /* NULL if the file is only being measured */
+    FILE *out;        /* NULL if the file is only being measured */
+    bool only_counts; /* from its start */
     /* Known after it. */
     uint64_t size;
     struct pftrace_census census;

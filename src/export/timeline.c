@@ -31,6 +31,16 @@ static bool can_start_again(FILE *out)
            !(fcntl(fileno(out), F_GETFL) & O_APPEND);
 }
 
+/* A guess, since only a pass can tell. */
+static bool looks_too_large(const struct run *run, const struct selection *selection, uint64_t most)
+{
+    uint64_t events = 0;
+
+    vec_each (part, &run->parts)
+        events += part->totals.fields[TOTALS_EVENTS];
+    return selection_is_whole(selection) && events > most;
+}
+
 /*
  * How many events a run gives depends on its stacks, messages and counters. So a pass writes until
  * it is over the limit and then only counts, and the next starts again with less detail.
@@ -43,12 +53,15 @@ uint64_t timeline_put_trace(struct run *run, const struct selection *selection,
 
     if (most && out && !can_start_again(out))
         pass.out = NULL;
+    /* What it wrote would be thrown away. */
+    pass.only_counts = most && looks_too_large(run, selection, most);
     for (int passes = 1;; passes++) {
         (style.is_rocprof ? pftrace_write_rocprof : pftrace_write)(&pass);
 
         bool fits = !pass.style.most_events || detail_events(&pass.census) <= most;
-        if (fits && pass.out == out)
+        if (fits && pass.out == out && !pass.only_counts)
             break;
+        pass.only_counts = false;
         if (pass.out && (fflush(out) || ftruncate(fileno(out), 0) || fseeko(out, 0, SEEK_SET)))
             pass.out = NULL;
         if (fits || !detail_coarsen(&pass.detail, &pass.census, most) || passes == MOST_PASSES) {
@@ -113,12 +126,14 @@ static double counter_values(const struct profile *profile)
 static double generous_size(const struct profile *profile, uint64_t most_events)
 {
     const struct run *run = profile->run;
-    double events = 0, text = 0;
+    double events = 0, text = 0, longest = 0;
 
     vec_each (part, &run->parts)
         events += (double)part->reader.next_event;
-    vec_each (string, &run->strings.texts)
+    vec_each (string, &run->strings.texts) {
         text += (double)strlen(*string);
+        longest = MAX(longest, (double)strlen(*string));
+    }
 
     /* Whatever is not of a region may be a sample. */
     double samples = events;
@@ -134,8 +149,11 @@ static double generous_size(const struct profile *profile, uint64_t most_events)
     }
     events += counter_values(profile);
     events = MAX(events, 0) + MAX(samples, 0) * (double)deepest_path(run);
-    return (most_events ? MIN(events, (double)most_events) : events) * BYTES_FOR_AN_EVENT +
-           (text + BYTES_FOR_A_DEFINITION) * (double)(run->tracks.count + 1);
+    events = most_events ? MIN(events, (double)most_events) : events;
+
+    double tracks = (double)(run->tracks.count + 1);
+    return events * BYTES_FOR_AN_EVENT + tracks * BYTES_FOR_A_DEFINITION +
+           MIN(text * tracks, text + longest * (events + tracks));
 }
 
 uint64_t timeline_fit_trace(const struct profile *profile, struct timeline_style style,

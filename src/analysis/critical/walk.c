@@ -9,6 +9,7 @@
 #define READY_SHARE 0.9
 #define LEAST_STRETCH 1.03
 #define MOST_GAP 8 /* times the mean; a longer one was more than a wait for a CPU */
+#define MOST_KEPT_SPELLS ((size_t)1 << 15)
 #define MOST_NS (1ULL << 52)
 /* Flags above a label's `enum waiting`. */
 #define KIND_MASK 3
@@ -136,7 +137,8 @@ void walk_start(struct walk *walk, struct run *run, const struct selection *sele
                           must_calloc(run->labels.count, sizeof(uint8_t)),
                           find_spinning_stacks(run),
                           must_calloc(run->tracks.count + 1, sizeof(double)),
-                          must_calloc(run->tracks.count + 1, sizeof(bool))};
+                          must_calloc(run->tracks.count + 1, sizeof(bool)),
+                          must_calloc(1, sizeof(struct kept_work))};
     find_stretches(walk);
     for (size_t i = 1; i < run->labels.count; i++)
         walk->label_kinds[i] = (uint8_t)kind_of(&run->labels.items[i]);
@@ -148,6 +150,8 @@ void walk_free(struct walk *walk)
     free(walk->stack_spins);
     free(walk->stretches);
     free(walk->never_blocks);
+    vec_free(&walk->kept->spells);
+    free(walk->kept);
 }
 
 static bool clip(const struct walk *walk, struct spell *spell)
@@ -165,11 +169,27 @@ static void tell_wait(const struct walker *walker, struct spell spell, unsigned 
         walker->visitor->wait(walker->context, &spell, (enum waiting)(kind & KIND_MASK));
 }
 
+static void tell_work(const struct walker *walker, const struct kept_spell *work)
+{
+    (work->is_gpu_work ? walker->visitor->gpu_work
+                       : walker->visitor->work)(walker->context, &work->spell, work->item);
+}
+
+static void keep_and_tell(const struct walker *walker, struct kept_spell work)
+{
+    struct kept_work *kept = walker->walk->kept;
+
+    kept->is_whole &= kept->spells.count < MOST_KEPT_SPELLS;
+    if (kept->is_whole)
+        vec_push(&kept->spells, work);
+    tell_work(walker, &work);
+}
+
 static void tell_gpu_work(const struct walker *walker, struct spell spell, uint32_t label)
 {
     if (category_is_gpu_work(walker->walk->run->labels.items[label].category) &&
         clip(walker->walk, &spell))
-        walker->visitor->gpu_work(walker->context, &spell, label);
+        keep_and_tell(walker, (struct kept_spell){spell, label, true});
 }
 
 /* A sample stands for the time before it. */
@@ -181,7 +201,7 @@ static void tell_samples(const struct walker *walker, struct spell spell, uint64
     spell.ns = (uint64_t)((double)MIN(spell.ns, MOST_NS) * stretch);
     spell.from -= MIN(spell.ns / MAX(count, 1), spell.from);
     if (!walk->stack_spins[stack] && clip(walk, &spell))
-        walker->visitor->work(walker->context, &spell, stack);
+        keep_and_tell(walker, (struct kept_spell){spell, stack, false});
 }
 
 /* Tasks run inside OpenMP's waits, so there only the stack tells whether a sample is work. */
@@ -315,6 +335,13 @@ void walk_spells(const struct walk *walk, const struct spell_visitor *visitor, v
                                           .folded_samples = on_folded_samples};
     struct walker walker = {.walk = walk, .visitor = visitor, .context = context};
 
+    if (walk->kept->is_whole && !visitor->wait) {
+        vec_each (work, &walk->kept->spells)
+            tell_work(&walker, work);
+        return;
+    }
+    walk->kept->spells.count = 0;
+    walk->kept->is_whole = true;
     replay(walk->run, walk->selection, &events, &walker, "following the critical path");
     for (uint32_t track = 0; track < walker.lanes.count; track++)
         end_idling(&walker, track, walk->to);

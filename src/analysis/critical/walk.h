@@ -22,6 +22,18 @@ struct spell_visitor {
     void (*gpu_work)(void *context, const struct spell *spell, uint32_t label);
 };
 
+struct kept_spell {
+    struct spell spell;
+    uint32_t item; /* a stack, or the label of GPU work */
+    bool is_gpu_work;
+};
+
+/* The work that the first pass met. Unless there was too much, the second needs no replay. */
+struct kept_work {
+    VEC(struct kept_spell) spells;
+    bool is_whole;
+};
+
 /* What both passes over a run share. */
 struct walk {
     struct run *run;
@@ -31,6 +43,7 @@ struct walk {
     bool *stack_spins;
     double *stretches;  /* by track: the time on a CPU or ready for one, per unit of CPU time */
     bool *never_blocks; /* by track: nearly all gaps between its samples are waits for a CPU */
+    struct kept_work *kept;
 };
 
 void walk_start(struct walk *walk, struct run *run, const struct selection *selection,
