@@ -172,10 +172,11 @@ static struct profile_builder add_up_events(struct profile *profile, struct run 
     return builder;
 }
 
-void profile_build(struct profile *profile, struct run *run, const struct selection *selection)
+void profile_add_up(struct profile *profile, struct run *run, const struct selection *selection)
 {
     struct profile_builder builder = add_up_events(profile, run, selection);
 
+    profile->selection = *selection;
     total_probes(profile, &builder.paths);
     list_switched_off(profile);
     joint_tree_build(&profile->tree, run, &builder.paths);
@@ -206,6 +207,11 @@ void profile_build(struct profile *profile, struct run *run, const struct select
     vec_each (region, &profile->regions)
         profile->health.regions_cut += region->cut;
     health_assess(&profile->health, run, profile_cpu_ns(profile), profile->sampled_cpu_ns);
+}
+
+void profile_build(struct profile *profile, struct run *run, const struct selection *selection)
+{
+    profile_add_up(profile, run, selection);
     parallel_build(&profile->parallel, profile, selection);
     gpu_gaps_build(&profile->gpu_gaps, profile, selection);
     critical_build(&profile->critical, profile, selection);

@@ -59,6 +59,7 @@ struct instant_total {
 
 struct profile {
     struct run *run;
+    struct selection selection; /* its lists stay the caller's */
     VEC(struct function_total) functions;
     VEC(struct region_total) regions;
     VEC(struct instant_total) counters, marks;
@@ -85,6 +86,9 @@ struct profile {
     const struct launch *outcome; /* the first launch that failed, or else the first; may be NULL */
 };
 
+/* The totals and the health, from one replay. */
+void profile_add_up(struct profile *profile, struct run *run, const struct selection *selection);
+/* Also who was late, why GPUs idled and the critical path, which take up to six more. */
 void profile_build(struct profile *profile, struct run *run, const struct selection *selection);
 void profile_free(struct profile *profile);
 

@@ -1,13 +1,12 @@
 #include "cli/run_outputs.h"
 
-#include <ctype.h>
 #include <limits.h>
 #include <unistd.h>
 
 #include "analysis/causal_series.h"
-#include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "cli/output_paths.h"
 #include "cli/outputs.h"
 #include "cli/profile_choice.h"
 #include "cli/run_ranks.h"
@@ -15,9 +14,6 @@
 #include "export/export.h"
 #include "export/metadata.h"
 #include "export/timeline.h"
-#include "recorder/client.h"
-#include "recorder/job.h"
-#include "settings/path_keys.h"
 
 /* Stands for a rank, in a file that is the whole job's. */
 #define ALL_RANKS INT_MIN
@@ -33,7 +29,7 @@ struct writing {
     struct profile profile;
     rank_vec ranks;
     bool wants_files, prints; /* whether any rank does */
-    char *folder;             /* of the outputs */
+    struct output_paths paths;
     VEC(struct file) files;
     char *given_up; /* by the first trace that had too many events */
     int status;
@@ -47,94 +43,10 @@ static const char *from_here(const char *path)
     return size > 1 && !strncmp(path, here, size) && path[size] == '/' ? path + size + 1 : path;
 }
 
-/* As under sonde run -- mpirun, where it had no launcher of its own to work out its keys. */
-static bool is_inner_rank(const struct writing *writing, const struct run_process *process)
-{
-    return process->rank >= 0 && writing->run.launches.count == 1 &&
-           writing->run.launches.items[0].rank < 0;
-}
-
-static bool names_the_rank(const char *pattern)
-{
-    return strstr(pattern, "%r") || strstr(pattern, "%nid%");
-}
-
-static struct path_facts facts_of(const struct writing *writing, const struct run_process *process)
-{
-    const struct launch *launch = is_inner_rank(writing, process) ? NULL : writing->profile.outcome;
-
-    return (struct path_facts){launch ? &launch->command : &process->command, process->pid,
-                               process->rank, (time_t)(writing->run.start_realtime_ns / NS_PER_S)};
-}
-
-/* From the last dot, or from the one before it in the name of a difference. */
-static const char *extension_of(const char *name)
-{
-    const char *base = basename(name), *difference = strstr(base, ".diff.");
-
-    return difference ? difference : strrchr(base, '.') ? strrchr(base, '.') : "";
-}
-
-/* Where outputs must have a fixed place, they go above the recording, which no run overwrites. */
-static bool writes_into_run_folder(const struct settings *settings)
-{
-    return !settings->is_rocprof && setting_is_on(settings, SETTING_TIME_OUTPUT);
-}
-
-static char *folder_for(const struct writing *writing, const struct run_process *process)
-{
-    char *pattern = client_root_pattern(writing->settings), *folder;
-    const struct path_facts facts = facts_of(writing, process);
-
-    if (is_inner_rank(writing, process) && names_the_rank(pattern)) {
-        char *root = path_keys_expand(pattern, writing->settings, &facts);
-
-        folder = writes_into_run_folder(writing->settings)
-                     ? must_format("%s/%s", root, basename(writing->folder))
-                     : must_strdup(root);
-        free(root);
-    } else {
-        folder = must_strdup(writing->folder);
-    }
-    free(pattern);
-    return folder;
-}
-
-/* FOLDER/INNER/PREFIX-NAME-ID.EXTENSION. A name with a folder in it keeps that. All are created. */
-static char *path_within(const struct writing *writing, const struct run_process *process,
-                         const char *inner, const char *file, bool has_id)
-{
-    const struct settings *settings = writing->settings;
-    const struct path_facts facts = facts_of(writing, process);
-    char *prefix =
-        path_keys_expand(setting_text(settings, SETTING_OUTPUT_PREFIX), settings, &facts);
-    char *name = path_keys_expand(file, settings, &facts), id[16] = "";
-    char *root = folder_for(writing, process);
-    const char *extension = extension_of(name);
-    int stem = (int)(strlen(name) - strlen(extension));
-
-    if (has_id)
-        snprintf(id, sizeof(id), "-%d", process->rank < 0 ? process->pid : process->rank);
-
-    char *path =
-        strchr(name, '/')
-            ? must_format("%.*s%s%s", stem, name, id, extension)
-            : must_format("%s/%s%s%s%.*s%s%s", root, inner, prefix,
-                          *prefix && isalnum((unsigned char)prefix[strlen(prefix) - 1]) ? "-" : "",
-                          stem, name, id, extension);
-    char *folder = must_memdup(path, (size_t)(basename(path) - path));
-    folder_create(folder);
-    free(folder);
-    free(root);
-    free(prefix);
-    free(name);
-    return path;
-}
-
 static char *path_for(const struct writing *writing, const struct run_process *process,
                       const char *file, bool has_id)
 {
-    return path_within(writing, process, "", file, has_id);
+    return output_paths_make(&writing->paths, process, "", file, has_id);
 }
 
 /* The files of the whole job are named after it. */
@@ -207,9 +119,9 @@ static void write_by_rank(struct writing *writing, const char *format, const cha
     const struct run_process *first = first_process(writing);
     const struct settings *settings = writing->settings;
     bool has_id = setting_is_on(settings, SETTING_USE_PID);
-    bool is_by_rank = has_id || names_the_rank(file) ||
-                      names_the_rank(setting_text(settings, SETTING_OUTPUT_PREFIX)) ||
-                      names_the_rank(setting_text(settings, SETTING_OUTPUT_PATH));
+    bool is_by_rank = has_id || output_paths_name_rank(file) ||
+                      output_paths_name_rank(setting_text(settings, SETTING_OUTPUT_PREFIX)) ||
+                      output_paths_name_rank(setting_text(settings, SETTING_OUTPUT_PATH));
 
     if (!is_by_rank || writing->ranks.count < 2) {
         write_one(writing, NULL, format, &window, path_for(writing, first, file, has_id));
@@ -257,7 +169,7 @@ static bool has_id(const struct writing *writing, const struct run_process *proc
 {
     return setting_is_on(writing->settings, SETTING_USE_PID) ||
            process->pid != first_process(writing)->pid || writing->run.launches.count > 1 ||
-           (is_inner_rank(writing, process) && writing->ranks.count > 1);
+           (output_paths_is_inner_rank(&writing->paths, process) && writing->ranks.count > 1);
 }
 
 static char *path_of_profile(const void *context, const struct run_process *process,
@@ -279,7 +191,7 @@ static char *path_of_profile(const void *context, const struct run_process *proc
 
 static void write_profiles(struct writing *writing)
 {
-    const struct path_facts facts = facts_of(writing, first_process(writing));
+    const struct path_facts facts = output_paths_facts(&writing->paths, first_process(writing));
     struct profile_choice choice;
 
     profile_choice_read(&choice, writing->settings, &facts);
@@ -316,8 +228,9 @@ static void write_experiments(struct writing *writing, const char *format, const
     bool has_extension = text_ends_with(name, ".coz") || text_ends_with(name, ".json");
     int stem = (int)(has_extension ? (size_t)(strrchr(name, '.') - name) : strlen(name));
     char *file = must_format("%.*s.%s", stem, name, extension);
-    char *path = path_within(writing, first_process(writing), "causal/", file,
-                             writing->ranks.count < 2 && setting_is_on(settings, SETTING_USE_PID));
+    char *path =
+        output_paths_make(&writing->paths, first_process(writing), "causal/", file,
+                          writing->ranks.count < 2 && setting_is_on(settings, SETTING_USE_PID));
 
     free(file);
     if (has_experiments) {
@@ -414,73 +327,24 @@ static void write_files(struct writing *writing)
 
 static void print_summary(struct writing *writing)
 {
-    size_t size = strlen(writing->folder);
+    size_t size = strlen(writing->paths.folder);
     text_vec names = {0};
 
     vec_each (part, &writing->run.parts)
         vec_push(&writing->files, (struct file){must_strdup(part->path), ALL_RANKS});
     vec_each (file, &writing->files) {
-        bool is_inside = !strncmp(file->path, writing->folder, size) && file->path[size] == '/';
+        bool is_inside =
+            !strncmp(file->path, writing->paths.folder, size) && file->path[size] == '/';
 
         vec_push(&names, file->path + (is_inside ? size + 1 : 0));
     }
-    export_summary(&writing->profile, writing->folder, &names,
+    export_summary(&writing->profile, writing->paths.folder, &names,
                    setting_number(writing->settings, SETTING_BUDGET) > 0, stderr);
     if (writing->given_up)
         fprintf(stderr,
                 "  in the trace, %s\n  so that a browser can load it; for full detail: %s\n",
                 writing->given_up, TIMELINE_FULL_DETAIL);
     vec_free(&names);
-}
-
-/* The recorder tries the output folder. A trace may have a folder of its own. */
-static int check_trace_folder(const struct settings *settings, const struct path_facts *facts)
-{
-    const char *pattern = setting_text(settings, SETTING_PERFETTO_FILE);
-
-    if (!setting_is_on(settings, SETTING_TRACE) || !setting_is_on(settings, SETTING_FILE_OUTPUT))
-        return 0;
-
-    char *path = path_keys_expand(pattern, settings, facts);
-    int status = 0;
-
-    /* Nothing is created yet, since a key may have another value after the run. */
-    for (char *slash; (slash = strrchr(path, '/'));) {
-        slash[1] = '\0';
-        if (!access(path, W_OK | X_OK))
-            break;
-        if (errno != ENOENT) {
-            status =
-                error_set(errno, "%s: cannot write the trace in %s: %s; name another folder",
-                          settings->values[SETTING_PERFETTO_FILE].origin, path, strerror(errno));
-            break;
-        }
-        *slash = '\0';
-    }
-    free(path);
-    return status;
-}
-
-int run_outputs_check(const struct settings *settings, char *const program[])
-{
-    struct profile_choice choice;
-    text_vec command = {0};
-    struct job job;
-    int status = job_check_filters(settings);
-
-    if (status)
-        return status;
-    job_identify(&job, settings);
-    for (char *const *word = program; *word; word++)
-        vec_push(&command, *word);
-
-    const struct path_facts facts = {&command, getpid(), job.rank, time(NULL)};
-    profile_choice_read(&choice, settings, &facts);
-    status = timemory_check(&choice.options, job.rank);
-    status = status ? status : check_trace_folder(settings, &facts);
-    profile_choice_free(&choice);
-    vec_free(&command);
-    return status;
 }
 
 int run_outputs_write(const struct settings *settings, const char *folder)
@@ -493,14 +357,9 @@ int run_outputs_write(const struct settings *settings, const char *folder)
     int status = run_open(&writing.run, folder = from_here(folder));
     if (status)
         return status;
-    if (writes_into_run_folder(settings))
-        writing.folder = must_strdup(folder);
-    else
-        writing.folder = strchr(folder, '/')
-                             ? must_memdup(folder, (size_t)(strrchr(folder, '/') - folder))
-                             : must_strdup(".");
     causal_series_gather(&writing.run);
     profile_build(&writing.profile, &writing.run, &SELECT_ALL);
+    writing.paths = output_paths_of(settings, &writing.profile, folder);
     writing.ranks = ranks_of(&writing.run, settings);
     vec_each (rank, &writing.ranks) {
         writing.wants_files |= rank->wants_files;
@@ -514,7 +373,7 @@ int run_outputs_write(const struct settings *settings, const char *folder)
         free(file->path);
     vec_free(&writing.files);
     vec_free(&writing.ranks);
-    free(writing.folder);
+    free(writing.paths.folder);
     free(writing.given_up);
     profile_free(&writing.profile);
     run_close(&writing.run);

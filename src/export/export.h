@@ -6,7 +6,7 @@
 #include "analysis/profile.h"
 
 void export_folded(const struct profile *profile, FILE *out);
-void export_html(const struct profile *profile, const struct selection *selection, FILE *out);
+void export_html(const struct profile *profile, FILE *out);
 void export_json(const struct profile *profile, FILE *out);
 void export_text(const struct profile *profile, FILE *out);
 /* These two need a run that has coverage. */

@@ -187,7 +187,7 @@ static void write_gzip(const byte_vec *bytes, FILE *out)
     libdeflate_free_compressor(compressor);
 }
 
-void pprof_write(const struct profile *profile, const struct selection *selection, FILE *out)
+void pprof_write(const struct profile *profile, FILE *out)
 {
     static const struct visitor visitor = {.sample = on_sample,
                                            .slice = on_slice,
@@ -196,7 +196,7 @@ void pprof_write(const struct profile *profile, const struct selection *selectio
     struct rows rows = {profile->run, .has = {[VALUE_SAMPLES] = true, [VALUE_CPU] = true}};
     struct pprof_file file;
 
-    replay(profile->run, selection, &visitor, &rows, "adding up the stacks");
+    replay(profile->run, &profile->selection, &visitor, &rows, "adding up the stacks");
     rows.has[VALUE_WALL] = rows.has[VALUE_WAIT] |= profile->run->has_waits;
     pprof_open(&file, profile->run);
     for (size_t value = 0; value < VALUE_COUNT; value++)
@@ -204,7 +204,7 @@ void pprof_write(const struct profile *profile, const struct selection *selectio
             put_type(&file, PROFILE_SAMPLE_TYPE, (enum value)value);
     vec_each (row, &rows.all)
         put_row(&file, &rows, row);
-    put_facts(&file, profile, selection);
+    put_facts(&file, profile, &profile->selection);
     pprof_put_texts(&file);
     write_gzip(&file.bytes, out);
     pprof_free(&file);

@@ -5,5 +5,4 @@
 
 #include "analysis/profile.h"
 
-/* `selection` is the one that the profile was built with. */
-void pprof_write(const struct profile *profile, const struct selection *selection, FILE *out);
+void pprof_write(const struct profile *profile, FILE *out);

@@ -97,8 +97,9 @@ static json_t *summary_of(const struct profile *profile, const struct selection 
         {"is_folded", json_boolean(run->is_folded)}, {"has_waits", json_boolean(run->has_waits)});
 }
 
-void export_html(const struct profile *profile, const struct selection *selection, FILE *out)
+void export_html(const struct profile *profile, FILE *out)
 {
+    const struct selection *selection = &profile->selection;
     char *command = profile->outcome ? text_of_command(&profile->outcome->command)
                                      : must_strdup("Unknown command");
     char *title = must_format("Sonde: %s", command);
