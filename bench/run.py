@@ -39,6 +39,7 @@ from presets import presets
 from python_sampling import python_sampling
 from python_tracing import python_tracing
 from ranks import ranks
+from scale import long_run, scale
 
 PROFILER = "/usr/lib/x86_64-linux-gnu/libprofiler.so.0"
 
@@ -255,6 +256,7 @@ def main() -> None:
     every += [causal_accuracy, causal_baseline, causal_ranking]
     every += [diff]
     every += [html_report]
+    every += [scale, long_run]
     benchmarks = {one.__name__.replace("_", "-"): one for one in every}
     if unknown := set(sys.argv[1:]) - set(benchmarks):
         sys.exit(f"no benchmark called {unknown.pop()}; choose from {', '.join(benchmarks)}")
