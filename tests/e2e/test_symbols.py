@@ -26,11 +26,11 @@ def assert_full_detail(run):
 @pytest.mark.parametrize("compiler", ["g++", "clang++"])
 @pytest.mark.parametrize("flags", ["-gdwarf-4", "-gdwarf-5", "-gsplit-dwarf", "-gz", "-no-pie"])
 def test_debug_info_gives_lines_and_inlined_frames(sonde, build, compiler, flags):
-    assert_full_detail(sonde.run(build("symbols.cpp", flags, compiler=compiler)))
+    assert_full_detail(sonde.run_unharmed(build("symbols.cpp", flags, compiler=compiler)))
 
 
 def test_without_debug_info_symbols_still_name_functions(sonde, build):
-    top = sonde.run(build("symbols.cpp", "-g0")).report["functions"][0]
+    top = sonde.run_unharmed(build("symbols.cpp", "-g0")).report["functions"][0]
 
     assert (top["name"], top["module"], top["file"], top["line"]) == (METHOD, "symbols", None, None)
 
@@ -99,7 +99,7 @@ def test_a_nameless_function_is_called_by_its_start(sonde, build, scratch):
     program = build("symbols.cpp", "-rdynamic", "-fno-toplevel-reorder")
     start = int(re.search(r"(\w+) t not_exported", succeed([need("nm"), program]))[1], 16)
     succeed(["strip", program, "-o", scratch / "app"])
-    run = sonde.run(scratch / "app")
+    run = sonde.run_unharmed(scratch / "app")
 
     assert run.total_s(f"app+{start:#x}") == pytest.approx(0.15, abs=0.03)
     assert run.total_s("exported_neighbour") == pytest.approx(0.05, abs=0.03)
