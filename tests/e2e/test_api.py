@@ -57,7 +57,7 @@ def test_constructors_are_recorded_and_sampled(sonde, build):
 
     assert run.calls == {"constructor": 2}
     assert run.total_s("construct") == pytest.approx(0.2, abs=0.03)
-    assert run.health["stacks_truncated"] <= 1
+    assert run.health["stacks_truncated"] == 0
 
 
 def test_the_api_works_through_dlsym(sonde, build):

@@ -196,7 +196,7 @@ def test_backtrace_passes_through_probes(sonde, thrower):
 def test_samples_pass_through_probes(sonde, probed, scratch, is_rewritten):
     program = rewritten(sonde, probed, scratch) if is_rewritten else probed
     run = sonde.run(program, "spin", flags=["--cpu=2000", *([] if is_rewritten else TRACE)])
-    assert run.health["stacks_truncated"] <= 1  # _init has no unwind rules
+    assert run.health["stacks_truncated"] == 0
     in_probes = [stack for stack, _ in run.stacks() if "[probes]" in stack]
     assert {stack[stack.index("spin") + 1] for stack in in_probes} == {"t_tail", "t_leaf"}
     assert {stack[-1] for stack in in_probes} == {"[probes]"}

@@ -202,7 +202,7 @@ def test_samples_are_unwound_and_named_from_a_debug_file(sonde, build, rewrite, 
     settings = {**os.environ, "ROCPROFSYS_DEBUG_FOLDERS": str(debug)}
     run = sonde.run(copy, "spins", flags=["--cpu=1000"], env=settings)
 
-    assert run.health["stacks_truncated"] <= 1  # _init has no unwind rules
+    assert run.health["stacks_truncated"] == 0
     assert run.total_s("spins") > 0.2
     assert run.total_s("probed_leaf") > 0
 

@@ -71,6 +71,7 @@ def test_lammps_top_function_matches_its_pair_timer(sonde, scratch):
         ("frame_in_register", ["call_with_frame_in_rbx", "variable_frame", "work"]),
         ("through_generated_code", ["[generated code]", "variable_frame", "work"]),
         ("in_vdso", []),
+        ("in_start_files", ["on_step", "work"]),
     ],
 )
 def test_awkward_frames_reach_the_root(sonde, build, compiler, mode, frames):
@@ -82,7 +83,7 @@ def test_awkward_frames_reach_the_root(sonde, build, compiler, mode, frames):
     assert (
         share_of(run.stacks(), lambda stack: [f for f in stack if f in expected] == expected) > 0.9
     )
-    assert run.health["stacks_truncated"] <= 1  # _init has no unwind rules
+    assert run.health["stacks_truncated"] == 0
     if mode == "in_vdso":
         assert any(
             row["module"] == "[vdso]" and row["self_s"] > 0.05 for row in run.report["functions"]
@@ -98,7 +99,7 @@ def test_deep_stacks_are_whole(sonde, build, depth):
         share_of(run.stacks(), lambda stack: stack.count("recurse") == depth and "main" in stack)
         > 0.9
     )
-    assert run.health["stacks_truncated"] <= 1  # _init has no unwind rules
+    assert run.health["stacks_truncated"] == 0
     assert run.total_s("recurse") == pytest.approx(0.25, rel=0.3)
 
 

@@ -2,6 +2,7 @@
 #include <alloca.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <sys/mman.h>
 #include <ucontext.h>
 
@@ -136,6 +137,37 @@ static KEEP void through_generated_code(void)
     ((void (*)(void (*)(void)))page)(variable_frame);
 }
 
+/* The linker's names. */
+void _init(void), _fini(void);
+extern void (*__init_array_start[])(void), (*__fini_array_start[])(void);
+extern char __executable_start[], etext[];
+
+static volatile bool is_stepping;
+
+static KEEP void on_step(int signal, siginfo_t *info, void *context)
+{
+    const greg_t trap_flag = 1 << 8;
+    greg_t *saved = ((ucontext_t *)context)->uc_mcontext.gregs;
+
+    (void)signal, (void)info;
+    saved[REG_EFL] = is_stepping ? saved[REG_EFL] | trap_flag : saved[REG_EFL] & ~trap_flag;
+    if (saved[REG_RIP] >= (greg_t)__executable_start && saved[REG_RIP] < (greg_t)etext)
+        work(0.005);
+}
+
+/* Stays a while at each instruction of the code that the linker adds, which has no unwind rules. */
+static KEEP void in_start_files(void)
+{
+    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = on_step, .sa_flags = SA_SIGINFO}, NULL);
+    is_stepping = true;
+    raise(SIGTRAP);
+    _init();
+    __init_array_start[0]();
+    __fini_array_start[0]();
+    _fini();
+    is_stepping = false;
+}
+
 static KEEP void in_coroutine(void)
 {
     static char stack[1 << 16];
@@ -164,4 +196,5 @@ static KEEP void in_thread(void)
 
 MAIN(MODE(deep), MODE(huge_frames), MODE(variable_frame), MODE(realigned), MODE(in_handler),
      MODE(in_handler_on_own_stack), MODE(through_libc), MODE(in_vdso), MODE(frame_in_register),
-     MODE(bad_pointers), MODE(through_generated_code), MODE(in_coroutine), MODE(in_thread))
+     MODE(bad_pointers), MODE(through_generated_code), MODE(in_coroutine), MODE(in_thread),
+     MODE(in_start_files))

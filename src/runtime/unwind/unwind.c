@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "runtime/arch/x86_64/start_files.h"
 #include "runtime/unwind/expression.h"
 #include "runtime/unwind/images.h"
 
@@ -192,13 +193,13 @@ static bool is_return_address(struct unwinder *unwinder, uintptr_t address)
            sys_is_readable(address - 1) && cpu_follows_call((const uint8_t *)address);
 }
 
-/* Modules are patched from there. */
-static bool returns_into_init(uintptr_t pc)
+static size_t start_code_frame_size(uintptr_t pc)
 {
-    const size_t size = sizeof(CPU_INIT_ENDING) - 1;
+    size_t size = MIN(CPU_START_CODE_SIZE, CPU_PAGE_SIZE - pc % CPU_PAGE_SIZE);
 
-    return sys_is_readable(pc) && sys_is_readable(pc + size - 1) &&
-           !memcmp((const void *)pc, CPU_INIT_ENDING, size);
+    if (size < CPU_START_CODE_SIZE && sys_is_readable(pc + size))
+        size = CPU_START_CODE_SIZE;
+    return sys_is_readable(pc) ? cpu_start_code_frame_size((const uint8_t *)pc, size) : 0;
 }
 
 /* For stubs, hand-written code, Go and most generated code: a bare call, or a frame pointer. */
@@ -206,15 +207,14 @@ static enum step step_by_guess(struct unwinder *unwinder, bool is_leaf, bool is_
                                bool follows_guess)
 {
     uint64_t *registers = unwinder->registers, fp = registers[CPU_FP], top;
+    size_t frame_size =
+        is_in_module && (is_leaf || !follows_guess) ? start_code_frame_size(registers[CPU_PC]) : 0;
+    uintptr_t slot = registers[CPU_SP] + frame_size;
 
-    if (!is_leaf && !follows_guess && is_in_module && returns_into_init(registers[CPU_PC])) {
-        registers[CPU_SP] += CPU_INIT_FRAME_SIZE;
-        is_leaf = true;
-    }
-    if (is_leaf && stack_read_guess(&unwinder->memory, registers[CPU_SP], &top) &&
+    if ((is_leaf || frame_size) && stack_read_guess(&unwinder->memory, slot, &top) &&
         is_return_address(unwinder, top)) {
         registers[CPU_PC] = top;
-        registers[CPU_SP] += WORD;
+        registers[CPU_SP] = slot + WORD;
         return STEP_TO_CALLER;
     }
     /* Go ends each chain of frame pointers with a zero. */
