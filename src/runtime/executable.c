@@ -1,6 +1,7 @@
 #include "runtime/executable.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -9,6 +10,9 @@
 
 /* As many #! lines as the kernel follows. */
 #define MAX_SCRIPT_DEPTH 4
+/* Below these, what we map would leave a program too little of what it was given. */
+#define LEAST_ADDRESS_SPACE (64 * MIB)
+#define LEAST_DATA_SIZE (16 * MIB)
 
 const struct obstacle executable_is_missing = {"there is no such program", "check its name"};
 static const struct obstacle is_static = {"it is statically linked", "link it dynamically"};
@@ -19,6 +23,8 @@ static const struct obstacle is_not_glibc = {"it uses musl or another C library 
 static const struct obstacle is_privileged = {
     "it is setuid or setgid, or has file capabilities",
     "run a copy without them, or start Sonde as the user that it runs as"};
+static const struct obstacle is_cramped = {"its limit on memory leaves no room for Sonde",
+                                           "raise ulimit -v to 65536 and ulimit -d to 16384"};
 
 union file_start {
     Elf64_Ehdr elf;
@@ -110,7 +116,12 @@ static const struct obstacle *find_obstacle(int folder, const char *path, int de
 
 const struct obstacle *executable_obstacle(int folder, const char *path)
 {
-    return find_obstacle(folder, path, 0);
+    const struct obstacle *obstacle = find_obstacle(folder, path, 0);
+
+    if (!obstacle &&
+        (sys_limit(RLIMIT_AS) < LEAST_ADDRESS_SPACE || sys_limit(RLIMIT_DATA) < LEAST_DATA_SIZE))
+        return &is_cramped;
+    return obstacle;
 }
 
 const struct obstacle *executable_obstacle_on_path(const char *file, const char *search_path)
@@ -120,6 +131,9 @@ const struct obstacle *executable_obstacle_on_path(const char *file, const char 
     for (; file[file_size]; file_size++)
         if (file[file_size] == '/')
             return executable_obstacle(AT_FDCWD, file);
+    /* Its copy must fit on the stack. */
+    if (file_size > NAME_MAX)
+        return &executable_is_missing;
 
     for (const char *folder = search_path ? search_path : "/bin:/usr/bin";; folder++) {
         size_t size = 0;

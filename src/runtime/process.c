@@ -124,10 +124,10 @@ static void follow_first_image(void)
     real_find_all();
     copy_command();
     place = launcher_place_of(environ);
-    if (!connect())
-        return;
+
+    bool is_connected = connect();
     environment_hide_ours();
-    if (link_is_closed())
+    if (!is_connected || link_is_closed())
         return;
     modules_prepare(arguments()[0]);
     is_paused = recorder.settings.starts_paused;

@@ -99,8 +99,7 @@ static bool record_overflow(struct thread *thread, const ucontext_t *context, ui
            stream_put(&thread->state.samples, WIRE_OVERFLOW, tick, 0, payload, sizeof(payload));
 }
 
-/* Since the last sample our lines may have left the cache. Asked for together, they come together.
- */
+/* Our lines may have left the cache by now. Asked for at once, they come at once. */
 static void prefetch(const struct thread *thread)
 {
     const struct stream *stream = &thread->state.samples;
@@ -237,12 +236,10 @@ void sampler_start(struct thread *thread, bool is_alone)
 {
     struct sampler *sampler = &thread->state.sampler;
     int tid = thread->state.slot->tid;
-    struct rlimit queue = {0};
 
     private_signal_unblock();
-    if ((wants_perf() || overflow_is_wanted()) &&
-        !SYS(SYS_prlimit64, 0, RLIMIT_SIGPENDING, NULL, &queue))
-        sampler_heed_signal_limit(queue.rlim_cur);
+    if (wants_perf() || overflow_is_wanted())
+        sampler_heed_signal_limit(sys_limit(RLIMIT_SIGPENDING));
 
     long status = wants_perf() ? start_perf(thread, is_alone) : 0;
     if (status == -EMFILE || status == -ENFILE)

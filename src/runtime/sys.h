@@ -3,6 +3,7 @@
 
 #include <linux/futex.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 #include "base/clock.h"
 
@@ -40,6 +41,15 @@ static inline uint64_t sys_clock_ns(clockid_t clock)
 
     SYS(SYS_clock_gettime, clock, &now);
     return ns_of_timespec(now);
+}
+
+/* The soft limit; none if it cannot be read. */
+static inline uint64_t sys_limit(int resource)
+{
+    struct rlimit limit = {.rlim_cur = RLIM_INFINITY};
+
+    SYS(SYS_prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur;
 }
 
 /* Blocks every signal, glibc's own too, and gives the mask to restore. */

@@ -47,15 +47,12 @@ static struct thread *take_free(void)
 
 static size_t signal_stack_size(size_t number)
 {
-    struct rlimit address_space = {0};
-
-    if (number == 0)
-        SYS(SYS_prlimit64, 0, RLIMIT_AS, NULL, &address_space);
-    return address_space.rlim_cur == RLIM_INFINITY ? FIRST_SIGNAL_STACK_SIZE : SIGNAL_STACK_SIZE;
+    return number == 0 && MIN(sys_limit(RLIMIT_AS), sys_limit(RLIMIT_DATA)) == RLIM_INFINITY
+               ? FIRST_SIGNAL_STACK_SIZE
+               : SIGNAL_STACK_SIZE;
 }
 
-/* The signal stack lies below the rest, and grows away from it. Few of the pages are ever touched.
- */
+/* The signal stack lies below the rest, and grows away from it. Few pages are ever touched. */
 static struct thread *map_thread(void)
 {
     static _Atomic size_t count;

@@ -32,6 +32,16 @@ def test_forked_workers_have_their_own_samples(sonde, build):
     assert (len(workers), len(parents)) == (8, 1)
 
 
+def test_perf_events_miss_nothing_of_workers_that_share_one_cpu(sonde, build):
+    """They run between the kernel's ticks, so the timer alone would miss the end of each."""
+    one_cpu = [need("taskset"), "-c", min(os.sched_getaffinity(0))]
+    run = sonde.run(*one_cpu, build("children.c"), "terminated_workers", flags=["--cpu=1000"])
+
+    for note in run.notes("faster than the kernel's tick"):
+        unavailable(note["why"])
+    assert run.total_s("work") == pytest.approx(0.8, rel=0.1)
+
+
 @SAMPLERS
 def test_every_way_of_starting_a_program_is_followed(sonde, build, flags):
     run = sonde.run_unharmed(build("children.c"), "every_way", flags=flags)
@@ -103,6 +113,29 @@ def test_a_program_that_cannot_be_profiled_runs_and_is_named(
 
     assert reason in run.notes(str(program))[0]["why"]
     assert not run.health["complete"]
+
+
+@pytest.mark.parametrize("limit", ["-v 4000", "-v 24000", "-d 1000"])
+def test_a_program_with_no_memory_to_spare_runs_and_is_named(sonde, limit):
+    run = sonde.run_unharmed("sh", "-c", f"ulimit {limit}; exec env", env={"A": "1"})
+
+    assert "A=1" in run.result.stdout
+    assert "ulimit -v" in run.notes("env")[0]["fix"]
+
+
+@pytest.mark.parametrize("limit", ["-v 65536", "-d 16384"])
+def test_the_least_memory_that_is_asked_for_is_enough(sonde, build, limit):
+    run = sonde.run_unharmed("sh", "-c", f'ulimit {limit}; exec "$0" child x', build("children.c"))
+
+    assert run.total_s("work") > 0
+    assert run.health["complete"]
+
+
+def test_a_program_that_finds_its_recorder_gone_sees_nothing_of_us(sonde):
+    preload = sonde.prefix / "lib/sonde/libsonde-runtime.so"
+    environment = {"A": "1", "LD_PRELOAD": preload, "SONDE_RECORDER": "2147483647,1,1"}
+
+    assert succeed([need("env")], env=environment) == "A=1\n"
 
 
 def test_a_setuid_program_runs_and_is_named(sonde, build, scratch):
