@@ -17,8 +17,9 @@ static const int our_calls[] = {
     SYS_shmctl,        SYS_sigaltstack, SYS_timer_create, SYS_timer_delete,   SYS_timer_settime,
     SYS_fgetxattr,     SYS_read,        SYS_shmdt,
 };
-static const int perf_calls[] = {SYS_clone,           SYS_close_range, SYS_unshare,
-                                 SYS_perf_event_open, SYS_fcntl,       SYS_ioctl};
+static const int perf_calls[] = {SYS_clone, SYS_close_range, SYS_unshare, SYS_perf_event_open,
+                                 SYS_fcntl, SYS_ioctl,       SYS_exit};
+static const int causal_calls[] = {SYS_clock_nanosleep};
 
 static bool holds(unsigned test, uint32_t value, uint32_t operand)
 {
@@ -74,7 +75,9 @@ static bool spares_us(const struct sock_filter *filter, size_t length)
 
     return verdict_on(filter, length, SYS_rt_sigreturn) == SECCOMP_RET_ALLOW &&
            spares(filter, length, our_calls, ARRAY_SIZE(our_calls)) &&
-           spares(filter, length, perf_calls, uses_perf ? ARRAY_SIZE(perf_calls) : 0);
+           spares(filter, length, perf_calls, uses_perf ? ARRAY_SIZE(perf_calls) : 0) &&
+           spares(filter, length, causal_calls,
+                  settings->counts_progress ? ARRAY_SIZE(causal_calls) : 0);
 }
 
 static void withdraw(void)
