@@ -41,8 +41,7 @@ static bool is_original(const struct patching *patching, const struct wire_patch
 
 static bool is_as_planned(const struct patching *patching)
 {
-    for_each_patch(patch, patching->plan)
-    {
+    for_each_patch (patch, patching->plan) {
         uintptr_t address = (uintptr_t)code_of(patching, patch);
         struct eh_span code = modules_span_holding(patching->segments, address, PF_X);
 
@@ -167,8 +166,7 @@ enum wire_outcome patching_apply(const struct patching *patching)
     bool is_allowed = set_writable(patching->segments, true), is_wanted = false;
     uint32_t function = UINT32_MAX;
 
-    for_each_patch(patch, patching->plan)
-    {
+    for_each_patch (patch, patching->plan) {
         uint8_t *code = code_of(patching, patch);
 
         if (patch->function != function)
@@ -189,8 +187,7 @@ void patching_undo_silent(const struct patching *patching)
     bool is_open = false, is_due = false;
     uint32_t function = UINT32_MAX;
 
-    for_each_patch(patch, patching->plan)
-    {
+    for_each_patch (patch, patching->plan) {
         if (patch->function != function)
             is_due = is_silent(patching, function = patch->function);
         if (!is_due || !patch->is_undone || is_original(patching, patch) ||
@@ -209,12 +206,11 @@ void patching_undo_silent(const struct patching *patching)
 
 bool patching_is_in_place(const struct patching *patching)
 {
-    for_each_patch(
-        patch,
-        patching->plan) if (!is_silent(patching, patch->function) &&
-                            memcmp(patch->bytes, patch->original, patch->size) !=
-                                0) return sys_is_readable((uintptr_t)code_of(patching, patch)) &&
-        !is_original(patching, patch);
+    for_each_patch (patch, patching->plan)
+        if (!is_silent(patching, patch->function) &&
+            memcmp(patch->bytes, patch->original, patch->size) != 0)
+            return sys_is_readable((uintptr_t)code_of(patching, patch)) &&
+                   !is_original(patching, patch);
     return true;
 }
 

@@ -1,9 +1,9 @@
 #include "runtime/unwind/expression.h"
 
+#include "runtime/unwind/cfi_operations.h"
+
 /* Expressions can loop. */
 #define MAX_STEPS 256
-
-#include "runtime/unwind/cfi_operations.h"
 
 struct machine {
     struct cursor code;
