@@ -1,12 +1,13 @@
 """The table of CPython's layouts, and finding the interpreter wherever a program keeps it."""
 
 import re
+import shutil
 import sys
 from pathlib import Path
 
 import pytest
 from pythons import FREE_THREADED, PYTHONS, SYSTEM
-from support import ROOT, need_file, succeed
+from support import ROOT, need, need_file, succeed
 
 SPIN = """
 import time
@@ -70,3 +71,21 @@ def test_a_free_threaded_python_has_native_stacks_and_a_note(sonde):
     assert re.fullmatch(r"Python 3\.14\.\d+ is a free-threaded build", note["why"])
     assert run.total_s("_PyEval_EvalFrameDefault") > 0
     assert run.total_s("spin") == 0
+
+
+def test_a_python_newer_than_ours_has_native_stacks_and_a_note(sonde, scratch):
+    """The system's, with another number where it tells its version."""
+    python = Path(shutil.copy(SYSTEM, scratch))
+    symbols = succeed([need("nm"), "-D", python])
+    address = int(re.search(r"(?m)^(\w+) . Py_Version$", symbols)[1], 16)
+    span = [f"--start-address={address}", f"--stop-address={address + 4}"]
+    offset = re.search(r"file offset: (\w+)", succeed(["objdump", "-sF", *span, python]))[1]
+    with python.open("r+b") as file:
+        file.seek(int(offset, 16))
+        file.write(0x036300F0.to_bytes(4, "little"))
+    run = sonde.run_unharmed(python, "-c", SPIN)
+
+    (note,) = run.notes("Python frames")
+    assert note["why"] == "Python 3.99.0 is not a version that Sonde knows"
+    assert (run.result.returncode, run.total_s("spin")) == (0, 0)
+    assert run.total_s("_PyEval_EvalFrameDefault") > 0

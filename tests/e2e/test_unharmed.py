@@ -145,7 +145,7 @@ def test_a_hundred_thousand_threads_are_counted_in_flat_memory(sonde, build):
     run = sonde.run(build("threads.c"), "hundred_thousand")
 
     after_tenth_kb, at_end_kb = map(int, run.result.stdout.split())
-    assert run.report["processes"][0]["threads"] == 100_001
+    assert (run.result.returncode, run.report["processes"][0]["threads"]) == (0, 100_001)
     assert at_end_kb - after_tenth_kb < 2048
     assert run.health["complete"]
 
@@ -158,13 +158,15 @@ def test_thousands_of_threads_at_once(sonde, build):
     assert run.health["complete"]
 
 
-def test_tight_limits_from_the_start(sonde, build):
+@pytest.mark.parametrize("denies_perf", [False, True])
+def test_tight_limits_from_the_start(sonde, build, denies_perf):
+    container = [build("sandbox.c"), "without_perf"] if denies_perf else []
     limits = ["prlimit", "--memlock=65536", "--nofile=16", "--as=400000000", "--stack=262144"]
     run = sonde.run_unharmed(
         build("resources.c"),
         "lists_descriptors",
         flags=["--cpu=1000"],
-        before=[*limits, *as_ordinary_user()],
+        before=[*limits, *as_ordinary_user(), *container],
     )
 
     assert run.total_s("work") >= 0.25
