@@ -105,6 +105,22 @@ def build(home, prefix):
 
 
 @pytest.fixture(scope="session")
+def go_program(home):
+    environment = {
+        **os.environ,
+        "GOCACHE": str(home / "go-cache"),
+        "GOPATH": str(home / "go"),
+        "CGO_ENABLED": "1",
+    }
+    support.succeed(
+        [support.need("go"), "build", "-o", home / "busy", support.PROGRAMS / "busy.go"],
+        env=environment,
+        cwd=home,
+    )
+    return home / "busy"
+
+
+@pytest.fixture(scope="session")
 def standin_rocm(build, home):
     """The folder of a stand-in ROCm. It has HIP as a library, and inside a program."""
     standins, folder = support.ROOT / "tests" / "standins", home / "rocm"

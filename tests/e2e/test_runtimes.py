@@ -1,10 +1,9 @@
 """Sanitizers, and languages with runtimes of their own, run unharmed."""
 
-import os
 import sys
 
 import pytest
-from support import PROGRAMS, SAMPLERS, need, succeed
+from support import PROGRAMS, SAMPLERS, need
 
 
 @SAMPLERS
@@ -37,20 +36,6 @@ def test_asan_still_finds_bugs_and_keeps_its_own_defaults(sonde, build, scratch)
 
     assert run.result.returncode == 42
     assert "heap-buffer-overflow" in run.result.stderr
-
-
-@pytest.fixture(scope="module")
-def go_program(home):
-    environment = {
-        **os.environ,
-        "GOCACHE": str(home / "go-cache"),
-        "GOPATH": str(home / "go"),
-        "CGO_ENABLED": "1",
-    }
-    succeed(
-        [need("go"), "build", "-o", home / "busy", PROGRAMS / "busy.go"], env=environment, cwd=home
-    )
-    return home / "busy"
 
 
 @SAMPLERS

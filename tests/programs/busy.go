@@ -1,4 +1,5 @@
-// Goroutines on small stacks, with collection, preemption, C calls and a child process.
+// Goroutines on small stacks, with collection, preemption, C calls, signals, caught faults and a
+// child process. The argument is how often.
 package main
 
 // static int twice(int n) { return 2 * n; }
@@ -6,7 +7,12 @@ import "C"
 
 import (
 	"fmt"
+	"os"
 	"os/exec"
+	"os/signal"
+	"runtime"
+	"strconv"
+	"syscall"
 )
 
 //go:noinline
@@ -19,7 +25,12 @@ func churn(seed int) int {
 	return int(C.twice(C.int(seed)))
 }
 
-func main() {
+func fault(nowhere *int) (caught interface{}) {
+	defer func() { caught = recover() }()
+	return *nowhere
+}
+
+func round(signals chan os.Signal) {
 	results := make(chan int)
 	for i := 0; i < 8; i++ {
 		go func(seed int) { results <- churn(seed) }(i)
@@ -30,4 +41,23 @@ func main() {
 	}
 	output, err := exec.Command("echo", "child").Output()
 	fmt.Println(sum, string(output), err)
+
+	// A goroutine that ends while it is locked to its thread ends the thread too.
+	go func() {
+		runtime.LockOSThread()
+		syscall.Kill(os.Getpid(), syscall.SIGUSR1)
+	}()
+	fmt.Println(<-signals, fault(nil))
+}
+
+func main() {
+	rounds := 1
+	if len(os.Args) > 1 {
+		rounds, _ = strconv.Atoi(os.Args[1])
+	}
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, syscall.SIGUSR1)
+	for ; rounds > 0; rounds-- {
+		round(signals)
+	}
 }

@@ -19,3 +19,9 @@ def pytest_collection_modifyitems(config, items):
 def is_full():
     """Whether a test that runs in both parts is to run at its full size."""
     return IS_FULL
+
+
+@pytest.fixture
+def patience(monkeypatch):
+    """For programs that run for minutes."""
+    monkeypatch.setattr("support.TIMEOUT_S", 1800)
