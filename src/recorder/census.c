@@ -25,6 +25,14 @@ static uint64_t bounded_tick(const struct session *session, uint64_t tick)
     return MIN(MAX(tick, session->timebase.first_tick), now);
 }
 
+/* Whether a slot that has an owner has been filled in. */
+static bool is_set(struct session *session, uint32_t state)
+{
+    if (state > WIRE_ENDED)
+        drain_note_damage(session);
+    return state != WIRE_UNSET && state <= WIRE_ENDED;
+}
+
 static void read_slot_name(struct session *session, struct thread *thread)
 {
     char name[sizeof(thread->slot_name)] = "";
@@ -43,7 +51,7 @@ static struct thread *thread_in(struct session *session, uint32_t index)
     uint32_t owner = atomic_load_explicit(&control->thread_owners[index], memory_order_acquire);
 
     if (*known || !owner || owner > session->processes.count ||
-        !session->processes.items[owner - 1] || control->threads[index].state == WIRE_UNSET)
+        !session->processes.items[owner - 1] || !is_set(session, control->threads[index].state))
         return *known;
 
     struct thread *thread = *known = must_calloc(1, sizeof(*thread));
@@ -83,7 +91,7 @@ static void retire_thread(struct session *session, struct thread *thread, uint64
         process->main_track = thread->track;
     session->cost_ticks += thread->slot->cost_ticks;
     session->threads.items[thread->index] = NULL;
-    if (!session->pool.control->closed)
+    if (!session->pool.is_closed)
         pool_release_thread(&session->pool, thread->index);
     for (size_t i = 0; i < WIRE_STREAMS; i++) {
         vec_free(&thread->streams[i].pieces);
@@ -130,7 +138,7 @@ static void retire_process(struct session *session, struct process *process)
     metrics_finish(session, process, &end.fields[PROCESS_END_USAGE]);
     end.fields[PROCESS_END_TICK] = process->alive_tick;
     writer_add_record(&session->writer, &end);
-    if (!session->pool.control->closed)
+    if (!session->pool.is_closed)
         pool_release_process(&session->pool, process->index);
     free(process);
 }
@@ -222,7 +230,7 @@ static void take_in_processes(struct session *session)
         bool is_known = index < session->processes.count && session->processes.items[index];
 
         /* One that starts during this scan may have a forerunner that the scan has passed. */
-        if (!is_known && control->process_owners[index] && slot->state != WIRE_UNSET &&
+        if (!is_known && control->process_owners[index] && is_set(session, slot->state) &&
             slot->start_tick <= now)
             vec_push(&newcomers, (struct newcomer){slot->start_tick, index});
     }
@@ -260,6 +268,8 @@ static bool has_ended(const struct session *session, const struct process *proce
 
 void census_check_processes(struct session *session)
 {
+    if (!pool_mend(&session->pool))
+        drain_note_damage(session);
     vec_each (entry, &session->processes) {
         uint64_t now = session_tick(session);
 
@@ -318,8 +328,7 @@ static void note_window_never_opened(struct session *session)
 void census_retire_all(struct session *session)
 {
     census_check_processes(session);
-    /* From here on no slot is freed, since its owner may be alive. */
-    session->pool.control->closed = 1;
+    pool_close(&session->pool);
     vec_each (entry, &session->processes) {
         if (*entry && (*entry)->slot->state != WIRE_ENDED)
             catalog_note(&session->catalog, false, "the end of some child processes",

@@ -10,6 +10,10 @@
 #define CHUNKS_IN_A_TURN 64
 /* How many functions may return between a region's begin and the next call, and end before it. */
 #define MAX_RETURNS_AHEAD 16
+/* Stands for a chunk's size until its thread refills it. */
+#define CHUNK_WAS_READ UINT32_MAX
+/* A thread's first sample may hold time from before the run. */
+#define WEIGHT_SLACK_NS (60 * NS_PER_S)
 
 /* One event. Its payload is a private copy, since the program can change its chunk at any time. */
 struct wire_event {
@@ -28,26 +32,41 @@ struct wire_event {
     };
 };
 
-static void note_damage(struct session *session)
+void drain_note_damage(struct session *session)
 {
     catalog_note(&session->catalog, true, "some events",
                  "the program overwrote the profiler's memory",
                  "look for a wild write in it, for example with AddressSanitizer");
 }
 
+/* Gives the link, or 0 if it would have us read another thread's events, or the same ones again. */
+static uint32_t sound_link(struct session *session, const struct thread *thread,
+                           const struct stream_reader *reader, uint32_t link)
+{
+    const struct wire_chunk *chunk = pool_chunk(&session->pool, link);
+
+    if (!link || (chunk && chunk != reader->chunk && chunk->used != CHUNK_WAS_READ &&
+                  session->pool.control->chunk_owners[link - 1] == thread->index + 1))
+        return link;
+    drain_note_damage(session);
+    return 0;
+}
+
 static struct span look(struct session *session, struct thread *thread, enum wire_stream_id id)
 {
     struct stream_reader *reader = &thread->streams[id];
 
-    if (!reader->chunk && !reader->drained)
-        reader->chunk = pool_chunk(&session->pool, thread->slot->streams[id].first);
+    if (!reader->chunk)
+        reader->chunk = pool_chunk(
+            &session->pool, sound_link(session, thread, reader, thread->slot->streams[id].first));
     if (!reader->chunk)
         return (struct span){0};
 
     /* In this order: once `next` is set, `used` is final. */
-    uint32_t next = reader->chunk->next, used = reader->chunk->used;
+    uint32_t next = sound_link(session, thread, reader, reader->chunk->next);
+    uint32_t used = reader->chunk->used;
     if (used < reader->offset || used > WIRE_CHUNK_WORDS) {
-        note_damage(session);
+        drain_note_damage(session);
         used = reader->offset;
     }
     return (struct span){reader->chunk->words + reader->offset, reader->chunk->words + used,
@@ -65,10 +84,9 @@ static void consume(struct session *session, struct thread *thread, enum wire_st
     reader->offset = (uint32_t)(span->end - reader->chunk->words);
     if (!span->next)
         return;
+    reader->chunk->used = CHUNK_WAS_READ;
     reader->chunk = pool_chunk(&session->pool, span->next);
     reader->offset = 0;
-    if (!reader->chunk)
-        note_damage(session);
     shared->drained = ++reader->drained;
     if (shared->waiting)
         sys_futex_wake(&shared->drained);
@@ -134,6 +152,15 @@ static void queue_sample(struct session *session, struct thread *thread,
         controller_see_sample(session, thread);
 }
 
+/* One such sample would outweigh those of the whole job. */
+static bool is_too_heavy(const struct session *session, const struct wire_event *event, uint64_t now)
+{
+    const struct timebase *timebase = &session->timebase;
+
+    return event->kind == WIRE_SAMPLE &&
+           event->sample.weight_ns > WEIGHT_SLACK_NS + timebase_ns(timebase, now - timebase->first_tick);
+}
+
 static void queue_samples(struct session *session, struct thread *thread)
 {
     struct span span = {.next = 1};
@@ -145,8 +172,8 @@ static void queue_samples(struct session *session, struct thread *thread)
             bool is_sample = event.kind == WIRE_SAMPLE || event.kind == WIRE_OVERFLOW;
 
             if ((!is_sample && event.kind != WIRE_FRAMES && event.kind != WIRE_READING) ||
-                !read_event(&thread->streams[WIRE_SAMPLES], &span, &event)) {
-                note_damage(session);
+                !read_event(&thread->streams[WIRE_SAMPLES], &span, &event) || is_too_heavy(session, &event, span.now)) {
+                drain_note_damage(session);
                 break;
             }
             if (is_sample)
@@ -534,7 +561,7 @@ bool drain_thread(struct session *session, struct thread *thread)
 
         queue_samples(session, thread);
         if (!write_events(session, thread, span))
-            note_damage(session);
+            drain_note_damage(session);
         consume(session, thread, WIRE_EVENTS, &span);
         budget_settle(session, thread);
         filled_one |= span.next != 0;
@@ -557,7 +584,7 @@ void drain_to_end(struct session *session, struct thread *thread, uint64_t tick,
     for (uint32_t read = 0; drain_thread(session, thread) && read <= session->pool.chunk_count;)
         read += CHUNKS_IN_A_TURN;
     write_samples_up_to(session, thread, thread->samples.count);
-    regions_bridge_gap(session, thread, thread->slot->gap);
+    regions_bridge_gap(session, thread, (struct wire_gap){.ended = thread->slot->gap.ended});
     thread->last_tick = MAX(thread->last_tick, tick);
     if (session->wire.sample_waits && !thread->is_ours)
         waits_end_thread(session, thread, thread->last_tick);

@@ -13,12 +13,12 @@ struct span {
     uint32_t next; /* not 0 if the chunk is finished */
 };
 
-/* The wire has only the low 56 bits. Nothing that has been read can lie in the future. */
+/* The wire has only the low 56 bits. No tick lies in the future, or wraps round to it. */
 static inline uint64_t span_tick(uint64_t head, uint64_t now)
 {
-    int64_t age = (int64_t)((now << 8) - (head & ~0xffULL)) >> 8;
+    uint64_t age = (uint64_t)((int64_t)((now << 8) - (head & ~0xffULL)) >> 8);
 
-    return now - (uint64_t)MAX(age, 0);
+    return age > now ? now : now - age;
 }
 
 /* Stops at anything else, and at whatever needs more than the innermost open region. */

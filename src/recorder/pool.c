@@ -11,6 +11,8 @@
 
 /* Where the kernel charges for memory that is never touched. */
 #define STRICT_OVERCOMMIT_SIZE (128 * MIB)
+/* More than a node could lose in years. */
+#define MOST_LOSSES (1ULL << 56)
 
 void *pool_create_segment(size_t size, int *id)
 {
@@ -35,11 +37,66 @@ static size_t most_memory(void)
     return MIN(address_space.rlim_cur / 8, mode[0] == '2' ? STRICT_OVERCOMMIT_SIZE : SIZE_MAX);
 }
 
+static bool put_back(void *shared, const void *ours, size_t size)
+{
+    if (!memcmp(shared, ours, size))
+        return true;
+    memcpy(shared, ours, size);
+    return false;
+}
+
+static bool put_back_constants(const struct pool *pool)
+{
+    struct wire_control *control = pool->control;
+    const uint64_t version = WIRE_VERSION;
+    bool was_whole = put_back(&control->version, &version, sizeof(version));
+
+    was_whole &= put_back(&control->key, &pool->key, sizeof(pool->key));
+    was_whole &= put_back(control->pool_ids, pool->pool_ids, sizeof(pool->pool_ids));
+    was_whole &= put_back(&control->chunk_count, &pool->chunk_count, sizeof(pool->chunk_count));
+    was_whole &= put_back(&control->settings, &pool->settings, sizeof(pool->settings));
+    return was_whole;
+}
+
+/* If a program raises it meanwhile, the next call sees to it. */
+static bool put_back_mark(_Atomic uint32_t *shared, uint32_t *mark, uint32_t limit)
+{
+    uint32_t seen = *shared;
+
+    if (pool_raise_mark(mark, seen, limit) == seen)
+        return true;
+    atomic_compare_exchange_strong(shared, &seen, *mark);
+    return false;
+}
+
+bool pool_mend(struct pool *pool)
+{
+    struct wire_control *control = pool->control;
+    bool was_whole = put_back_constants(pool);
+
+    was_whole &= atomic_exchange(&control->closed, pool->is_closed) == pool->is_closed;
+    was_whole &= put_back_mark(&control->processes_used, &pool->processes_used, WIRE_MAX_PROCESSES);
+    was_whole &= put_back_mark(&control->threads_used, &pool->threads_used, WIRE_MAX_THREADS);
+    was_whole &= put_back_mark(&control->chunks_used, &pool->chunks_used, pool->chunk_count);
+    for (enum wire_loss loss = 0; loss < WIRE_LOSSES; loss++) {
+        if (control->lost[loss] > MOST_LOSSES) {
+            control->lost[loss] = 0;
+            was_whole = false;
+        }
+    }
+    return was_whole;
+}
+
+void pool_close(struct pool *pool)
+{
+    pool->control->closed = pool->is_closed = true;
+}
+
 int pool_create(struct pool *pool, const struct wire_settings *settings)
 {
     size_t most = most_memory();
 
-    *pool = (struct pool){0};
+    *pool = (struct pool){.settings = *settings};
     pool->control = pool_create_segment(sizeof(*pool->control), &pool->control_id);
     for (uint32_t i = 0; pool->control && i < WIRE_POOLS; i++) {
         uint32_t end = wire_pool_start(i + 1);
@@ -47,7 +104,7 @@ int pool_create(struct pool *pool, const struct wire_settings *settings)
         if (i && end * WIRE_CHUNK_SIZE > most)
             break;
         pool->pools[i] = pool_create_segment((end - wire_pool_start(i)) * WIRE_CHUNK_SIZE,
-                                             &pool->control->pool_ids[i]);
+                                             &pool->pool_ids[i]);
         if (!pool->pools[i])
             break;
         pool->chunk_count = end;
@@ -60,10 +117,7 @@ int pool_create(struct pool *pool, const struct wire_settings *settings)
 
     if (getrandom(&pool->key, sizeof(pool->key), GRND_NONBLOCK) != sizeof(pool->key))
         pool->key = clock_ns(CLOCK_REALTIME);
-    pool->control->version = WIRE_VERSION;
-    pool->control->key = pool->key;
-    pool->control->settings = *settings;
-    pool->control->chunk_count = pool->chunk_count;
+    put_back_constants(pool);
     pool->control->name_words_used = WIRE_NAME_FIRST;
     return 0;
 }
@@ -78,9 +132,9 @@ struct wire_chunk *pool_chunk(const struct pool *pool, uint32_t link)
 void pool_release_thread(struct pool *pool, uint32_t index)
 {
     struct wire_control *control = pool->control;
-    uint32_t used = control->chunks_used;
+    uint32_t used = pool_raise_mark(&pool->chunks_used, control->chunks_used, pool->chunk_count);
 
-    for (uint32_t chunk = 0; chunk < MIN(used, pool->chunk_count); chunk++)
+    for (uint32_t chunk = 0; chunk < used; chunk++)
         if (atomic_load_explicit(&control->chunk_owners[chunk], memory_order_relaxed) == index + 1)
             control->chunk_owners[chunk] = 0;
     memset(&control->threads[index], 0, sizeof(control->threads[index]));

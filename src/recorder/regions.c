@@ -198,7 +198,7 @@ void regions_bridge_gap(struct session *session, struct thread *thread, struct w
     forget_extras(thread);
     for (uint64_t i = 0; i < gap.ended && count_to_own(thread); i++)
         session->dropped -= regions_end(session, thread, REGION_CUT) == REGION_SHOWN;
-    for (uint64_t i = 0; i < MIN(gap.begun, MAX_OPEN_REGIONS); i++)
+    for (uint64_t i = 0; i < gap.begun && thread->open_regions.count < MAX_OPEN_REGIONS; i++)
         push_own(thread, 0, REGION_DROPPED);
 }
 

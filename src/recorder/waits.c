@@ -2,6 +2,8 @@
 
 /* Less than this is carried forward: the two clocks are not read at the same instant. */
 #define SMALLEST_LOOSE_WAIT_NS (200 * (int64_t)NS_PER_US)
+/* Two years. A reading of a thread's CPU clock past this is damage, and would overflow the sums. */
+#define MOST_CPU_NS (1ULL << 56)
 
 static void charge(struct session *session, struct thread *thread, uint64_t tick, uint32_t stack,
                    uint32_t flags, int64_t ns)
@@ -55,7 +57,7 @@ static void settle(struct session *session, struct thread *thread, uint64_t tick
 {
     struct wait_account *account = &thread->waits;
 
-    if (tick <= account->tick || cpu_ns < account->cpu_ns)
+    if (tick <= account->tick || cpu_ns < account->cpu_ns || cpu_ns > MOST_CPU_NS)
         return;
 
     int64_t off_cpu =

@@ -8,6 +8,8 @@
 /* A recorder that finishes no pass in this time has stalled. */
 #define PATIENCE_NS NS_PER_S
 #define NAP_NS (20 * NS_PER_MS)
+/* A recorder that frees none of our chunks in this many passes cannot find them. */
+#define FRUITLESS_PASSES 8
 
 static _Atomic uint32_t spare_taken;
 /* The heartbeat at which a thread gave up, plus one. Nobody waits again until it changes. */
@@ -56,7 +58,7 @@ static bool refill_oldest(struct stream *stream)
 
     uint32_t index = stream->oldest;
     struct wire_chunk *chunk = link_chunk(index);
-    if (!chunk)
+    if (!chunk || recorder.control->chunk_owners[index] != stream->owner)
         return false;
     stream->oldest = chunk->next - 1;
     stream->refills++;
@@ -108,6 +110,7 @@ static bool wait_for_recorder(struct stream *stream)
 {
     uint64_t patience_ns = PATIENCE_NS + (uint64_t)recorder.control->slow_pass_ms * NS_PER_MS;
     uint64_t began = link_tick(), deadline = sys_clock_ns(CLOCK_MONOTONIC) + patience_ns;
+    uint32_t first_pass = recorder.control->heartbeat;
     bool refilled;
 
     stream->shared->waiting = 1;
@@ -117,6 +120,10 @@ static bool wait_for_recorder(struct stream *stream)
             stalled_at = (uint64_t)recorder.control->heartbeat + 1;
         else
             sys_futex_wait(&stream->shared->drained, stream->refills, NAP_NS);
+    }
+    if (!refilled && recorder.control->heartbeat - first_pass > FRUITLESS_PASSES) {
+        refilled = move_on(stream);
+        stream->is_broken = !refilled;
     }
     stream->shared->waiting = 0;
     recorder.control->threads[stream->owner - 1].cost_ticks += link_tick() - began;
@@ -130,7 +137,7 @@ bool stream_advance(struct stream *stream)
         return false;
     }
     /* While events are being dropped, each must not cost system calls. */
-    if (stream->is_starved && is_stalled())
+    if (stream->is_broken || (stream->is_starved && is_stalled()))
         return false;
     stream->is_starved =
         !move_on(stream) && (stream->in_handler || stream->held < 2 || !wait_for_recorder(stream));

@@ -13,6 +13,7 @@ struct stream {
     uint32_t spare;   /* how many of those came from the process's allowance */
     uint32_t refills; /* how many times it has refilled one */
     bool is_starved;  /* its last try for a chunk failed */
+    bool is_broken;   /* a wild write has cut its chain, so it will get none */
     bool in_handler;  /* so it must never wait */
 };
 
