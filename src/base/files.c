@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/text.h"
 
 bool file_read_text(char *text, size_t size, const char *path_format, ...)
 {
@@ -102,6 +103,57 @@ text_vec folder_list(const char *path)
     return paths;
 }
 
+void folder_remove(const char *path)
+{
+    if (!unlink(path) || errno != EISDIR)
+        return;
+
+    text_vec paths = folder_list(path);
+    vec_each (inner, &paths)
+        folder_remove(*inner);
+    text_vec_free(&paths);
+    rmdir(path);
+}
+
+static bool is_private_folder(const char *path)
+{
+    struct stat status;
+
+    return !lstat(path, &status) && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+           !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+static char *first_private_folder(const char *shared, const char *start)
+{
+    text_vec paths = folder_list(shared);
+    char *found = NULL;
+
+    vec_each (path, &paths)
+        if (!found && text_starts_with(basename(*path), start) && is_private_folder(*path))
+            found = must_strdup(*path);
+    text_vec_free(&paths);
+    return found;
+}
+
+char *folder_private_in(const char *shared)
+{
+    char *usual = must_format("%s/sonde-%u", shared, geteuid());
+
+    mkdir(usual, 0700);
+    if (is_private_folder(usual))
+        return usual;
+
+    /* Another user has taken the name. Ranks that each make a folder still settle on the first. */
+    char *start = must_format("%s-", basename(usual)), *fresh = must_format("%s-XXXXXX", usual);
+    char *found = first_private_folder(shared, start);
+    if (!found && mkdtemp(fresh))
+        found = first_private_folder(shared, start);
+    free(fresh);
+    free(start);
+    free(usual);
+    return found;
+}
+
 char *folder_of_installation(void)
 {
     char *path = realpath("/proc/self/exe", NULL);
@@ -164,6 +216,18 @@ static void remove_if_interrupted(const char *path)
             signal(signals[i], SIG_IGN);
 }
 
+/* What is there already may be a link that another user has made. */
+static FILE *create_temporary(const char *path, char **temporary)
+{
+    for (int number = getpid();; number++) {
+        FILE *stream = fopen(*temporary = must_format("%s.%d.part", path, number), "wxe");
+
+        if (stream || errno != EEXIST)
+            return stream;
+        free(*temporary);
+    }
+}
+
 int output_open(struct output *output, const char *path)
 {
     struct stat status;
@@ -174,8 +238,8 @@ int output_open(struct output *output, const char *path)
 
     /* A device, a pipe or a link is written through, not replaced. */
     bool in_place = !lstat(path, &status) && !S_ISREG(status.st_mode);
-    char *temporary = in_place ? NULL : must_format("%s.%d.part", path, getpid());
-    output->stream = fopen(in_place ? path : temporary, "we");
+    char *temporary = NULL;
+    output->stream = in_place ? fopen(path, "we") : create_temporary(path, &temporary);
     if (!output->stream) {
         int code = errno;
 

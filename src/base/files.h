@@ -19,6 +19,10 @@ size_t file_read_at(int fd, void *data, size_t size, off_t offset);
 int folder_create(const char *path);
 /* The paths of a folder's entries, sorted; none if it cannot be read. */
 text_vec folder_list(const char *path);
+/* As rm -r, which follows no link. */
+void folder_remove(const char *path);
+/* Finds or makes a folder that only this user can write, inside one that all can. NULL if neither. */
+char *folder_private_in(const char *shared);
 
 /* Allocates the folder above that of this program, or gives NULL. */
 char *folder_of_installation(void);

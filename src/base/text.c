@@ -98,11 +98,12 @@ static void add_word(byte_vec *line, const char *word)
 
     free(shown);
     for (const char *at = word; *at; at++) {
-        if (has_escapes)
-            bytes_add(&inside, "\\", *at == '\'' || *at == '\\');
-        else if (*at == '\'')
-            bytes_add(&inside, "'\\'", 3);
-        bytes_add(&inside, at, 1);
+        /* To a shell that does not know $'...', \' would end the quotes. */
+        const char *spelling = *at == '\''                 ? has_escapes ? "\\047" : "'\\''"
+                               : *at == '\\' && has_escapes ? "\\\\"
+                                                            : NULL;
+
+        bytes_add(&inside, spelling ? spelling : at, spelling ? strlen(spelling) : 1);
     }
     bytes_add(&inside, "", 1);
     shown = text_for_terminal((const char *)inside.items);

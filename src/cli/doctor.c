@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "analysis/spill.h"
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
@@ -64,21 +65,10 @@ static int record_workload(char *folder, char *flag, char *word, char *detail)
                                                                            : -1;
 }
 
-static void remove_folder(const char *folder)
-{
-    text_vec paths = folder_list(folder);
-
-    vec_each (path, &paths)
-        if (unlink(*path))
-            remove_folder(*path);
-    text_vec_free(&paths);
-    rmdir(folder);
-}
-
 void self_test_run(struct self_test *test, char *flag, char *word, char *detail)
 {
     *test = (struct self_test){.folder = must_format("%s/sonde-doctor-XXXXXX",
-                                                     getenv("TMPDIR") ? getenv("TMPDIR") : "/tmp")};
+                                                     spill_folder())};
     fflush(stdout);
     test->status = mkdtemp(test->folder) ? record_workload(test->folder, flag, word, detail) : -1;
     test->is_open =
@@ -95,7 +85,7 @@ void self_test_free(struct self_test *test)
         profile_free(&test->profile);
         run_close(&test->run);
     }
-    remove_folder(test->folder);
+    folder_remove(test->folder);
     free(test->folder);
 }
 
@@ -216,8 +206,7 @@ int command_doctor(char **words)
     words += is_for_gpus;
     if (words[0] && (!strcmp(words[0], "--help") || !strcmp(words[0], "-h"))) {
         puts("usage: sonde doctor [--gpu]\n\nSays what works on this machine, and how to mend what "
-             "does "
-             "not.\n"
+             "does not.\n"
              "Exits with 1 if programs cannot be profiled at all.\n\n"
              "  --gpu  test the GPUs instead: their sensors, and tracing and counting a little "
              "work.\n"

@@ -9,13 +9,13 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/python_command.h"
 #include "cli/run.h"
 #include "cli/run_help.h"
 #include "cli/run_launcher.h"
+#include "recorder/install.h"
 #include "settings/resolve.h"
 
 /* python/sonde/_runner.py reads these. */
@@ -73,8 +73,12 @@ static int ask_interpreter(char *interpreter, char *script, bool *has_said_why)
 
 static int prepare_interpreter(char *interpreter, bool *has_said_why)
 {
-    char *prefix = folder_of_installation();
-    char *folder = must_format("%s/lib/sonde/python/sonde/_boot", prefix ? prefix : "");
+    char libraries[PATH_MAX];
+
+    if (install_find_libraries(libraries))
+        return -ENOENT;
+
+    char *folder = must_format("%s/python/sonde/_boot", libraries);
     char *script = must_format("%s/sitecustomize.py", folder);
     const char *theirs = getenv("PYTHONPATH");
     int status = access(script, R_OK) ? error_set(errno, "cannot read %s: %s; install Sonde again",
@@ -85,7 +89,6 @@ static int prepare_interpreter(char *interpreter, bool *has_said_why)
                 theirs && *theirs ? must_format("%s:%s", folder, theirs) : must_strdup(folder));
     free(script);
     free(folder);
-    free(prefix);
     return status;
 }
 

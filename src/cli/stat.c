@@ -93,16 +93,6 @@ static int write_results(const struct stat_request *request, const struct settin
     return status;
 }
 
-static void remove_run(const char *folder)
-{
-    text_vec paths = folder_list(folder);
-
-    vec_each (path, &paths)
-        unlink(*path);
-    rmdir(folder);
-    text_vec_free(&paths);
-}
-
 /* A file appears whole or not at all, and which launcher of a job writes is known only at its end.
  */
 static bool can_follow(const struct stat_request *request, const struct settings *settings)
@@ -146,7 +136,7 @@ static int end_run(void *context, const struct settings *settings, const char *f
     int status = run_open(&run, folder);
     /* The files are open, so an interruption from here on leaves nothing behind. */
     if (!request->keeps_recording)
-        remove_run(folder);
+        folder_remove(folder);
     if (status)
         return status;
     status = write_results(request, settings, &run);
@@ -242,6 +232,22 @@ static int check_kept_folder(const char *path)
                   : 0;
 }
 
+/* Ranks share a recorder only if they name one folder; it makes the run's own in there. */
+static void record_in_temporary_folder(struct settings *settings)
+{
+    const char *shared = can_use_tmpdir() ? spill_folder() : "/tmp";
+    struct job job;
+
+    settings_set(settings, SETTING_OUTPUT_PATH, shared, by_stat);
+    job_identify(&job, settings);
+
+    /* Nodes meet through a folder with a fixed name, which another user may have. */
+    char *own = job.spans_nodes ? folder_private_in(shared) : NULL;
+    if (own)
+        settings_set(settings, SETTING_OUTPUT_PATH, own, by_stat);
+    free(own);
+}
+
 static void make_lean(struct settings *settings, const struct stat_request *request)
 {
     uint64_t step_ns = request->layout.step_ns;
@@ -252,10 +258,8 @@ static void make_lean(struct settings *settings, const struct stat_request *requ
                  request->traces_kernels ? MARKERS_AND_WORK : MARKERS, by_stat);
     if (request->traces_kernels)
         settings_set(settings, SETTING_USE_ROCM, "true", by_stat);
-    /* Ranks share a recorder only if they name one folder; it makes the run's own in there. */
     if (!request->keeps_recording)
-        settings_set(settings, SETTING_OUTPUT_PATH, can_use_tmpdir() ? spill_folder() : "/tmp",
-                     by_stat);
+        record_in_temporary_folder(settings);
     if (step_ns && step_ns < LONGEST_AUTOMATIC_NS &&
         setting_number(settings, SETTING_GPU_COUNTER_INTERVAL) == 0) {
         char *seconds = must_format("%.9f", seconds_of_ns(MIN(step_ns, NS_PER_MS)));

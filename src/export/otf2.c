@@ -4,7 +4,6 @@
 #include "base/error.h"
 
 #ifdef SONDE_OTF2_LIBRARY
-#include <ftw.h>
 #include <signal.h>
 #include <sys/stat.h>
 
@@ -56,12 +55,6 @@ static int move_parts(const char *from, const char *folder, const char *name)
     return status;
 }
 
-static int remove_entry(const char *path, __attribute__((unused)) const struct stat *status,
-                        __attribute__((unused)) int type, __attribute__((unused)) struct FTW *walk)
-{
-    return remove(path);
-}
-
 static int write_and_move(struct otf2_events *events, const char *folder, const char *name)
 {
     char *temporary = must_format("%s/%s.part-XXXXXX", folder, name);
@@ -75,7 +68,7 @@ static int write_and_move(struct otf2_events *events, const char *folder, const 
                            folder, error_message());
         else
             status = move_parts(temporary, folder, name);
-        nftw(temporary, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+        folder_remove(temporary);
     } else {
         status = cannot_write(folder, errno);
     }

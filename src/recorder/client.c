@@ -20,6 +20,8 @@
 /* A recorder at work speaks several times a second. */
 #define LEAVE_PATIENCE_NS (10 * NS_PER_S)
 #define JOIN_ATTEMPTS 1000
+#define FULL_QUEUE_PATIENCE_S 5
+#define JOB_NAMES 3
 
 static int start_recorder(const struct settings *settings, const struct wire_settings *wire,
                           const struct run_place *place, int listener)
@@ -41,24 +43,37 @@ static int start_recorder(const struct settings *settings, const struct wire_set
     return error_set(failure, "cannot start the recorder: %s; raise ulimit -u", strerror(failure));
 }
 
-/* Whoever binds the job's name first starts its recorder. -EAGAIN if one is just coming or going.
+/* -EAGAIN if a recorder may be just coming or going, and -EPERM if the name is not ours. */
+static int connect_to_ours(int fd, const struct sockaddr *address, socklen_t size)
+{
+    const struct timeval patience = {.tv_sec = FULL_QUEUE_PATIENCE_S};
+
+    setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof(patience));
+    if (connect(fd, address, size))
+        return errno == EAGAIN ? -EPERM : -EAGAIN;
+    return job_peer_is_us(fd) ? fd : -EPERM;
+}
+
+/*
+ * Whoever binds the job's name first starts its recorder. Any user can bind any name, so there are
+ * spare ones, which end in more NULs. Past the last, the launcher has a recorder to itself.
  */
-static int reach_recorder(const struct job *job, const struct settings *settings,
+static int reach_recorder(const struct job *job, unsigned name, const struct settings *settings,
                           const struct wire_settings *wire, const struct run_place *place)
 {
     const struct sockaddr *address = (const struct sockaddr *)&job->address;
-    int fd = job->is_shared ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
+    socklen_t size = job->address_size + name;
+    int fd = job->is_shared && name < JOB_NAMES ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
+    int result;
 
     if (fd < 0)
         return start_recorder(settings, wire, place, -1);
-
-    int result = -EAGAIN;
-    if (!bind(fd, address, job->address_size) && !listen(fd, SOMAXCONN))
+    if (!bind(fd, address, size) && !listen(fd, SOMAXCONN))
         result = start_recorder(settings, wire, place, fd);
     else if (errno != EADDRINUSE)
         result = start_recorder(settings, wire, place, -1);
-    else if (!connect(fd, address, job->address_size))
-        result = job_peer_is_us(fd) ? fd : start_recorder(settings, wire, place, -1);
+    else
+        result = connect_to_ours(fd, address, size);
     if (result != fd)
         close(fd);
     return result;
@@ -161,12 +176,18 @@ int client_join(struct client *client, const struct settings *settings, char *co
     static struct run_place place;
     place = (struct run_place){.program = command[0], .job = &job};
     find_place(&place, settings, &client->join);
-    error_describe("the job's recorder lets nobody in; give this run its own --job-id");
-    for (int attempt = 1;; attempt++) {
-        client->fd = reach_recorder(&job, settings, &wire, &place);
+    for (unsigned name = 0, attempts = 0;;) {
+        client->fd = reach_recorder(&job, name, settings, &wire, &place);
         status = client->fd < 0 ? client->fd : introduce(client);
-        if (status != -EAGAIN || !job.is_shared || attempt == JOIN_ATTEMPTS)
+        if ((status != -EAGAIN && status != -EPERM) || !job.is_shared || name == JOB_NAMES)
             return status;
+        if (status == -EPERM || ++attempts == JOIN_ATTEMPTS) {
+            /* A recorder of ours that hangs up is no stranger's doing. */
+            if (client->fd >= 0)
+                return status;
+            name++;
+            attempts = 0;
+        }
         usleep(2000);
     }
 }

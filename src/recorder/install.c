@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/error.h"
@@ -25,25 +24,22 @@
 
 static int link_from_plain_path(char folder[PATH_MAX])
 {
-    char *home = must_format("/tmp/sonde-%u", geteuid());
-    char *link = must_format("%s/%016" PRIx64, home, hash_bytes(folder, strlen(folder), 0));
-    struct stat owner;
+    char *home = folder_private_in("/tmp");
+    char *link = must_format("%s/%016" PRIx64, home ? home : "", hash_bytes(folder, strlen(folder), 0));
     int status = 0;
 
-    mkdir(home, 0700);
-    if (lstat(home, &owner) || !S_ISDIR(owner.st_mode) || owner.st_uid != geteuid() ||
-        (owner.st_mode & 022) || (symlink(folder, link) && errno != EEXIST))
+    if (!home || (symlink(folder, link) && errno != EEXIST))
         status = error_set(EINVAL,
-                           "cannot preload from %s, nor link to it from %s; move Sonde to a path "
+                           "cannot preload from %s, nor link to it from /tmp; move Sonde to a path "
                            "with no space, colon or dollar sign",
-                           folder, home);
+                           folder);
     snprintf(folder, PATH_MAX, "%s", link);
     free(home);
     free(link);
     return status;
 }
 
-static int find_libraries(char folder[PATH_MAX])
+int install_find_libraries(char folder[PATH_MAX])
 {
     char *prefix = folder_of_installation();
 
@@ -189,7 +185,7 @@ int install_resolve_settings(const struct settings *settings, struct wire_settin
         wire->sample_period_ns = 0;
     readings_choose(settings, wire);
     if (!status)
-        status = find_libraries(folder);
+        status = install_find_libraries(folder);
     if (!status)
         status = add_library(wire->preload, sizeof(wire->preload), folder, "runtime");
     /* Before the locks, so that a pause is not taken for a wait. */

@@ -146,16 +146,26 @@ static void say(const struct launcher *launcher, struct bye bye)
     send(launcher->fd, &bye, sizeof(bye), MSG_NOSIGNAL);
 }
 
-bool server_serve(struct server *server, struct session *session)
+/* Anyone can connect, and draining must go on however often they do. */
+static void admit_launchers(struct server *server)
 {
-    size_t present = 0, running = 0;
+    for (int turn = 0; server->listener >= 0 && turn < SOMAXCONN; turn++) {
+        int fd = accept(server->listener, NULL, NULL);
 
-    for (int fd; server->listener >= 0 && (fd = accept(server->listener, NULL, NULL)) >= 0;) {
+        if (fd < 0)
+            return;
         if (job_peer_is_us(fd))
             add_launcher(server, fd);
         else
             close(fd);
     }
+}
+
+bool server_serve(struct server *server, struct session *session)
+{
+    size_t present = 0, running = 0;
+
+    admit_launchers(server);
     vec_each (launcher, &server->launchers) {
         listen_to(server, session, launcher);
         present += launcher->fd >= 0;
