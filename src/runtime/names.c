@@ -45,6 +45,10 @@ uint32_t names_intern(const char *text, size_t size, uint32_t category)
                 return added;
         }
 
+        /* After a wild write, every call would else search the whole table. */
+        if (name >= WIRE_NAME_WORDS)
+            return 0;
+
         const struct wire_name *entry = names_entry(name);
         if (entry->size == size && entry->category == category && !memcmp(entry->text, text, size))
             return name;

@@ -7,6 +7,8 @@
 #define OWN_SAMPLE_CHUNKS 32
 /* A recorder that finishes no pass in this time has stalled. */
 #define PATIENCE_NS NS_PER_S
+/* Ten minutes. A recorder that seems to ask for longer has been overwritten. */
+#define SLOWEST_PASS_MS 600000
 #define NAP_NS (20 * NS_PER_MS)
 /* A recorder that frees none of our chunks in this many passes cannot find them. */
 #define FRUITLESS_PASSES 8
@@ -108,7 +110,9 @@ static bool is_stalled(void)
 
 static bool wait_for_recorder(struct stream *stream)
 {
-    uint64_t patience_ns = PATIENCE_NS + (uint64_t)recorder.control->slow_pass_ms * NS_PER_MS;
+    uint32_t slow_pass_ms = recorder.control->slow_pass_ms;
+    uint64_t patience_ns =
+        PATIENCE_NS + (slow_pass_ms < SLOWEST_PASS_MS ? slow_pass_ms * NS_PER_MS : 0);
     uint64_t began = link_tick(), deadline = sys_clock_ns(CLOCK_MONOTONIC) + patience_ns;
     uint32_t first_pass = recorder.control->heartbeat;
     bool refilled;

@@ -1,6 +1,7 @@
 /*
- * scribbler PART SEED: fills a part of the memory that it shares with its recorder with garbage that
- * looks nearly right. A bystander process records regions before and after, and so does a latecomer.
+ * scribbler PART SEED: fills a part of the memory that it shares with its recorder with garbage
+ * that looks nearly right. A bystander process records regions before and after, and so does a
+ * latecomer.
  */
 #include <sonde.h>
 #include <sys/shm.h>
@@ -90,7 +91,8 @@ static void attach(void)
     }
     fclose(maps);
     CHECK(control);
-    for (uint32_t pool = 0; wire_pool_start(pool) < control->chunk_count && pool < WIRE_POOLS; pool++)
+    for (uint32_t pool = 0; wire_pool_start(pool) < control->chunk_count && pool < WIRE_POOLS;
+         pool++)
         pools[pool] = shmat(control->pool_ids[pool], NULL, 0);
     while (control->processes[own_process].pid != getpid())
         own_process++;
@@ -133,9 +135,11 @@ static uint32_t some_name(void)
 static void add_names(void)
 {
     for (uint32_t category = 0; category <= CATEGORY_COUNT; category++) {
-        struct wire_name *entry = (void *)&control->name_words[atomic_fetch_add(&control->name_words_used, 3)];
+        struct wire_name *entry =
+            (void *)&control->name_words[atomic_fetch_add(&control->name_words_used, 3)];
 
-        *entry = (struct wire_name){10, category < CATEGORY_COUNT ? category : WIRE_CATEGORY_PYTHON};
+        *entry =
+            (struct wire_name){10, category < CATEGORY_COUNT ? category : WIRE_CATEGORY_PYTHON};
         memcpy(entry->text, "1 p f\n/etc", entry->size);
         control->name_count++;
     }
@@ -143,7 +147,8 @@ static void add_names(void)
 
 static enum wire_kind some_kind(enum wire_stream_id stream)
 {
-    static const enum wire_kind of_samples[] = {WIRE_FRAMES, WIRE_SAMPLE, WIRE_OVERFLOW, WIRE_READING};
+    static const enum wire_kind of_samples[] = {WIRE_FRAMES, WIRE_SAMPLE, WIRE_OVERFLOW,
+                                                WIRE_READING};
 
     if (!below(100))
         return below(256);
@@ -168,8 +173,11 @@ static uint64_t *put_event(uint64_t *at, enum wire_kind kind)
         name = below(20) ? 0 : name;
     for (uint32_t i = 1; kind == WIRE_FRAMES && i <= count; i++)
         at[i] ^= (uint64_t)some_name() << WIRE_ADDRESS_BITS;
+    /* A large one opens a million regions, which takes a while. */
+    if (kind == WIRE_GAP && below(100))
+        at[2] = below(4);
     if (kind == WIRE_READING) {
-        at[1] = any() & any() & any() & ((1ULL << MEASURE_COUNT) - 1);
+        at[1] = (garbage() << below(MEASURE_COUNT)) & ((1ULL << MEASURE_COUNT) - 1);
         count = 1 + (uint32_t)__builtin_popcountll(at[1]);
         overwrite(at + 2, (count - 1) * sizeof(*at));
         name = below(4);
@@ -244,8 +252,7 @@ static void processes(void)
 static void own_chain(void)
 {
     emit("own", REGIONS);
-    for (uint32_t link = 1; link <= control->chunks_used; link++)
-    {
+    for (uint32_t link = 1; link <= control->chunks_used; link++) {
         if (control->chunk_owners[link - 1] == own_thread + 1) {
             overwrite(chunk_at(link), 1024);
             chunk_at(link)->next = 1 + below(control->chunks_used);
@@ -316,7 +323,8 @@ static void stand_by(int ready, int go_on)
 
 int main(int argc, char **argv)
 {
-    static const struct mode parts[] = {MODE(events), MODE(processes), MODE(own_chain), MODE(header), MODE(tables)};
+    static const struct mode parts[] = {MODE(events), MODE(processes), MODE(own_chain),
+                                        MODE(header), MODE(tables)};
     int ready[2], go_on[2], status;
     char byte;
 
