@@ -21,7 +21,8 @@ int folder_create(const char *path);
 text_vec folder_list(const char *path);
 /* As rm -r, which follows no link. */
 void folder_remove(const char *path);
-/* Finds or makes a folder that only this user can write, inside one that all can. NULL if neither. */
+/* Finds or makes a folder that only this user can write, inside one that all can. NULL if neither.
+ */
 char *folder_private_in(const char *shared);
 
 /* Allocates the folder above that of this program, or gives NULL. */

@@ -99,7 +99,7 @@ static void add_word(byte_vec *line, const char *word)
     free(shown);
     for (const char *at = word; *at; at++) {
         /* To a shell that does not know $'...', \' would end the quotes. */
-        const char *spelling = *at == '\''                 ? has_escapes ? "\\047" : "'\\''"
+        const char *spelling = *at == '\''                  ? has_escapes ? "\\047" : "'\\''"
                                : *at == '\\' && has_escapes ? "\\\\"
                                                             : NULL;
 
@@ -113,6 +113,11 @@ static void add_word(byte_vec *line, const char *word)
     bytes_add(line, "'", quoted);
     free(shown);
     vec_free(&inside);
+}
+
+char *text_of_word(const char *word)
+{
+    return text_of_command(&(text_vec){(char *[]){(char *)word}, 1, 0});
 }
 
 char *text_of_command(const text_vec *words)
@@ -193,14 +198,33 @@ char *text_join(const text_vec *parts, const char *separator)
     return (char *)joined.items;
 }
 
+char *text_replace(const char *text, const char *old, const char *replacement)
+{
+    byte_vec out = {0};
+
+    for (const char *at; (at = strstr(text, old)); text = at + strlen(old)) {
+        bytes_add(&out, text, (size_t)(at - text));
+        bytes_add(&out, replacement, strlen(replacement));
+    }
+    bytes_add(&out, text, strlen(text) + 1);
+    return (char *)out.items;
+}
+
+int text_word_index(const char *words, const char *word)
+{
+    for (int index = 0; words && *(words += strspn(words, " ,")); index++) {
+        size_t size = strcspn(words, " ,");
+
+        if (size == strlen(word) && !strncasecmp(words, word, size))
+            return index;
+        words += size;
+    }
+    return -1;
+}
+
 bool text_has_word(const char *words, const char *word)
 {
-    for (size_t size; words && *(words += strspn(words, " ,")); words += size) {
-        size = strcspn(words, " ,");
-        if (size == strlen(word) && !strncasecmp(words, word, size))
-            return true;
-    }
-    return false;
+    return text_word_index(words, word) >= 0;
 }
 
 void text_put_line(FILE *out, size_t columns, const char *format, va_list args)

@@ -13,6 +13,7 @@ char *text_for_terminal(const char *text);
 void text_shorten(char *text, size_t columns);
 /* Words joined as a shell would need them typed. */
 char *text_of_command(const text_vec *words);
+char *text_of_word(const char *word);
 /* The non-empty parts between any of the separators. */
 text_vec text_split(const char *text, const char *separators);
 /* How many letters must be added, dropped or changed to turn one into the other, case aside. */
@@ -20,8 +21,12 @@ size_t text_distance(const char *a, const char *b);
 /* " (did you mean X?)" if one of the choices, which spaces separate, is close; otherwise "". */
 const char *text_suggest(const char *wrong, const char *choices);
 char *text_join(const text_vec *parts, const char *separator);
+/* Every `old`, which is not empty. */
+char *text_replace(const char *text, const char *old, const char *replacement);
 /* In any case. Spaces or commas separate the words, which may be NULL. */
 bool text_has_word(const char *words, const char *word);
+/* The same, but it gives the word's place among them, or -1. */
+int text_word_index(const char *words, const char *word);
 /* Writes one line, of at most `columns`, in which no text can do harm. */
 PRINTF_LIKE(3, 0) void text_put_line(FILE *out, size_t columns, const char *format, va_list args);
 /* The same, of any length. */

@@ -9,7 +9,6 @@
 #include "cli/commands.h"
 #include "cli/options.h"
 #include "settings/resolve.h"
-#include "settings/values.h"
 
 #define MANY OPTION_ANY_NUMBER
 
@@ -71,9 +70,8 @@ static int parse(char **words, struct avail_request *request)
             continue;
         request->has[parser.index] = true;
         if (!options[parser.index].value_name &&
-            !value_parse_boolean(parser.value, &request->has[parser.index]))
-            return error_set(EINVAL, "%s cannot be '%s'; give true or false", parser.flag,
-                             parser.value);
+            options_take_boolean(&parser, &request->has[parser.index]))
+            return -EINVAL;
         vec_each (value, &parser.values)
             vec_push(&request->values[parser.index], *value);
     }

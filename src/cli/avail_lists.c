@@ -372,7 +372,9 @@ static void print_categories(FILE *out)
 {
     text_vec seen = {0};
 
-    fputs("component::regions\ncomponent::sampling\nhw_counters::CPU\nhw_counters::GPU\n", out);
+    fputs("component::regions\ncomponent::sampling\ncomponent::parallel\n"
+          "hw_counters::CPU\nhw_counters::GPU\n",
+          out);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         char *categories = categories_of(&settings_table[id]);
         text_vec words = text_split(categories, " ");

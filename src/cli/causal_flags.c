@@ -1,11 +1,8 @@
 #include "cli/causal_flags.h"
 
-#include <math.h>
-
 #include "base/error.h"
 #include "base/text.h"
 #include "settings/causal.h"
-#include "settings/values.h"
 
 #define MANY OPTION_ANY_NUMBER
 
@@ -122,17 +119,6 @@ static int take_list(const struct flag *flag, const struct parser *parser,
     return status;
 }
 
-static int take_count(const struct parser *parser, size_t *count)
-{
-    double number;
-
-    if (!text_to_number(parser->value, &number) || number < 1 || number != floor(number))
-        return error_set(EINVAL, "%s cannot be '%s'; give a whole number from 1", parser->flag,
-                         parser->value);
-    *count = (size_t)MIN(number, 1e9);
-    return 0;
-}
-
 static int take_flag(void *context, const struct parser *parser, struct settings *settings)
 {
     struct causal_request *request = context;
@@ -143,19 +129,16 @@ static int take_flag(void *context, const struct parser *parser, struct settings
     case REGEXES:
         return take_list(flag, parser, settings, &request->lists[flag->setting]);
     case ITERATIONS:
-        return take_count(parser, &request->iterations);
+        return options_take_count(parser, false, INT32_MAX, &request->iterations);
     case ONLY_RUN:
-        return take_count(parser, &request->only_run);
+        return options_take_count(parser, false, INT32_MAX, &request->only_run);
     case CONFIGS:
         request->config_folder = parser->value && *parser->value ? parser->value
                                  : settings->is_rocprof          ? "rocprof-sys-causal-config"
                                                                  : "sonde-causal-config";
         return 0;
     case NO_DEFAULTS:
-        return value_parse_boolean(parser->value, &request->skips_defaults)
-                   ? 0
-                   : error_set(EINVAL, "%s cannot be '%s'; give true or false", parser->flag,
-                               parser->value);
+        return options_take_boolean(parser, &request->skips_defaults);
     default:
         if (parser->values.count > 1)
             return error_set(EINVAL, "%s takes one name, but got %s and %s; keep one", parser->flag,

@@ -6,7 +6,6 @@
 #include "base/text.h"
 #include "cli/counters_refusals.h"
 #include "cli/run_flags.h"
-#include "settings/values.h"
 
 #define MANY OPTION_ANY_NUMBER
 #define HSA "hsa_core_api hsa_amd_ext_api hsa_image_ext_api hsa_finalize_ext_api"
@@ -141,14 +140,6 @@ static int take_formats(const struct parser *parser, struct counters_request *re
     return status;
 }
 
-static int take_switch(const struct parser *parser, bool *is_on)
-{
-    return value_parse_boolean(parser->value, is_on)
-               ? 0
-               : error_set(EINVAL, "%s cannot be '%s'; give true, false or nothing", parser->flag,
-                           parser->value);
-}
-
 static int take_option(const struct parser *parser, struct settings *settings,
                        struct counters_request *request, enum choice choices[])
 {
@@ -158,7 +149,7 @@ static int take_option(const struct parser *parser, struct settings *settings,
 
     const struct flag *flag = &flags[parser->index];
     bool is_on = false;
-    int status = flag->option.value_name ? 0 : take_switch(parser, &is_on);
+    int status = flag->option.value_name ? 0 : options_take_boolean(parser, &is_on);
 
     switch (flag->action) {
     case SET:

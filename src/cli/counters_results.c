@@ -28,15 +28,10 @@ struct results {
 /* Frees the text, and allocates it with each `key` replaced. */
 static char *replace(char *text, const char *key, const char *value)
 {
-    for (char *at, *from = text; (at = strstr(from, key));) {
-        size_t before = (size_t)(at - text);
-        char *next = must_format("%.*s%s%s", (int)before, text, value, at + strlen(key));
+    char *replaced = text_replace(text, key, value);
 
-        free(text);
-        text = next;
-        from = text + before + strlen(value);
-    }
-    return text;
+    free(text);
+    return replaced;
 }
 
 /* What comes before `_results`, with only the keys that sonde run lacks filled in. Allocated. */

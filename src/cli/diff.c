@@ -20,6 +20,7 @@ static const struct option options[] = {
     [OPTION_OUTPUT] = {"-o --output", "FILE", .help = "write here, not to standard output"},
 };
 
+/* In the order of FORMAT_NAMES. */
 static const struct format {
     const char *name;
     void (*write)(const struct diff *diff, FILE *out);
@@ -34,26 +35,14 @@ struct request {
     const char *places[SIDES], *path;
     size_t place_count;
     const struct format *format;
-    double limit;
+    double limit_percent;
     bool wants_help;
 };
-
-static int parse_limit(const char *text, double *limit)
-{
-    char *number = must_memdup(text, strlen(text) - text_ends_with(text, "%"));
-    bool is_good = text_to_number(number, limit) && *limit >= 0;
-
-    free(number);
-    *limit /= 100;
-    return is_good ? 0
-                   : error_set(EINVAL, "--fail-above cannot be '%s'; give a percentage, such as 5",
-                               text);
-}
 
 static int take_option(const struct parser *parser, struct request *request)
 {
     if (parser->index == OPTION_LIMIT)
-        return parse_limit(parser->value, &request->limit);
+        return options_take_percent(parser, INFINITY, &request->limit_percent);
     if (parser->index == OPTION_OUTPUT) {
         request->path = parser->value;
         if (text_ends_with(request->path, RECORDING_SUFFIX))
@@ -61,12 +50,10 @@ static int take_option(const struct parser *parser, struct request *request)
                              request->path);
         return 0;
     }
-    for (request->format = formats; request->format < formats + ARRAY_SIZE(formats);
-         request->format++)
-        if (!strcasecmp(request->format->name, parser->value))
-            return 0;
-    return error_set(EINVAL, "sonde diff has no format '%s'%s; give one of: " FORMAT_NAMES,
-                     parser->value, text_suggest(parser->value, FORMAT_NAMES));
+
+    int index = options_find_format(parser->command, parser->value, FORMAT_NAMES);
+    request->format = &formats[MAX(index, 0)];
+    return MIN(index, 0);
 }
 
 static int parse_request(char **words, struct request *request)
@@ -135,7 +122,7 @@ static int write_diff(const struct diff *diff, const struct request *request)
 
 int command_diff(char **words)
 {
-    struct request request = {.format = formats, .limit = NAN};
+    struct request request = {.format = formats, .limit_percent = NAN};
     struct diff diff;
 
     if (parse_request(words, &request))
@@ -145,7 +132,7 @@ int command_diff(char **words)
         return 0;
     }
 
-    int status = diff_build(&diff, request.places, request.limit);
+    int status = diff_build(&diff, request.places, request.limit_percent / 100);
     bool is_regression = diff.verdict == DIFF_REGRESSION;
     if (!status)
         status = write_diff(&diff, &request);

@@ -67,8 +67,7 @@ static int record_workload(char *folder, char *flag, char *word, char *detail)
 
 void self_test_run(struct self_test *test, char *flag, char *word, char *detail)
 {
-    *test = (struct self_test){.folder = must_format("%s/sonde-doctor-XXXXXX",
-                                                     spill_folder())};
+    *test = (struct self_test){.folder = must_format("%s/sonde-doctor-XXXXXX", spill_folder())};
     fflush(stdout);
     test->status = mkdtemp(test->folder) ? record_workload(test->folder, flag, word, detail) : -1;
     test->is_open =
@@ -222,7 +221,7 @@ int command_doctor(char **words)
 
     bool works = !settings_gather(&settings, NULL, &(struct preset){0}) &&
                  !install_resolve_settings(&settings, &wire);
-    doctor_say(works, "installation", NULL, "%s", works ? wire.preload : error_message());
+    doctor_say(works, "installation", NULL, "%s", works ? wire.library_folder : error_message());
     if (is_for_gpus) {
         works &= doctor_check_gpus(&settings);
     } else {

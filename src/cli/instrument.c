@@ -73,12 +73,15 @@ static int find_target(struct instrumenting *work)
             ENOENT,
             "cannot instrument %s: there is no such file; check its name, PATH and LD_LIBRARY_PATH",
             name);
-    if (target_is_script(work->path))
-        return error_set(
-            ENOEXEC,
-            "cannot instrument %s: it is a script; name the program that it starts, or use "
-            "sonde run --functions=REGEX -- %s",
-            name, name);
+    if (target_is_script(work->path)) {
+        char *word = text_of_word(name);
+
+        error_describe("cannot instrument %s: it is a script; name the program that it starts, or "
+                       "use sonde run --functions=REGEX -- %s",
+                       name, word);
+        free(word);
+        return -ENOEXEC;
+    }
     /* Planning says what is wrong with a file that does not open. */
     if (elf_file_open(&file, -1, work->path, ""))
         return 0;
@@ -388,6 +391,7 @@ static int check_choice(struct instrumenting *work)
 static int rewrite(struct instrumenting *work)
 {
     struct planned_module *module = work->modules.items[0];
+    char *word = text_of_word(work->output);
     text_vec advice = {0};
     int status = 0;
 
@@ -404,7 +408,8 @@ static int rewrite(struct instrumenting *work)
     else if (!status)
         say(work, 0, "sonde: wrote %s; profile it with %s -- %s%s", work->output,
             called_as_rocprof ? "rocprof-sys-run" : "sonde run",
-            strchr(work->output, '/') ? "" : "./", work->output);
+            strchr(work->output, '/') ? "" : "./", word);
+    free(word);
     text_vec_free(&advice);
     return status;
 }

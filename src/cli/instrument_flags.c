@@ -6,7 +6,6 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "cli/run_flags.h"
-#include "settings/values.h"
 
 #define MANY OPTION_ANY_NUMBER
 #define LIST_STYLES "functions functions+ modules pair pair+"
@@ -203,10 +202,7 @@ static int take_flag(const struct flag *flag, const struct parser *parser,
                              text_suggest(*value, flag->choices), flag->choices);
     switch (flag->action) {
     case SWITCH:
-        return value_parse_boolean(parser->value, member)
-                   ? 0
-                   : error_set(EINVAL, "%s cannot be '%s'; give true or false", parser->flag,
-                               parser->value);
+        return options_take_boolean(parser, member);
     case TEXT:
         *(const char **)member = parser->value;
         return 0;

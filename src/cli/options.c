@@ -1,5 +1,6 @@
 #include "cli/options.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -150,4 +151,45 @@ void options_print(const struct option *option, const char *remark)
         column = putchar('\n') * 0;
     printf("%*s%s%s%s\n", HELP_COLUMN - column, "", option->help, remark ? " " : "",
            remark ? remark : "");
+}
+
+static int refuse_value(const struct parser *parser, const char *wanted)
+{
+    return error_set(EINVAL, "%s cannot be '%s'; give %s", parser->flag, parser->value, wanted);
+}
+
+int options_take_boolean(const struct parser *parser, bool *is_on)
+{
+    return value_parse_boolean(parser->value, is_on) ? 0 : refuse_value(parser, "true or false");
+}
+
+int options_take_count(const struct parser *parser, bool allows_all, size_t most, size_t *count)
+{
+    double number = (double)most;
+
+    if (!(allows_all && !strcasecmp(parser->value, "all")) &&
+        (!text_to_number(parser->value, &number) || number < 1 || number != floor(number)))
+        return refuse_value(parser,
+                            allows_all ? "a whole number from 1, or all" : "a whole number from 1");
+    *count = (size_t)MIN(number, (double)most);
+    return 0;
+}
+
+int options_take_percent(const struct parser *parser, double most, double *percent)
+{
+    const char *text = parser->value;
+    char *number = must_memdup(text, strlen(text) - text_ends_with(text, "%"));
+    bool is_good = text_to_number(number, percent) && *percent >= 0 && *percent <= most;
+
+    free(number);
+    return is_good ? 0 : refuse_value(parser, "a percentage, such as 5");
+}
+
+int options_find_format(const char *command, const char *name, const char *formats)
+{
+    int index = text_word_index(formats, name);
+
+    return index >= 0 ? index
+                      : error_set(EINVAL, "%s has no format '%s'%s; give one of: %s", command, name,
+                                  text_suggest(name, formats), formats);
 }

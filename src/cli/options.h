@@ -37,3 +37,11 @@ enum parsed { PARSED_END, PARSED_OPTION, PARSED_WORD, PARSED_REST, PARSED_HELP }
  */
 int options_next(struct parser *parser);
 void options_print(const struct option *option, const char *remark);
+
+/* Each of these reads the value that was just found, or refuses it in the flag's name. */
+int options_take_boolean(const struct parser *parser, bool *is_on);
+/* From 1. A larger one than `most` becomes that, and so does "all" if it is allowed. */
+int options_take_count(const struct parser *parser, bool allows_all, size_t most, size_t *count);
+int options_take_percent(const struct parser *parser, double most, double *percent);
+/* Gives the name's index among the `formats`, which spaces separate, or a negative errno. */
+int options_find_format(const char *command, const char *name, const char *formats);

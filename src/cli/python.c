@@ -101,9 +101,8 @@ static void name_outputs(struct settings *settings, enum setting_id id, const ch
         *strrchr(tag, '.') = '\0';
     for (char *at = tag; (at = strpbrk(at, "%$"));)
         *at = '_';
-    for (const char *at; *tag && (at = strstr(setting_text(settings, id), "%tag%"));) {
-        const char *old = setting_text(settings, id);
-        char *text = must_format("%.*s%s%s", (int)(at - old), old, tag, at + strlen("%tag%"));
+    if (*tag && strstr(setting_text(settings, id), "%tag%")) {
+        char *text = text_replace(setting_text(settings, id), "%tag%", tag);
 
         settings_derive(settings, id, text);
         free(text);

@@ -7,24 +7,7 @@
 #include "base/error.h"
 #include "base/files.h"
 #include "base/text.h"
-
-static char *find_on_path(const char *name)
-{
-    text_vec folders = text_split(getenv("PATH") ? getenv("PATH") : "", ":");
-    char *found = NULL;
-
-    for (size_t i = 0; !found && i < folders.count; i++) {
-        char *path = must_format("%s/%s", folders.items[i], name);
-        struct stat file;
-
-        if (!stat(path, &file) && S_ISREG(file.st_mode))
-            found = path;
-        else
-            free(path);
-    }
-    text_vec_free(&folders);
-    return found;
-}
+#include "cli/target.h"
 
 /* A pipe is not read, since the interpreter would miss what we took. */
 static bool is_binary(const char *path)
@@ -38,7 +21,7 @@ static bool is_binary(const char *path)
 
 char *python_command_find_script(const char *name)
 {
-    char *path = access(name, F_OK) && !strchr(name, '/') ? find_on_path(name) : NULL;
+    char *path = access(name, F_OK) && !strchr(name, '/') ? target_find_script(name) : NULL;
 
     path = path ? path : must_strdup(name);
     if (access(path, R_OK))
@@ -52,8 +35,7 @@ char *python_command_find_script(const char *name)
     return NULL;
 }
 
-/* As in sonde python -- python3.12 train.py. */
-static bool names_interpreter(const char *word)
+bool python_command_names_interpreter(const char *word)
 {
     const char *name = basename(word);
 
@@ -112,9 +94,9 @@ static int find_source(struct python_command *command, const char *our_name)
 int python_command_make(const struct python_request *request, struct python_command *command)
 {
     char **rest = request->run.program;
-    const char *interpreter = *rest && names_interpreter(*rest) ? *rest++
-                              : request->interpreter            ? request->interpreter
-                                                                : default_interpreter();
+    const char *interpreter = *rest && python_command_names_interpreter(*rest) ? *rest++
+                              : request->interpreter ? request->interpreter
+                                                     : default_interpreter();
 
     vec_push(&command->words, (char *)interpreter);
     vec_each (flag, &request->interpreter_flags)

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "settings/values.h"
 
 #define MANY OPTION_ANY_NUMBER
 #define LABEL_PARTS "args file line"
@@ -93,9 +92,8 @@ static int take_flag(void *context, const struct parser *parser, struct settings
 
     switch (flag->action) {
     case SWITCH:
-        if (!value_parse_boolean(parser->value, &is_on))
-            return error_set(EINVAL, "%s cannot be '%s'; give true or false", parser->flag,
-                             parser->value);
+        if (options_take_boolean(parser, &is_on))
+            return -EINVAL;
         vec_push(&request->options, must_format("%s=%d", flag->name, is_on));
         return 0;
     case FILTER:

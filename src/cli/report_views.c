@@ -1,6 +1,5 @@
 #include "cli/report_views.h"
 
-#include <math.h>
 #include <signal.h>
 
 #include "analysis/team.h"
@@ -19,42 +18,13 @@
 
 static int parse_kind(const char *text, enum view_kind *kind)
 {
-    text_vec names = text_split(VIEW_NAMES, " ");
-    bool is_known = false;
+    int index = text_word_index(VIEW_NAMES, text);
 
-    vec_each (name, &names) {
-        if (!strcasecmp(*name, text)) {
-            *kind = (enum view_kind)(name - names.items);
-            is_known = true;
-        }
-    }
-    text_vec_free(&names);
-    return is_known ? 0
-                    : error_set(EINVAL, "there is no view '%s'%s; give one of: %s", text,
-                                text_suggest(text, VIEW_NAMES), VIEW_NAMES);
-}
-
-static int parse_limit(const struct parser *parser, size_t *limit)
-{
-    double number = UINT32_MAX;
-
-    if (strcasecmp(parser->value, "all") != 0 &&
-        (!text_to_number(parser->value, &number) || number < 1 || number != floor(number)))
-        return error_set(EINVAL, "%s cannot be '%s'; give a whole number from 1, or all",
-                         parser->flag, parser->value);
-    *limit = (size_t)MIN(number, UINT32_MAX);
+    if (index < 0)
+        return error_set(EINVAL, "there is no view '%s'%s; give one of: %s", text,
+                         text_suggest(text, VIEW_NAMES), VIEW_NAMES);
+    *kind = (enum view_kind)index;
     return 0;
-}
-
-static int parse_percent(const char *text, double *percent)
-{
-    char *number = must_memdup(text, strlen(text) - text_ends_with(text, "%"));
-    bool is_good = text_to_number(number, percent) && *percent >= 0 && *percent <= 100;
-
-    free(number);
-    return is_good ? 0
-                   : error_set(EINVAL, "--min-share cannot be '%s'; give a percentage such as 0.5",
-                               text);
 }
 
 int report_views_take_option(const struct parser *parser, struct view_request *request)
@@ -70,10 +40,11 @@ int report_views_take_option(const struct parser *parser, struct view_request *r
         return 0;
     case OPTION_MIN_SHARE:
         request->has_least = true;
-        return parse_percent(parser->value, &choice->least_percent);
+        return options_take_percent(parser, 100, &choice->least_percent);
     default:
-        return parse_limit(parser,
-                           parser->index == OPTION_ROWS ? &choice->most_rows : &choice->most_depth);
+        return options_take_count(parser, true, UINT32_MAX,
+                                  parser->index == OPTION_ROWS ? &choice->most_rows
+                                                               : &choice->most_depth);
     }
 }
 

@@ -3,17 +3,12 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "cli/python_command.h"
 
 static bool names_python(const char *word)
 {
-    const char *name = basename(word);
-
-    if (!strcmp(name, "torchrun") || text_ends_with(name, ".py"))
-        return true;
-    if (!text_starts_with(name, "python"))
-        return false;
-    name += strlen("python");
-    return !name[strspn(name, "0123456789.")];
+    return !strcmp(basename(word), "torchrun") || text_ends_with(word, ".py") ||
+           python_command_names_interpreter(word);
 }
 
 void run_python_adapt_preset(struct settings *settings, const struct preset *preset, char **program)

@@ -181,13 +181,10 @@ static char *expand_output(const char *pattern, const struct settings *settings,
     char *path = path_keys_expand(pattern, settings, facts), host[HOST_NAME_MAX + 1] = "";
 
     gethostname(host, sizeof(host) - 1);
-    for (char *key; !strchr(host, '%') && (key = strstr(path, "%h"));) {
-        char *with_host = must_format("%.*s%s%s", (int)(key - path), path, host, key + 2);
 
-        free(path);
-        path = with_host;
-    }
-    return path;
+    char *with_host = text_replace(path, "%h", host);
+    free(path);
+    return with_host;
 }
 
 /* So that a long run is not wasted. A pipe's reader would take a trial for the whole output. */

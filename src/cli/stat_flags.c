@@ -5,7 +5,6 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "cli/options.h"
-#include "settings/values.h"
 
 #define FORMATS "text csv json"
 #define JOINING_LETTERS "gRWGItSoEVcCsMT"
@@ -112,18 +111,15 @@ static int take_format(const char *name, struct stat_request *request)
     request->has_format = true;
     request->is_json = !strcasecmp(name, "json");
     request->layout.is_csv = !strcasecmp(name, "csv");
-    if (request->is_json || request->layout.is_csv || !strcasecmp(name, "text"))
-        return 0;
-    return error_set(EINVAL, "sonde stat has no format '%s'%s; give one of: " FORMATS, name,
-                     text_suggest(name, FORMATS));
+    return options_find_format("sonde stat", name, FORMATS) < 0 ? -EINVAL : 0;
 }
 
 static int take_switch(const struct parser *parser, struct stat_request *request)
 {
     bool is_on;
 
-    if (!value_parse_boolean(parser->value, &is_on))
-        return error_set(EINVAL, "%s takes no value; drop '%s'", parser->flag, parser->value);
+    if (options_take_boolean(parser, &is_on))
+        return -EINVAL;
     if (!is_on)
         return 0;
     request->traces_kernels |= parser->index == MARKER;

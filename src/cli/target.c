@@ -44,6 +44,11 @@ char *target_find_program(const char *name)
     return find_in(getenv("PATH") ? getenv("PATH") : "/bin:/usr/bin", name, X_OK);
 }
 
+char *target_find_script(const char *name)
+{
+    return find_in(getenv("PATH"), name, F_OK);
+}
+
 char *target_find_library(const char *name)
 {
     char *found = find_in(getenv("LD_LIBRARY_PATH"), name, R_OK);

@@ -8,6 +8,8 @@
  */
 char *target_find_program(const char *name);
 char *target_find_library(const char *name);
+/* On PATH, though it need not be executable. */
+char *target_find_script(const char *name);
 
 bool target_is_script(const char *path);
 bool target_is_library(const struct elf_file *file);

@@ -23,18 +23,16 @@ struct request {
 
 static int parse_format(const struct view *view, const char *text, char **format)
 {
-    text_vec names = text_split(view->formats, " ");
+    int index = text ? options_find_format(view->command, text, view->formats) : 0;
 
+    if (index < 0)
+        return index;
+
+    text_vec names = text_split(view->formats, " ");
     free(*format);
-    *format = NULL;
-    vec_each (name, &names)
-        if (!*format && (!text || !strcasecmp(*name, text)))
-            *format = must_strdup(*name);
+    *format = must_strdup(names.items[index]);
     text_vec_free(&names);
-    if (*format)
-        return 0;
-    return error_set(EINVAL, "%s has no format '%s'%s; give one of: %s", view->command, text,
-                     text_suggest(text, view->formats), view->formats);
+    return 0;
 }
 
 static int take_option(const struct view *view, const struct parser *parser,

@@ -25,11 +25,16 @@ static text_vec command_of(int pid, const char *script)
 {
     static char line[PROTOCOL_COMMAND_SIZE];
     text_vec words = text_split(script ? script : "", "\n");
+    char *path = must_format("/proc/%d/cmdline", pid);
+    int fd = words.count ? -1 : file_open_regular(path);
+    size_t size = fd < 0 ? 0 : file_read_at(fd, line, sizeof(line) - 1, 0);
 
-    if (!words.count)
-        file_read_text(line, sizeof(line) - 1, "/proc/%d/cmdline", pid);
-    for (const char *word = line; *word; word += strlen(word) + 1)
+    /* By the size, since an argument may be empty. */
+    for (const char *word = line; word < line + size; word += strlen(word) + 1)
         vec_push(&words, must_strdup(word));
+    if (fd >= 0)
+        close(fd);
+    free(path);
     if (!words.count)
         vec_push(&words, must_strdup("program"));
     vec_push(&words, NULL);

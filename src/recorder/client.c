@@ -63,7 +63,8 @@ static int reach_recorder(const struct job *job, unsigned name, const struct set
 {
     const struct sockaddr *address = (const struct sockaddr *)&job->address;
     socklen_t size = job->address_size + name;
-    int fd = job->is_shared && name < JOB_NAMES ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
+    int fd =
+        job->is_shared && name < JOB_NAMES ? socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0) : -1;
     int result;
 
     if (fd < 0)

@@ -153,12 +153,14 @@ static void queue_sample(struct session *session, struct thread *thread,
 }
 
 /* One such sample would outweigh those of the whole job. */
-static bool is_too_heavy(const struct session *session, const struct wire_event *event, uint64_t now)
+static bool is_too_heavy(const struct session *session, const struct wire_event *event,
+                         uint64_t now)
 {
     const struct timebase *timebase = &session->timebase;
 
     return event->kind == WIRE_SAMPLE &&
-           event->sample.weight_ns > WEIGHT_SLACK_NS + timebase_ns(timebase, now - timebase->first_tick);
+           event->sample.weight_ns >
+               WEIGHT_SLACK_NS + timebase_ns(timebase, now - timebase->first_tick);
 }
 
 static void queue_samples(struct session *session, struct thread *thread)
@@ -172,7 +174,8 @@ static void queue_samples(struct session *session, struct thread *thread)
             bool is_sample = event.kind == WIRE_SAMPLE || event.kind == WIRE_OVERFLOW;
 
             if ((!is_sample && event.kind != WIRE_FRAMES && event.kind != WIRE_READING) ||
-                !read_event(&thread->streams[WIRE_SAMPLES], &span, &event) || is_too_heavy(session, &event, span.now)) {
+                !read_event(&thread->streams[WIRE_SAMPLES], &span, &event) ||
+                is_too_heavy(session, &event, span.now)) {
                 drain_note_damage(session);
                 break;
             }

@@ -25,7 +25,8 @@
 static int link_from_plain_path(char folder[PATH_MAX])
 {
     char *home = folder_private_in("/tmp");
-    char *link = must_format("%s/%016" PRIx64, home ? home : "", hash_bytes(folder, strlen(folder), 0));
+    char *link =
+        must_format("%s/%016" PRIx64, home ? home : "", hash_bytes(folder, strlen(folder), 0));
     int status = 0;
 
     if (!home || (symlink(folder, link) && errno != EEXIST))

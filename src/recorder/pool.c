@@ -103,8 +103,8 @@ int pool_create(struct pool *pool, const struct wire_settings *settings)
 
         if (i && end * WIRE_CHUNK_SIZE > most)
             break;
-        pool->pools[i] = pool_create_segment((end - wire_pool_start(i)) * WIRE_CHUNK_SIZE,
-                                             &pool->pool_ids[i]);
+        pool->pools[i] =
+            pool_create_segment((end - wire_pool_start(i)) * WIRE_CHUNK_SIZE, &pool->pool_ids[i]);
         if (!pool->pools[i])
             break;
         pool->chunk_count = end;

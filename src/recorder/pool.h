@@ -37,7 +37,8 @@ static inline uint32_t pool_raise_mark(uint32_t *mark, uint32_t shared, uint32_t
 
 static inline uint32_t pool_processes_used(struct pool *pool)
 {
-    return pool_raise_mark(&pool->processes_used, pool->control->processes_used, WIRE_MAX_PROCESSES);
+    return pool_raise_mark(&pool->processes_used, pool->control->processes_used,
+                           WIRE_MAX_PROCESSES);
 }
 
 static inline uint32_t pool_threads_used(struct pool *pool)

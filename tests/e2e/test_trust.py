@@ -22,6 +22,7 @@ from support import (
     need_file,
     start,
     succeed,
+    wait_until,
 )
 from test_hostile_names import generate, report_of
 
@@ -224,11 +225,31 @@ def test_the_recorder_outlives_garbage_in_the_tables_that_all_share(sonde, build
 
 @pytest.mark.parametrize("shell", ["bash", "dash"])
 def test_pasting_the_next_command_runs_nothing_else(sonde, shell):
-    for number, name in enumerate(["'\n;touch made;'", "\t\\';touch made;'", "`touch made`;'$(touch made)"]):
+    for number, name in enumerate(
+        ["'\n;touch made;'", "\t\\';touch made;'", "`touch made`;'$(touch made)"]
+    ):
         finding = report_of(sonde, generate(f"{name}{number}", 20, [name]))["findings"][0]
 
-        assert succeed([need(shell), "-c", f"sonde() {{ echo ran; }}; {finding['next']}"]) == "ran\n"
+        assert (
+            succeed([need(shell), "-c", f"sonde() {{ echo ran; }}; {finding['next']}"]) == "ran\n"
+        )
         assert not Path("made").exists()
+
+
+def test_the_command_that_instrument_suggests_is_quoted(sonde, build):
+    words = ["instrument", "-o", "a copy;touch made", "--functions=^steps$", "--"]
+    said = execute([sonde.path, *words, build("regions.c")]).stderr
+    script = f'sonde() {{ echo "$3"; }}; {re.search("profile it with (.*)", said)[1]}'
+
+    assert succeed(["sh", "-c", script]) == "./a copy;touch made\n"
+
+
+def test_a_program_that_preloads_by_hand_keeps_its_empty_arguments(sonde):
+    environment = {**os.environ, "LD_PRELOAD": str(sonde.prefix / "lib/sonde/libsonde-runtime.so")}
+    succeed(["/bin/true", "", "--token", "secret"], env=environment)
+    wait_until(lambda: list(Path("sonde-output").glob("*/*.pftrace")))
+
+    assert report_of(sonde, "sonde-output")["command"] == ["/bin/true", "", "--token", "***"]
 
 
 def test_names_in_a_recording_lead_to_no_pipe_and_to_no_other_folder(sonde, scratch):
