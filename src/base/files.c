@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/open_files.h"
 #include "base/text.h"
 
 bool file_read_text(char *text, size_t size, const char *path_format, ...)
@@ -228,7 +229,7 @@ static FILE *create_temporary(const char *path, char **temporary)
     }
 }
 
-int output_open(struct output *output, const char *path)
+static int open_output(struct output *output, const char *path, bool needs_name)
 {
     struct stat status;
 
@@ -239,7 +240,11 @@ int output_open(struct output *output, const char *path)
     /* A device, a pipe or a link is written through, not replaced. */
     bool in_place = !lstat(path, &status) && !S_ISREG(status.st_mode);
     char *temporary = NULL;
-    output->stream = in_place ? fopen(path, "we") : create_temporary(path, &temporary);
+    int nameless = in_place || needs_name ? -1 : nameless_file_create(path);
+    output->is_nameless = nameless >= 0;
+    output->stream = in_place        ? fopen(path, "we")
+                     : nameless >= 0 ? fdopen(nameless, "w")
+                                     : create_temporary(path, &temporary);
     if (!output->stream) {
         int code = errno;
 
@@ -252,10 +257,22 @@ int output_open(struct output *output, const char *path)
     return 0;
 }
 
+int output_open(struct output *output, const char *path)
+{
+    return open_output(output, path, false);
+}
+
+int output_open_named(struct output *output, const char *path)
+{
+    return open_output(output, path, true);
+}
+
 int output_close(struct output *output, int status)
 {
     bool failed = fflush(output->stream) || ferror(output->stream);
 
+    if (!failed && !status && output->is_nameless)
+        failed = (errno = -nameless_file_name(fileno(output->stream), output->path)) != 0;
     if (output->path)
         failed |= fclose(output->stream) != 0;
     if (!failed && !status && output->temporary_path)

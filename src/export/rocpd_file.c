@@ -131,7 +131,7 @@ static int open_output(struct output *output, const char *path)
 
     /* What a link points to is also replaced only once the new file is whole. */
     char *target = !lstat(path, &status) && S_ISLNK(status.st_mode) ? realpath(path, NULL) : NULL;
-    int result = output_open(output, target ? target : path);
+    int result = output_open_named(output, target ? target : path);
     free(target);
     return result;
 }

@@ -1,6 +1,7 @@
 #include "recorder/client.h"
 
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
@@ -13,15 +14,22 @@
 #include "format/writer.h"
 #include "recorder/install.h"
 #include "recorder/job.h"
+#include "recorder/lifeline.h"
 #include "recorder/recorder.h"
 #include "settings/path_keys.h"
 
-#define JOIN_PATIENCE_MS 60000
+/* Patience is counted in naps, since the clock runs on while a whole job is suspended. */
+#define NAP_MS 200
+#define JOIN_PATIENCE_NAPS (60000 / NAP_MS)
 /* A recorder at work speaks several times a second. */
-#define LEAVE_PATIENCE_NS (10 * NS_PER_S)
+#define LEAVE_PATIENCE_NAPS (10000 / NAP_MS)
 #define JOIN_ATTEMPTS 1000
+/* With no other launchers, only a kill makes an attempt fail. */
+#define LONE_JOIN_ATTEMPTS 3
 #define FULL_QUEUE_PATIENCE_S 5
 #define JOB_NAMES 3
+
+static pid_t own_recorder; /* 0 if another launcher started it */
 
 static int start_recorder(const struct settings *settings, const struct wire_settings *wire,
                           const struct run_place *place, int listener)
@@ -31,7 +39,7 @@ static int start_recorder(const struct settings *settings, const struct wire_set
     if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
         return error_set(errno, "cannot start the recorder: %s; raise ulimit -n", strerror(errno));
 
-    pid_t pid = fork();
+    pid_t pid = own_recorder = fork();
     if (pid == 0)
         recorder_run(settings, wire, place, ends[1], listener);
 
@@ -132,9 +140,9 @@ static void find_place(struct run_place *place, const struct settings *settings,
     free(pattern);
 }
 
-static ssize_t receive(int fd, void *message, size_t size, int timeout_ms)
+static ssize_t receive(int fd, void *message, size_t size)
 {
-    int ready = poll(&(struct pollfd){fd, POLLIN, 0}, 1, timeout_ms);
+    int ready = poll(&(struct pollfd){fd, POLLIN, 0}, 1, NAP_MS);
 
     if (ready <= 0)
         return -ETIMEDOUT;
@@ -149,7 +157,12 @@ static int introduce(struct client *client)
 
     send(client->fd, &client->join, sizeof(client->join), MSG_NOSIGNAL);
 
-    ssize_t size = receive(client->fd, welcome, sizeof(*welcome), JOIN_PATIENCE_MS);
+    ssize_t size;
+    for (int naps = 1;
+         (size = receive(client->fd, welcome, sizeof(*welcome))) < 0 && naps < JOIN_PATIENCE_NAPS;
+         naps++)
+        if (own_recorder > 0)
+            kill(own_recorder, SIGCONT);
     if (size == sizeof(*welcome) && !welcome->status)
         return 0;
     close(client->fd);
@@ -178,11 +191,13 @@ int client_join(struct client *client, const struct settings *settings, char *co
     place = (struct run_place){.program = command[0], .job = &job};
     find_place(&place, settings, &client->join);
     for (unsigned name = 0, attempts = 0;;) {
+        own_recorder = 0;
         client->fd = reach_recorder(&job, name, settings, &wire, &place);
         status = client->fd < 0 ? client->fd : introduce(client);
-        if ((status != -EAGAIN && status != -EPERM) || !job.is_shared || name == JOB_NAMES)
+        if ((status != -EAGAIN && status != -EPERM) || name == JOB_NAMES)
             return status;
-        if (status == -EPERM || ++attempts == JOIN_ATTEMPTS) {
+        if (status == -EPERM ||
+            ++attempts == (job.is_shared ? JOIN_ATTEMPTS : LONE_JOIN_ATTEMPTS)) {
             /* A recorder of ours that hangs up is no stranger's doing. */
             if (client->fd >= 0)
                 return status;
@@ -222,25 +237,25 @@ static void save_ending(const struct client *client, const struct done *done)
 
 bool client_leave(struct client *client, struct done done)
 {
-    uint64_t heard_ns = clock_ns(CLOCK_MONOTONIC);
     struct bye reply = {0};
 
     done.kind = MESSAGE_DONE;
     send(client->fd, &done, sizeof(done), MSG_NOSIGNAL);
     progress_begin("naming functions");
-    while (reply.kind != MESSAGE_BYE && clock_ns(CLOCK_MONOTONIC) - heard_ns < LEAVE_PATIENCE_NS) {
-        ssize_t size = receive(client->fd, &reply, sizeof(reply), 200);
+    for (int naps = 0; reply.kind != MESSAGE_BYE && naps < LEAVE_PATIENCE_NAPS;) {
+        ssize_t size = receive(client->fd, &reply, sizeof(reply));
 
         if (size == 0)
             break;
-        if (size > 0)
-            heard_ns = clock_ns(CLOCK_MONOTONIC);
+        naps = size > 0 ? 0 : naps + 1;
+        if (naps)
+            lifeline_wake(client);
         progress_update(0, 0);
     }
     progress_end();
     close(client->fd);
     client->write_error = reply.write_error;
-    if (!reply.kind)
+    if (reply.kind != MESSAGE_BYE)
         save_ending(client, &done);
     return reply.kind != MESSAGE_BYE || reply.is_last;
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdio.h>
 #include <sys/socket.h>
 #include <unistd.h>
@@ -16,15 +17,16 @@
 #define LATE_LAUNCHER_NS (3 * NS_PER_S)
 #define UNCOUNTED_LAUNCHER_NS (200 * NS_PER_MS)
 
-static void raise_sigio(int fd)
+static void signal_on_mail(int fd)
 {
     fcntl(fd, F_SETOWN, getpid());
+    fcntl(fd, F_SETSIG, SIGCONT);
     fcntl(fd, F_SETFL, O_ASYNC | O_NONBLOCK);
 }
 
 static void add_launcher(struct server *server, int fd)
 {
-    raise_sigio(fd);
+    signal_on_mail(fd);
     vec_push(&server->launchers, (struct launcher){.fd = fd});
 }
 
@@ -33,7 +35,7 @@ void server_start(struct server *server, int first_fd, int listener, const char 
     *server = (struct server){listener, folder, .started_ns = clock_ns(CLOCK_MONOTONIC)};
     add_launcher(server, first_fd);
     if (listener >= 0)
-        raise_sigio(listener);
+        signal_on_mail(listener);
 }
 
 void server_refuse(int fd, int status)

@@ -20,7 +20,7 @@ struct server {
     struct record last_end;
 };
 
-/* Each message or hang-up raises SIGIO. */
+/* Each message or hang-up raises SIGCONT, which also continues a recorder that is stopped. */
 void server_start(struct server *server, int first_fd, int listener, const char *folder);
 /* Answers what has come. False once the last launcher is done. */
 bool server_serve(struct server *server, struct session *session);
