@@ -27,10 +27,10 @@ def blamed(run, kind):
     return first
 
 
-def run_threads(sonde, build, mode, late, compiler="gcc"):
+def run_threads(sonde, build, mode, late, compiler="gcc", **options):
     program = build("late/threads.c", "-fopenmp", compiler=compiler)
     environment = {**os.environ, "OMP_WAIT_POLICY": "passive"}
-    return sonde.run(program, mode, late, flags=QUIET, env=environment)
+    return sonde.run(program, mode, late, flags=QUIET, env=environment, **options)
 
 
 def run_ranks(sonde, build, mpi, mode, late):
@@ -56,6 +56,14 @@ def test_a_late_thread(sonde, build, mode, late, compiler, call):
     )
     assert "set_up" not in [finding["subject"] for finding in run.report["findings"]]
     assert (run.report["ranks"], run.report["efficiency"]) == ([], None)
+
+
+def test_a_team_on_one_cpu_gains_nothing_from_balance(sonde, build):
+    cpu = min(os.sched_getaffinity(0))
+    run = run_threads(sonde, build, "barrier", 0, before=["taskset", "-c", cpu])
+
+    assert printed(run)[0] > 0.1
+    assert not findings(run, "thread_imbalance")
 
 
 @pytest.mark.parametrize(

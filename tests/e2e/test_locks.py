@@ -1,5 +1,6 @@
 """Waits for locks, barriers and joins, and the findings about locks and CPUs."""
 
+import json
 import os
 
 import pytest
@@ -171,6 +172,16 @@ def test_busy_threads_on_one_cpu(sonde, build):
     (finding,) = findings(run, "oversubscription")
     assert finding["subject"].startswith(f"CPU {run.result.stdout.strip()} of ")
     assert (finding["evidence"]["busy_threads"], finding["evidence"]["allowed_cpus"]) == (3, 1)
+
+
+def test_a_crowd_outside_the_window_is_not_told(sonde, build):
+    script = f"{build('locks.c')} shares_one_cpu 3 busy; sleep 0.3"
+    run = sonde.run("sh", "-c", script)
+    window = f"--from={run.report['wall_s'] - 0.2:.3f}"
+    report = json.loads(succeed([sonde.path, "report", run.output, window, "--format=json"]))
+
+    assert findings(run, "oversubscription")
+    assert report["findings"] == []
 
 
 @pytest.mark.parametrize("threads, state", [(1, "busy"), (4, "asleep")])

@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "analysis/findings/ids.h"
 #include "analysis/findings/imbalance.h"
 #include "format/folding.h"
 

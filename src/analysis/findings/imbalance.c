@@ -1,9 +1,9 @@
 #include "analysis/findings/imbalance.h"
 
+#include "analysis/findings/cpus.h"
 #include "base/clock.h"
 #include "base/text.h"
 
-#define MOST_RANGES 4
 #define MINOR_SITE_PART 4
 
 /* The delays that have the same code. */
@@ -12,45 +12,6 @@ struct culprit {
     uint64_t gain_ns;
     id_vec tracks;
 };
-
-static int compare_ids(const void *left, const void *right)
-{
-    return COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
-}
-
-void ids_make_set(id_vec *ids)
-{
-    size_t kept = 0;
-
-    vec_sort(ids, compare_ids);
-    vec_each (id, ids)
-        if (!kept || *id != ids->items[kept - 1])
-            ids->items[kept++] = *id;
-    ids->count = kept;
-}
-
-char *ids_text(const id_vec *ids, const char *one, const char *many)
-{
-    text_vec ranges = {0};
-    size_t at = 0;
-
-    while (at < ids->count && ranges.count < MOST_RANGES) {
-        uint32_t first = ids->items[at++], last = first;
-
-        for (; at < ids->count && ids->items[at] == last + 1; at++)
-            last++;
-        vec_push(&ranges,
-                 first == last ? must_format("%u", first) : must_format("%u-%u", first, last));
-    }
-
-    char *list = text_join(&ranges, ", ");
-    char *text = at < ids->count ? must_format("%s %s and %s more", many, list,
-                                               text_of_count(ids->count - at).text)
-                                 : must_format("%s %s", plural(ids->count, one, many), list);
-    free(list);
-    text_vec_free(&ranges);
-    return text;
-}
 
 /* "MPI_Allreduce (solver.c:80)". The names of OpenMP's regions have their place already. */
 static char *site_text(const struct run *run, struct placed_call site)
@@ -143,18 +104,49 @@ static void add_tracks(struct culprit *culprit, const struct delay *delay)
         vec_push(&culprit->tracks, *track);
 }
 
+/* By track: its time on a CPU or ready for one, if its process has only that CPU. Allocated. */
+static uint64_t *confined_ns_of(const struct run *run)
+{
+    uint64_t *ns = must_calloc(run->tracks.count, sizeof(*ns));
+    uint32_t *cpus = cpus_of_processes(run);
+
+    vec_each (span, &run->affinities)
+        if (cpus[run->tracks.items[span->track].process] == 1)
+            ns[span->track] += span->run_ns + span->queued_ns;
+    free(cpus);
+    return ns;
+}
+
+/* Threads that share one CPU take as long however their work is divided. Their sleep may overlap.
+ */
+static bool can_gain(const struct delay *delay, const uint64_t *confined_ns)
+{
+    uint64_t ns = 0;
+
+    vec_each (track, &delay->tracks) {
+        if (!confined_ns[*track])
+            return true;
+        ns += confined_ns[*track];
+    }
+    return delay->scope == AMONG_RANKS || ns < delay->gain_ns;
+}
+
 void imbalance_find(finding_vec *findings, const struct profile *profile, enum scope scope,
                     const char *kind, late_namer *name_late)
 {
+    uint64_t *confined_ns = confined_ns_of(profile->run);
+    VEC(const struct delay *) delays = {0};
     VEC(struct culprit) culprits = {0};
     struct map links = {0};
 
-    vec_each (delay, &profile->parallel.delays) {
+    vec_each (delay, &profile->parallel.delays)
+        if (delay->scope == scope && can_gain(delay, confined_ns))
+            vec_push(&delays, delay);
+    vec_each (kept, &delays) {
+        const struct delay *delay = *kept;
         uint64_t code = map_pair(delay->function, delay->region);
         uint32_t link = code ? map_get(&links, code) : 0;
 
-        if (delay->scope != scope)
-            continue;
         if (!link) {
             link = 1 + (uint32_t)vec_push(&culprits, (struct culprit){.largest = delay});
             map_put(&links, code, link);
@@ -166,10 +158,10 @@ void imbalance_find(finding_vec *findings, const struct profile *profile, enum s
             culprit->largest = delay;
     }
     /* A site with a trifle of the lateness does not get its tracks named. */
-    vec_each (delay, &profile->parallel.delays) {
+    vec_each (kept, &delays) {
+        const struct delay *delay = *kept;
         uint64_t code = map_pair(delay->function, delay->region);
-        struct culprit *culprit =
-            code && delay->scope == scope ? vec_at(&culprits, map_get(&links, code) - 1) : NULL;
+        struct culprit *culprit = code ? vec_at(&culprits, map_get(&links, code) - 1) : NULL;
 
         if (culprit && delay != culprit->largest &&
             delay->gain_ns >= culprit->largest->gain_ns / MINOR_SITE_PART)
@@ -185,6 +177,8 @@ void imbalance_find(finding_vec *findings, const struct profile *profile, enum s
         }
         vec_free(&culprit->tracks);
     }
+    free(confined_ns);
+    vec_free(&delays);
     vec_free(&culprits);
     map_free(&links);
 }

@@ -11,8 +11,3 @@ typedef char *late_namer(struct finding *finding, const struct profile *profile,
 /* Adds a finding for each piece of code among the delays of that scope. */
 void imbalance_find(finding_vec *findings, const struct profile *profile, enum scope scope,
                     const char *kind, late_namer *name_late);
-
-/* Sorts them, and keeps each once. */
-void ids_make_set(id_vec *ids);
-/* A set in a few words, as in "ranks 0-3, 8 and 5 more". Allocated. */
-char *ids_text(const id_vec *ids, const char *one, const char *many);

@@ -5,6 +5,7 @@
 #include <ctype.h>
 
 #include "analysis/findings/blame.h"
+#include "analysis/findings/cpus.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -36,7 +37,7 @@ typedef VEC(struct waiter) waiter_vec;
 struct inquiry {
     const struct run *run;
     struct life *lives;    /* by track; empty if not known */
-    uint32_t *cpus;        /* by process: how many its threads may use together; 0 if not known */
+    uint32_t *cpus;        /* by process */
     enum code_kind *kinds; /* by function */
     bool *does_work;       /* by path: with its callees */
 };
@@ -224,26 +225,6 @@ static struct finding finding_at(const struct inquiry *inquiry, const struct sha
     return finding;
 }
 
-static void learn_threads(struct inquiry *inquiry)
-{
-    const struct run *run = inquiry->run;
-    byte_vec *masks = must_calloc(run->processes.count, sizeof(*masks));
-
-    vec_each (span, &run->affinities) {
-        byte_vec *mask = &masks[run->tracks.items[span->track].process];
-
-        widen(&inquiry->lives[span->track], span->start, span->end);
-        for (size_t i = 0; i < span->mask_size; i++)
-            *vec_at(mask, i) |= (uint8_t)span->mask[i];
-    }
-    for (size_t i = 0; i < run->processes.count; i++) {
-        vec_each (byte, &masks[i])
-            inquiry->cpus[i] += (uint32_t)__builtin_popcount(*byte);
-        vec_free(&masks[i]);
-    }
-    free(masks);
-}
-
 /* By path. Allocated. */
 static bool *paths_that_work(const struct profile *profile)
 {
@@ -274,9 +255,9 @@ void find_lock_contention(finding_vec *findings, const struct profile *profile)
         return;
 
     struct inquiry inquiry = {run, must_calloc(run->tracks.count, sizeof(struct life)),
-                              must_calloc(run->processes.count, sizeof(uint32_t)),
-                              code_kinds_of(run), paths_that_work(profile)};
-    learn_threads(&inquiry);
+                              cpus_of_processes(run), code_kinds_of(run), paths_that_work(profile)};
+    vec_each (span, &run->affinities)
+        widen(&inquiry.lives[span->track], span->start, span->end);
     vec_each (waits, &profile->locks.waits)
         vec_push(&shares, share_of(&inquiry, waits));
     vec_sort(&shares, compare_shares);

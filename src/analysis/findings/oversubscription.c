@@ -3,12 +3,15 @@
  * on one or stands ready, so one that sleeps counts for little, and other programs add nothing.
  */
 #include "analysis/findings/findings.h"
+#include "analysis/findings/ids.h"
 #include "analysis/profile.h"
 #include "base/clock.h"
 #include "base/text.h"
 
 /* Less than this many threads too many may be only helpers that wake now and then. */
 #define LEAST_EXCESS 0.5
+/* On one CPU, a team whose work is uneven stays below that. */
+#define LEAST_EXCESS_ON_ONE 0.2
 #define BUSY_SHARE 0.25
 
 /* The demand for CPUs changes. */
@@ -30,6 +33,7 @@ struct crowd {
 struct placed {
     const char *host;
     const struct affinity *span;
+    uint64_t start, end; /* its part in the window */
 };
 
 static bool has_cpu(const struct affinity *span, size_t cpu)
@@ -59,22 +63,6 @@ static int compare_steps(const void *left, const void *right)
     return a->time != b->time ? COMPARE(a->time, b->time) : COMPARE(a->demand, b->demand);
 }
 
-static int compare_ranks(const void *a, const void *b)
-{
-    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
-}
-
-static void sort_without_repeats(id_vec *ranks)
-{
-    size_t kept = 0;
-
-    vec_sort(ranks, compare_ranks);
-    vec_each (rank, ranks)
-        if (!kept || ranks->items[kept - 1] != *rank)
-            ranks->items[kept++] = *rank;
-    ranks->count = kept;
-}
-
 static struct crowd crowd_on(const struct run *run, const struct affinity *mask,
                              const struct placed *first, const struct placed *end)
 {
@@ -92,9 +80,10 @@ static struct crowd crowd_on(const struct run *run, const struct affinity *mask,
 
         if (!is_within(span, mask))
             continue;
-        vec_push(&steps, (struct step){span->start, demand_of(span), is_busy});
-        vec_push(&steps, (struct step){span->end, -demand_of(span), -is_busy});
-        crowd.queued_ns += span->queued_ns;
+        vec_push(&steps, (struct step){placed->start, demand_of(span), is_busy});
+        vec_push(&steps, (struct step){placed->end, -demand_of(span), -is_busy});
+        crowd.queued_ns += (uint64_t)((unsigned __int128)span->queued_ns *
+                                      (placed->end - placed->start) / (span->end - span->start));
         if (is_busy && rank >= 0)
             vec_push(&crowd.ranks, (uint32_t)rank);
     }
@@ -106,7 +95,8 @@ static struct crowd crowd_on(const struct run *run, const struct affinity *mask,
 
         demand += steps.items[i].demand;
         busy += steps.items[i].busy;
-        if (!ns || busy <= (int)crowd.cpus || demand < crowd.cpus + LEAST_EXCESS)
+        if (!ns || busy <= (int)crowd.cpus ||
+            demand < crowd.cpus + (crowd.cpus == 1 ? LEAST_EXCESS_ON_ONE : LEAST_EXCESS))
             continue;
         gain_ns += (double)ns * (1 - crowd.cpus / MIN(demand, (double)room));
         crowd.crowded_ns += ns;
@@ -187,6 +177,7 @@ static int compare_placed(const void *left, const void *right)
 void find_oversubscription(finding_vec *findings, const struct profile *profile)
 {
     const struct run *run = profile->run;
+    const struct selection *window = profile->health.filter ? profile->health.filter : &SELECT_ALL;
     VEC(struct placed) spans = {0};
     struct crowd worst = {0};
     id_vec ranks = {0};
@@ -194,9 +185,11 @@ void find_oversubscription(finding_vec *findings, const struct profile *profile)
 
     vec_each (span, &run->affinities) {
         const char *host = run->processes.items[run->tracks.items[span->track].process].host;
+        struct placed placed = {host, span, MAX(span->start, window->from),
+                                MIN(span->end, window->to)};
 
-        if (span->end > span->start && span->mask_size)
-            vec_push(&spans, (struct placed){host, span});
+        if (placed.end > placed.start && span->mask_size)
+            vec_push(&spans, placed);
     }
     vec_sort(&spans, compare_placed);
     for (size_t first = 0, end = 0; first < spans.count; first = end) {
@@ -221,7 +214,7 @@ void find_oversubscription(finding_vec *findings, const struct profile *profile)
         return;
 
     struct finding finding = finding_of(run, &worst, crowded - 1, ranks.count);
-    sort_without_repeats(&ranks);
+    ids_make_set(&ranks);
     finding.ranks = ranks;
     finding.gain_ns = MIN(finding.gain_ns, profile->wall_ns);
     finding_suggest_run(&finding, profile, "--sample-realtime",

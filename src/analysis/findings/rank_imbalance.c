@@ -1,4 +1,5 @@
 /* Code on which some ranks spend longer than the others, who then wait for them. */
+#include "analysis/findings/ids.h"
 #include "analysis/findings/imbalance.h"
 #include "base/clock.h"
 

@@ -1,4 +1,5 @@
 /* Code on which some threads spend longer than the others, who then wait at a barrier. */
+#include "analysis/findings/ids.h"
 #include "analysis/findings/imbalance.h"
 
 /* Thread ids mean little across processes, so several ranks are named without them. */
