@@ -13,12 +13,6 @@ void gpu_profile_start(struct gpu_profile *profile, struct run *run)
         vec_push(&profile->gpus, (struct gpu_total){gpu, .energy_j = NAN});
 }
 
-static void add_sum(struct work_sum *sum, struct work_sum more)
-{
-    sum->calls += more.calls;
-    sum->ns += more.ns;
-}
-
 static struct gpu_total *gpu_of(struct gpu_profile *profile, uint32_t track)
 {
     uint32_t link = profile->run->tracks.items[track].gpu;
@@ -38,7 +32,7 @@ static void add_shape(struct gpu_profile *profile, struct work_total *total, uin
     /* A damaged recording could make two kernels share a key. */
     size_t index = MIN(map_get(&profile->shape_links, key), total->shapes.count);
     if (index)
-        add_sum(&total->shapes.items[index - 1].sum, sum);
+        work_sum_add(&total->shapes.items[index - 1].sum, sum);
 }
 
 /* NULL if the label is not of a GPU's work. */
@@ -101,9 +95,9 @@ static struct gpu_total *add_work(struct gpu_profile *profile, const struct slic
 
     struct launcher_total *origin = vec_at(&profile->origins, work->origin);
     struct gpu_total *gpu = gpu_of(profile, work->track);
-    add_sum(is_kernel ? &origin->kernels : &origin->copies, sum);
+    work_sum_add(is_kernel ? &origin->kernels : &origin->copies, sum);
     if (gpu)
-        add_sum(is_kernel ? &gpu->kernels : &gpu->copies, sum);
+        work_sum_add(is_kernel ? &gpu->kernels : &gpu->copies, sum);
     return gpu;
 }
 
@@ -221,8 +215,8 @@ static void add_origin(void *into, const void *from)
     struct launcher_total *total = into;
     const struct launcher_total *more = from;
 
-    add_sum(&total->kernels, more->kernels);
-    add_sum(&total->copies, more->copies);
+    work_sum_add(&total->kernels, more->kernels);
+    work_sum_add(&total->copies, more->copies);
 }
 
 static void finish_busy_time(struct gpu_total *total, const struct run *run,

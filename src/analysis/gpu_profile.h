@@ -9,6 +9,12 @@ struct work_sum {
     uint64_t calls, ns;
 };
 
+static inline void work_sum_add(struct work_sum *sum, struct work_sum more)
+{
+    sum->calls += more.calls;
+    sum->ns += more.ns;
+}
+
 struct shape_total {
     const struct shape *shape;
     struct work_sum sum;

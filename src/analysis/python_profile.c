@@ -1,5 +1,6 @@
 #include "analysis/python_profile.h"
 
+#include "analysis/code_kinds.h"
 #include "analysis/profile_builder.h"
 #include "analysis/team.h"
 #include "base/text.h"
@@ -11,15 +12,9 @@ struct line_index {
     struct map lines, kernels;
 };
 
-static void add_sum(struct work_sum *sum, struct work_sum more)
-{
-    sum->calls += more.calls;
-    sum->ns += more.ns;
-}
-
 static void add_work(void *total, const void *more)
 {
-    add_sum(&((struct launched_work *)total)->sum, ((const struct launched_work *)more)->sum);
+    work_sum_add(&((struct launched_work *)total)->sum, ((const struct launched_work *)more)->sum);
 }
 
 void python_profile_see_work(struct python_profile *profile, const struct run *run, uint32_t origin,
@@ -32,7 +27,7 @@ void python_profile_see_work(struct python_profile *profile, const struct run *r
 
     uint32_t link = map_get(&profile->work_links, map_pair(stack, label));
     if (link)
-        add_sum(&profile->work.items[link - 1].sum, sum);
+        work_sum_add(&profile->work.items[link - 1].sum, sum);
     else
         map_put(&profile->work_links, map_pair(stack, label),
                 1 + (uint32_t)vec_push(&profile->work, (struct launched_work){stack, label, sum}));
@@ -45,19 +40,12 @@ static const struct function *function_at(const struct run *run, uint32_t stack)
 
 static bool is_users_file(const char *path)
 {
-    static const char *const libraries[] = {"/site-packages/",    "/dist-packages/",
-                                            "/lib/python3.",      "/lib64/python3.",
-                                            "/lib/sonde/python/", "/torchinductor_"};
     const char *name = basename(path);
 
-    for (size_t i = 0; i < ARRAY_SIZE(libraries); i++)
-        if (strstr(path, libraries[i]))
-            return false;
     /* The script that pip writes for a command, such as bin/torchrun, only calls a library. */
     if (name - path >= 5 && text_starts_with(name - 5, "/bin/") && !strstr(name, ".py"))
         return false;
-    /* Frozen modules and generated code have names such as <string>. */
-    return *path != '<';
+    return !code_is_installed(path) && !strstr(path, "/lib/sonde/python/");
 }
 
 struct python_owner *python_owners(const struct run *run)
@@ -121,10 +109,10 @@ static void charge_work(struct line_index *index, const struct launched_work *wo
         return;
     index->profile->has_gpu_work = true;
     if (label->category != CATEGORY_GPU_KERNEL) {
-        add_sum(&line->copies, work->sum);
+        work_sum_add(&line->copies, work->sum);
         return;
     }
-    add_sum(&line->kernels, work->sum);
+    work_sum_add(&line->kernels, work->sum);
     if (index->owners[work->stack].is_waiting)
         line->indirect_kernels += work->sum.calls;
 
@@ -132,7 +120,7 @@ static void charge_work(struct line_index *index, const struct launched_work *wo
     if (!map_get(&index->kernels, key))
         map_put(&index->kernels, key,
                 1 + (uint32_t)vec_push(&line->by_kernel, (struct kernel_share){.label = label}));
-    add_sum(&line->by_kernel.items[map_get(&index->kernels, key) - 1].sum, work->sum);
+    work_sum_add(&line->by_kernel.items[map_get(&index->kernels, key) - 1].sum, work->sum);
 }
 
 static int compare_kernels(const void *left, const void *right)

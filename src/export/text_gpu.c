@@ -224,17 +224,19 @@ static void put_launchers(const struct page *page, const launcher_totals *totals
 
 static void put_idle_row(const struct page *page, const struct idle_row *row)
 {
-    static const char *const causes[] = {[IDLE_START_UP] = "start-up, and first uses",
-                                         [IDLE_SHUTDOWN] = "after the last work",
-                                         [IDLE_SYNC] = "queue drained by",
-                                         [IDLE_PAGEABLE] = "pageable copies by",
-                                         [IDLE_LAUNCHES] = "small launches by",
-                                         [IDLE_WORKERS] = "waiting in",
-                                         [IDLE_WAITING] = "off the CPU in",
-                                         [IDLE_CPU] = "CPU busy in",
-                                         [IDLE_UNSAMPLED] = "no samples of",
-                                         [IDLE_QUEUED] = "work launched but not yet started",
-                                         [IDLE_PAUSED] = "not known: the recording was paused"};
+    static const char *const causes[] = {
+        [IDLE_START_UP] = "start-up, and first uses",
+        [IDLE_SHUTDOWN] = "after the last work",
+        [IDLE_SYNC] = "queue drained by",
+        [IDLE_PAGEABLE] = "pageable copies by",
+        [IDLE_LAUNCHES] = "small launches by",
+        [IDLE_WORKERS] = "waiting in",
+        [IDLE_WAITING] = "off the CPU in",
+        [IDLE_CPU] = "CPU busy in",
+        [IDLE_UNSAMPLED] = "no samples of",
+        [IDLE_QUEUED] = "work launched but not yet started",
+        [IDLE_PAUSED] = "not known: the recording was paused",
+        [IDLE_LOST] = "not known: work was launched, but its record was lost"};
     double share = 100 * (double)row->sum.idle_ns / (double)page->profile->gpu_gaps.idle_ns;
     char *where = idle_row_where(row);
     char *worker = row->worker.function ? code_place_text(row->worker) : NULL;

@@ -7,6 +7,7 @@ API, KERNEL, COPY = 2, 3, 4
 STEPS = 100
 FETCH, UPLOAD, FORWARD, TINY, ITEM, BOOKS, PREPARE, NAP = range(10, 18)
 AUGMENT = 30
+LOST_FLOWS = {*range(40, 50), STEPS, STEPS + 1}
 UNKNOWN_COPY, PAGEABLE_COPY, PINNED_COPY = 1, 2, 3
 
 
@@ -14,11 +15,14 @@ class Job:
     """`faults` are among loader, disk, item, pageable, pinned, tiny, prepare and nap.
 
     With `plain`, the upload is a call that blocks with any memory, and its kind is recorded.
+    With `lossy`, the work of ten steps in the middle and of the last two is not recorded.
     """
 
-    def __init__(self, faults, *, api="cuda", file="/job/train.py", period=PERIOD, waits=False):
+    def __init__(
+        self, faults, *, api="cuda", file="/job/train.py", period=PERIOD, waits=False, helper=None
+    ):
         self.faults, self.api, self.file = set(faults), api, file
-        self.period, self.waits = period, waits
+        self.period, self.waits, self.helper = period, waits, helper or file
         self.lines, self.labels, self.frames = [], {}, {}
         self.now = self.gpu_free = self.flow = 0
         self.cpu = {LAUNCHER: 0, WORKER: 0}
@@ -73,7 +77,8 @@ class Job:
         start = max(self.gpu_free, self.now + 5 * US)
         self.gpu_free, self.flow = start + ns, self.flow + 1
         origin = stack if self.file.endswith(".py") else 0
-        self.say("work", start, self.gpu_free, label, self.flow, size, shape, origin)
+        if not ("lossy" in self.faults and self.flow in LOST_FLOWS):
+            self.say("work", start, self.gpu_free, label, self.flow, size, shape, origin)
 
     def launch(self, stack, kernel, ns):
         self.enqueue(stack, self.label(kernel, KERNEL), ns)
@@ -113,6 +118,6 @@ class Job:
             self.synchronize(self.line(ITEM))
         self.run(self.line(BOOKS, ("keep_books", 40)), 6300 * US)
         if "prepare" in self.faults:
-            self.run(self.line(PREPARE, ("prepare", 50)), 15 * MS)
+            self.run(self.line(PREPARE, ("prepare", 50, self.helper)), 15 * MS)
         if "nap" in self.faults:
             self.wait(self.line(NAP), 15 * MS)

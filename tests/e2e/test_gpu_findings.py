@@ -122,6 +122,31 @@ def test_a_pause_of_the_recording_is_not_blamed_on_the_program(run_on_standin): 
     assert_each_moment_counts_once(run)
 
 
+def test_work_that_was_lost_is_not_blamed_on_the_program(simulate):
+    run = simulate("lossy")
+    os.truncate(run.output, run.output.stat().st_size - 1)
+    idle = {row["cause"]: row["idle_s"] for row in run.report["gpu"]["idle"]}
+
+    assert not gpu_findings(run) and "shutdown" not in idle
+    assert idle["lost"] == pytest.approx(len(job.LOST_FLOWS) * 0.011 + 0.2, abs=0.001)
+    assert "its record was lost" in succeed([run.sonde.path, "report", run.output])
+    assert_each_moment_counts_once(run)
+
+
+def test_a_launch_with_no_work_is_no_loss_in_a_whole_recording(simulate):
+    assert "lost" not in {row["cause"] for row in simulate("lossy").report["gpu"]["idle"]}
+
+
+@pytest.mark.parametrize(
+    ("folder", "function"),
+    [("/home/mamba/models", "prepare"), ("/opt/conda/envs/gpu", "train"), ("/usr/share", "train")],
+)
+def test_installed_code_is_known_by_one_rule(simulate, folder, function):
+    (finding,) = gpu_findings(simulate("prepare", helper=f"{folder}/helper.py"))
+
+    assert finding["subject"] == function
+
+
 def test_a_window_is_kept_in_the_next_command(simulate, sonde):
     command = [sonde.path, "report", simulate("item").output, "--from=1.5", "--to=2"]
     report = json.loads(succeed([*command, "--format=json"]))

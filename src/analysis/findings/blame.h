@@ -1,7 +1,7 @@
 /* For each sampled stack: which frame answers for its time, and what that time costs the run. */
 #pragma once
 
-#include "analysis/findings/code_kinds.h"
+#include "analysis/code_kinds.h"
 #include "analysis/findings/findings.h"
 #include "analysis/profile.h"
 

@@ -22,6 +22,7 @@ struct gpu_call {
     uint64_t start, end, flow;
     uint32_t process, track, label;
     uint32_t suspect; /* plus one, once the call is known to have held the host back */
+    bool has_work;    /* known only while lost work is looked for */
 };
 
 struct host_sample {
@@ -83,6 +84,7 @@ struct gap_builder {
     struct spill work;     /* by GPU and start */
     struct spill launches; /* calls with a flow, by that */
     struct spill waits;    /* calls that may have waited for the GPU, by process and end */
+    struct spill lost;     /* launches whose work is missing, by process and end */
     struct spill samples;
     struct spill gaps; /* by GPU and time */
     VEC(id_vec) gpus;  /* by process: those in whose gaps it has a part */
@@ -95,6 +97,11 @@ struct gap_builder {
 };
 
 void gaps_gather_events(struct gap_builder *builder, const struct selection *selection);
+/* Only for a run with losses: in others, a launch with no work failed or was captured in a graph.
+ */
+void gaps_find_lost_work(struct gap_builder *builder);
+/* Whether a launch of the process whose work is missing ended between the two times. */
+bool gaps_has_lost_work(struct gap_builder *builder, uint32_t process, uint64_t from, uint64_t to);
 /* NULL if the call was not recorded. It lasts as a spill's pointers do. */
 const struct gpu_call *gaps_find_launch(struct gap_builder *builder, uint64_t flow);
 /* The index of the first wait of the process that ends at `time` or later. */

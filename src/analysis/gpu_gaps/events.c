@@ -61,7 +61,7 @@ static int compare_launches(const void *a, const void *b)
     return COMPARE(((const struct gpu_call *)a)->flow, ((const struct gpu_call *)b)->flow);
 }
 
-static int compare_waits(const void *left, const void *right)
+static int compare_ends(const void *left, const void *right)
 {
     const struct gpu_call *a = left, *b = right;
 
@@ -75,7 +75,45 @@ void gaps_gather_events(struct gap_builder *builder, const struct selection *sel
            "explaining the GPU's idle time");
     spill_sort(&builder->work, compare_work);
     spill_sort(&builder->launches, compare_launches);
-    spill_sort(&builder->waits, compare_waits);
+    spill_sort(&builder->waits, compare_ends);
+}
+
+/* A kind of call is taken to launch work if it has done so in that process. */
+void gaps_find_lost_work(struct gap_builder *builder)
+{
+    struct spill *calls = &builder->launches;
+    struct map launchers = {0};
+
+    for (uint64_t i = 0; i < builder->work.count; i++) {
+        struct gpu_call key = {.flow =
+                                   ((const struct gpu_work *)spill_read(&builder->work, i))->flow};
+
+        for (uint64_t at = spill_find(calls, &key, compare_launches);
+             at < calls->count && !compare_launches(spill_read(calls, at), &key); at++) {
+            struct gpu_call *call = spill_change(calls, at);
+
+            call->has_work = true;
+            map_put(&launchers, map_pair(call->process, call->label), 1);
+        }
+    }
+    for (uint64_t i = 0; i < calls->count; i++) {
+        const struct gpu_call *call = spill_read(calls, i);
+
+        if (!call->has_work && map_get(&launchers, map_pair(call->process, call->label)))
+            spill_push(&builder->lost, call);
+    }
+    spill_sort(&builder->lost, compare_ends);
+    map_free(&launchers);
+}
+
+bool gaps_has_lost_work(struct gap_builder *builder, uint32_t process, uint64_t from, uint64_t to)
+{
+    struct spill *lost = &builder->lost;
+    uint64_t index =
+        spill_find(lost, &(struct gpu_call){.end = from, .process = process}, compare_ends);
+    const struct gpu_call *call = index < lost->count ? spill_read(lost, index) : NULL;
+
+    return call && call->process == process && call->end <= to;
 }
 
 const struct gpu_call *gaps_find_launch(struct gap_builder *builder, uint64_t flow)
@@ -90,5 +128,5 @@ const struct gpu_call *gaps_find_launch(struct gap_builder *builder, uint64_t fl
 uint64_t gaps_find_wait(struct gap_builder *builder, uint32_t process, uint64_t time)
 {
     return spill_find(&builder->waits, &(struct gpu_call){.end = time, .process = process},
-                      compare_waits);
+                      compare_ends);
 }

@@ -1,4 +1,5 @@
 /* Runs the steps, and joins what they charged to each line on each GPU into rows. */
+#include "analysis/code_kinds.h"
 #include "analysis/gpu_gaps/builder.h"
 #include "analysis/profile.h"
 #include "analysis/team.h"
@@ -16,29 +17,26 @@ void idle_amounts_add(struct idle_amounts *sum, const struct idle_amounts *more)
     sum->excess_ns += more->excess_ns;
 }
 
-static bool is_installed(const char *module)
-{
-    return !*module || *module == '[' || text_starts_with(module, "/usr/lib") ||
-           text_starts_with(module, "/lib") || text_starts_with(module, "/usr/local/cuda") ||
-           text_starts_with(module, "/opt/rocm");
-}
-
 /* The user's Python line, or else the innermost frame that is most like the user's own. */
 static uint32_t *find_frames(const struct run *run, const struct python_owner *owners)
 {
     uint32_t *frames = must_calloc(run->stacks.count, sizeof(*frames));
     uint8_t *merits = must_calloc(run->stacks.count, sizeof(*merits));
+    enum code_kind *kinds = code_kinds_of(run);
 
     for (uint32_t id = 1; id < run->stacks.count; id++) {
         struct code_place place = gaps_place_of(run, id);
         uint32_t caller = run->stacks.items[id].caller;
-        uint8_t merit = is_installed(place.function->module) ? 0 : place.file ? 2 : 1;
+        uint8_t merit = kinds[place.function - run->functions.items] != CODE_OWN ? 0
+                        : place.file                                             ? 2
+                                                                                 : 1;
 
         merits[id] = MAX(merit, merits[caller]);
         frames[id] = owners[id].stack      ? owners[id].stack
                      : merit == merits[id] ? id
                                            : frames[caller];
     }
+    free(kinds);
     free(merits);
     return frames;
 }
@@ -107,7 +105,7 @@ static void make_rows(struct gpu_gaps *gaps, struct gap_builder *builder)
 static int free_spills(struct gap_builder *builder)
 {
     struct spill *spills[] = {&builder->work, &builder->launches, &builder->waits,
-                              &builder->samples, &builder->gaps};
+                              &builder->lost, &builder->samples,  &builder->gaps};
     int error = 0;
 
     for (size_t i = 0; i < ARRAY_SIZE(spills); i++) {
@@ -144,6 +142,7 @@ void gpu_gaps_build(struct gpu_gaps *gaps, const struct profile *profile,
                                   .work.item_size = sizeof(struct gpu_work),
                                   .launches.item_size = sizeof(struct gpu_call),
                                   .waits.item_size = sizeof(struct gpu_call),
+                                  .lost.item_size = sizeof(struct gpu_call),
                                   .samples.item_size = sizeof(struct host_sample),
                                   .gaps.item_size = sizeof(struct host_gap),
                                   .owners = python_owners(profile->run)};
@@ -151,6 +150,8 @@ void gpu_gaps_build(struct gpu_gaps *gaps, const struct profile *profile,
     builder.frames = find_frames(builder.run, builder.owners);
     /* All that a GPU did, and all who fed it, are in the parts of one member. */
     gaps_gather_events(&builder, selection);
+    if (!profile->health.is_complete)
+        gaps_find_lost_work(&builder);
     gaps_sweep(&builder);
     gaps_place_samples(&builder);
     gaps_blame(&builder);

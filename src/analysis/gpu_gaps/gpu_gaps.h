@@ -17,6 +17,7 @@ enum idle_cause {
     IDLE_UNSAMPLED,
     IDLE_QUEUED, /* work had been launched, and had not started */
     IDLE_PAUSED, /* the recording was paused, so the GPU may have been busy */
+    IDLE_LOST,   /* the same, since work was launched whose record is missing */
 };
 
 /* A line of the user's code. */

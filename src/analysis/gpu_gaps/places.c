@@ -29,7 +29,7 @@ const char *idle_cause_name(enum idle_cause cause)
         [IDLE_LAUNCHES] = "launches",   [IDLE_WORKERS] = "workers",
         [IDLE_WAITING] = "waiting",     [IDLE_CPU] = "cpu",
         [IDLE_UNSAMPLED] = "unsampled", [IDLE_QUEUED] = "queued",
-        [IDLE_PAUSED] = "paused"};
+        [IDLE_PAUSED] = "paused",       [IDLE_LOST] = "lost"};
 
     return names[cause];
 }

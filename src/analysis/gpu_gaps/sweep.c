@@ -237,6 +237,12 @@ static bool follows_pause(const struct sweep *sweep, const struct gpu_work *work
            part_time(part, process->pauses.items[low].start) < work->start;
 }
 
+/* Whether work that was lost was launched after the last work, and by `time`. */
+static bool follows_loss(const struct sweep *sweep, uint32_t process, uint64_t time)
+{
+    return gaps_has_lost_work(sweep->builder, process, sweep->last_launch.start, time);
+}
+
 static void see_work(struct sweep *sweep, const struct gpu_work *work)
 {
     const struct gpu_call *found = gaps_find_launch(sweep->builder, work->flow);
@@ -247,6 +253,8 @@ static void see_work(struct sweep *sweep, const struct gpu_work *work)
 
     if (follows_pause(sweep, work))
         charge_placeless(sweep, IDLE_PAUSED, work->start);
+    else if (follows_loss(sweep, work->process, launch.start))
+        charge_placeless(sweep, IDLE_LOST, work->start);
     else if (sweep->has_run_kernel && map_get(&sweep->sites, site))
         see_repeated_work(sweep, work, &launch);
     else
@@ -273,7 +281,10 @@ void gaps_sweep(struct gap_builder *builder)
                 break;
             work = *(const struct gpu_work *)spill_read(&builder->work, i);
         }
-        charge_placeless(&sweep, IDLE_SHUTDOWN, builder->to);
+        charge_placeless(&sweep,
+                         follows_loss(&sweep, sweep.last.process, builder->to) ? IDLE_LOST
+                                                                               : IDLE_SHUTDOWN,
+                         builder->to);
         map_free(&sweep.suspects);
         map_free(&sweep.stalls);
         map_free(&sweep.sites);

@@ -15,5 +15,7 @@ enum code_kind {
     CODE_SONDE,
 };
 
+/* Whether a module or a Python file is the system's or a package manager's. */
+bool code_is_installed(const char *path);
 /* One for each of the run's functions. Allocated. */
 enum code_kind *code_kinds_of(const struct run *run);

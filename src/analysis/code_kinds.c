@@ -1,4 +1,4 @@
-#include "analysis/findings/code_kinds.h"
+#include "analysis/code_kinds.h"
 
 #include "base/text.h"
 
@@ -20,15 +20,27 @@ static bool has_any(const char *text, const char *const *parts)
     return false;
 }
 
-static bool is_installed(const char *path)
+/* A project may have such a name too, but not these folders right under it. */
+static bool is_in_conda(const char *path)
 {
+    for (const char *const *root = LIST("conda/", "conda3/", "/miniforge3/", "mamba/"); *root;
+         root++)
+        for (const char *at = path; (at = strstr(at, *root)); at++)
+            if (starts_with_any(at + strlen(*root), LIST("bin/", "lib/", "envs/", "pkgs/")))
+                return true;
+    return false;
+}
+
+bool code_is_installed(const char *path)
+{
+    /* Python's frozen modules and generated code have names such as <string>. */
     return starts_with_any(path,
                            LIST("/usr/lib", "/usr/bin/", "/usr/sbin/", "/usr/share/", "/lib/",
                                 "/lib64/", "/bin/", "/sbin/", "/usr/local/cuda", "/opt/rocm",
                                 "/opt/intel/", "/opt/nvidia/", "/opt/cray/", "/nix/store/", "<")) ||
            has_any(path, LIST("/site-packages/", "/dist-packages/", "/lib/python3.",
-                              "/lib64/python3.", "/torchinductor_", "conda/", "conda3/",
-                              "/miniforge3/", "mamba/", "/opt/spack/"));
+                              "/lib64/python3.", "/torchinductor_", "/opt/spack/")) ||
+           is_in_conda(path);
 }
 
 static enum code_kind kind_of_module(const struct function *function)
@@ -40,7 +52,7 @@ static enum code_kind kind_of_module(const struct function *function)
     if (text_starts_with(path, IMPORT_MODULES))
         return CODE_OUT_OF_REACH;
     if (function->is_python)
-        return is_installed(path) ? CODE_INSTALLED : CODE_OWN;
+        return code_is_installed(path) ? CODE_INSTALLED : CODE_OWN;
     if (text_starts_with(file, "libsonde.so"))
         return CODE_SONDE;
     if (starts_with_any(file, LIST("libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal",
@@ -56,7 +68,7 @@ static enum code_kind kind_of_module(const struct function *function)
                                    "libc++", "libgfortran", "libjemalloc", "libtcmalloc",
                                    "libpython", "python3", "libjvm")))
         return CODE_RUNTIME;
-    return is_installed(path) ? CODE_INSTALLED : CODE_OWN;
+    return code_is_installed(path) ? CODE_INSTALLED : CODE_OWN;
 }
 
 static enum code_kind kind_of(const struct function *function, enum code_kind of_module)
