@@ -12,6 +12,9 @@ function(sonde_inside_library target name folder)
   target_link_options(${target} PRIVATE -Wl,-z,now -Wl,-z,nodelete -Wl,--no-undefined)
   # Before glibc 2.34, these two held functions that we use.
   target_link_libraries(${target} PRIVATE -Wl,--no-as-needed -l:libdl.so.2 -l:libpthread.so.0)
+  if(folder STREQUAL lib/sonde)
+    set_property(GLOBAL APPEND PROPERTY SONDE_PRIVATE_LIBRARIES ${target})
+  endif()
 endfunction()
 
 file(GLOB_RECURSE runtime_sources CONFIGURE_DEPENDS src/runtime/*.c)

@@ -14,4 +14,3 @@ sonde_inside_library(sonde_ucx sonde-ucx lib/sonde ${forward_sources} src/plugin
 foreach(target sonde_mpi sonde_shmem sonde_ucx)
   target_link_options(${target} PRIVATE "-Wl,--version-script=${PROJECT_SOURCE_DIR}/src/runtime/unseen.map")
 endforeach()
-install(TARGETS sonde_mpi sonde_kokkos sonde_kokkos_gate sonde_shmem sonde_ucx DESTINATION lib/sonde)

@@ -14,13 +14,7 @@ foreach(file IN LISTS python_files)
   install(FILES "${source}" DESTINATION "${python_packages}/${package}")
 endforeach()
 add_custom_target(python_packages ALL DEPENDS ${python_copies})
+install(TARGETS sonde_python_native DESTINATION ${python_packages}/sonde)
 
-# Where rocprof-sys keeps its package, and so where setup-env.sh and the module file look.
-if(SONDE_ROCPROF_NAMES)
-  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/lib/python/site-packages")
-  foreach(package sonde rocprofsys)
-    set(link "${PROJECT_BINARY_DIR}/lib/python/site-packages/${package}")
-    file(CREATE_LINK "../../sonde/python/${package}" "${link}" SYMBOLIC)
-    install(FILES "${link}" DESTINATION lib/python/site-packages)
-  endforeach()
-endif()
+# The folder for PYTHONPATH. `sonde python` needs rocprofsys, which shows there only with AMD's names.
+sonde_install_link(../../sonde/python/sonde lib/python/site-packages/sonde)

@@ -1,5 +1,13 @@
-# The user API of rocprof-sys, with its CMake package, its script and its module file.
-# This is the release that they stand in for.
+# AMD's names: the commands, and rocprof-sys's user API, CMake package, script and module file.
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME compat)
+
+foreach(command IN LISTS compat_commands)
+  sonde_install_link(sonde bin/${command})
+endforeach()
+install(DIRECTORY "${built_presets}" DESTINATION share/rocprofiler-systems)
+sonde_install_link(../../sonde/python/rocprofsys lib/python/site-packages/rocprofsys)
+
+# The release of rocprof-sys that the rest stands in for.
 set(rocprof_api_version 1.7.0)
 set(rocprof_package lib/cmake/rocprofiler-systems)
 
@@ -32,3 +40,5 @@ install(FILES share/modulefiles/rocprofiler-systems.tcl RENAME ${rocprof_api_ver
 configure_file(share/modulefiles/modulerc.in modulerc @ONLY)
 install(FILES "${PROJECT_BINARY_DIR}/modulerc" RENAME .modulerc
   DESTINATION share/modulefiles/rocprofiler-systems)
+
+set(CMAKE_INSTALL_DEFAULT_COMPONENT_NAME sonde)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 LAYERS = [
+    "manual",
     "cli",
     "recorder",
     "export",

@@ -15,7 +15,7 @@ static const struct {
     const char *help; /* NULL if it is not meant to be typed */
 } commands[] = {
     {"run", command_run, "profile a program, and print a summary"},
-    {"sample", command_sample, "the same; rocprof-sys's name for it"},
+    {"sample", command_sample, "the same as run; rocprof-sys's name for it"},
     {"instrument", command_instrument,
      "time chosen functions, or write a copy with probes built in"},
     {"python", command_python, "time every call of a Python program"},
