@@ -30,7 +30,7 @@ ROOT = Path(__file__).resolve().parents[2]
 SETTINGS = ("cmake-args", "prebuilt")
 SOURCES = (
     "CMakeLists.txt LICENSE Makefile README.md pyproject.toml "
-    "bench cmake docs examples include python scripts share src tests"
+    "bench cmake docs examples include packaging python scripts share src tests"
 )
 # The extension is one binary for every version of Python.
 TAG = "py3-none-linux_x86_64"

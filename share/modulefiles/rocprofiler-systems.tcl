@@ -15,13 +15,13 @@ for {set level 0} {$level < 5} {incr level} {
 
 setenv rocprofiler_systems_ROOT $root
 setenv rocprofiler_systems_DIR $root/lib/cmake/rocprofiler-systems
-prepend-path CMAKE_PREFIX_PATH $root
-foreach {name folder} {
-    PATH libexec/rocprofiler-systems
-    PATH bin
-    LD_LIBRARY_PATH lib
-    PYTHONPATH lib/python/site-packages
-} {
+set folders {PATH libexec/rocprofiler-systems PYTHONPATH lib/python/site-packages}
+# /usr is searched anyway, and in front it would hide the user's own compilers and Python.
+if {$root ne "/usr"} {
+    prepend-path CMAKE_PREFIX_PATH $root
+    lappend folders PATH bin LD_LIBRARY_PATH lib
+}
+foreach {name folder} $folders {
     if {[file isdirectory $root/$folder]} {
         prepend-path $name $root/$folder
     }

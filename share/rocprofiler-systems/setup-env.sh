@@ -23,10 +23,15 @@ esac
 
 export rocprofiler_systems_ROOT="$_sonde_root"
 export rocprofiler_systems_DIR="$_sonde_root/lib/cmake/rocprofiler-systems"
-_sonde_prepend PATH "${PATH:-}" "$_sonde_root/bin:$_sonde_root/libexec/rocprofiler-systems"
-_sonde_prepend LD_LIBRARY_PATH "${LD_LIBRARY_PATH:-}" "$_sonde_root/lib"
 _sonde_prepend PYTHONPATH "${PYTHONPATH:-}" "$_sonde_root/lib/python/site-packages"
-_sonde_prepend CMAKE_PREFIX_PATH "${CMAKE_PREFIX_PATH:-}" "$_sonde_root"
+# /usr is searched anyway, and in front it would hide the user's own compilers and Python.
+if [ "$_sonde_root" = /usr ]; then
+    _sonde_prepend PATH "${PATH:-}" /usr/libexec/rocprofiler-systems
+else
+    _sonde_prepend PATH "${PATH:-}" "$_sonde_root/bin:$_sonde_root/libexec/rocprofiler-systems"
+    _sonde_prepend LD_LIBRARY_PATH "${LD_LIBRARY_PATH:-}" "$_sonde_root/lib"
+    _sonde_prepend CMAKE_PREFIX_PATH "${CMAKE_PREFIX_PATH:-}" "$_sonde_root"
+fi
 
 unset _sonde_root
 unset -f _sonde_prepend

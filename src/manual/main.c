@@ -192,7 +192,8 @@ int main(int argc, char **argv)
         return EXIT_FAILURE;
     }
 
-    struct manual manual = {.bin = argv[1], .share = argv[2], .out = argv[3], .date = argv[4]};
+    struct manual manual = {
+        .bin = argv[1], .share = argv[2], .out = argv[3], .date = argv[4], .name = "sonde"};
     text_vec names = {.items = argv + FIRST_NAME, .count = (size_t)argc - FIRST_NAME};
     int status = read_commands(&manual);
 

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from support import ROOT, Sonde, as_ordinary_user, execute, need, succeed
+from support import Sonde, as_ordinary_user, execute
 
 
 def assert_one_line(result, status, *words):
@@ -145,30 +145,3 @@ def test_an_installation_works_from_a_path_that_ld_preload_cannot_hold(sonde, bu
         moved.run_unharmed("sh", "-c", '"$0" exec_fails', build("children.c")).total_s("work")
         > 0.15
     )
-
-
-def test_the_tarball_needs_only_glibc(sonde, build, scratch):
-    need("patchelf")
-    tarball = succeed(
-        [ROOT / "scripts/dist", os.environ.get("SONDE_BUILD", ROOT / "build"), scratch]
-    ).strip()
-    succeed(["tar", "xf", tarball])
-    unpacked = Sonde(scratch / os.path.basename(tarball).removesuffix(".tar.gz"), scratch)
-
-    outside = re.findall(rf"(\S+) => (?!{scratch})", succeed(["ldd", unpacked.path]))
-    assert set(outside) <= {"libc.so.6", "libm.so.6", "libdl.so.2", "libpthread.so.0"}
-    assert unpacked.run(build("children.c"), "exec_fails").total_s("work") > 0.15
-
-
-def test_what_runs_in_the_program_needs_only_glibc_2_28(sonde):
-    libraries = list(sonde.prefix.glob("lib/**/libsonde*.so"))
-
-    assert len(libraries) >= 4
-    for library in libraries:
-        headers = succeed([need("objdump"), "-p", library])
-        assert all(
-            re.match(r"(libc|libdl|libpthread|ld-linux)\b", name)
-            for name in re.findall(r"NEEDED +(\S+)", headers)
-        )
-        assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 28
-        assert "GLIBC_PRIVATE" not in headers

@@ -1,51 +1,21 @@
 """Programs on glibc 2.28, as in RHEL 8, which finds modules and cancels threads in other ways."""
 
-import os
-from pathlib import Path
-
 import pytest
-from support import need, succeed
+from pythons import install
 
 
 @pytest.fixture(scope="module")
 def old_build(build):
-    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "sonde-glibc-2.28"
-    root = cache / "x86_64-conda-linux-gnu" / "sysroot"
-    if not (root / "lib64/libc.so.6").exists():
-        succeed(
-            [
-                need("micromamba"),
-                "create",
-                "-qy",
-                "-p",
-                cache,
-                "-c",
-                "conda-forge",
-                "sysroot_linux-64=2.28",
-            ]
-        )
+    root = install("glibc-2.28", "sysroot_linux-64=2.28") / "x86_64-conda-linux-gnu" / "sysroot"
     # The libgcc_s of this machine needs a newer glibc, and cancellation needs a libgcc_s.
-    if not (cache / "gcc/lib/libgcc_s.so.1").exists():
-        succeed(
-            [
-                "micromamba",
-                "create",
-                "-qy",
-                "--no-deps",
-                "-p",
-                cache / "gcc",
-                "-c",
-                "conda-forge",
-                "libgcc",
-            ]
-        )
+    libgcc = install("libgcc", "libgcc") / "lib"
     flags = [
         f"--sysroot={root}",
         f"-B{root}/usr/lib64",
         f"-L{root}/usr/lib64",
         f"-L{root}/lib64",
         f"-Wl,--dynamic-linker={root}/lib64/ld-linux-x86-64.so.2",
-        f"-Wl,--disable-new-dtags,-rpath,{root}/lib64:{cache}/gcc/lib",
+        f"-Wl,--disable-new-dtags,-rpath,{root}/lib64:{libgcc}",
     ]
     return lambda source, *more: build(source, *flags, *more)
 
