@@ -60,6 +60,12 @@ def need_file(path):
     return Path(path) if Path(path).exists() else unavailable(f"{path} is not installed")
 
 
+def need_perf_events(prefix):
+    """Debian's own kernel refuses them to all but root."""
+    if "\nok   perf events" not in execute([prefix / "bin/sonde", "doctor"]).stdout:
+        pytest.skip("this user may not open perf events; see sonde doctor")
+
+
 def as_ordinary_user():
     return [need("setpriv"), *NOBODY[1:]] if os.getuid() == 0 else []
 

@@ -5,7 +5,7 @@ import os
 import re
 
 import pytest
-from support import ROOT, execute
+from support import ROOT, execute, need_perf_events
 
 PAGES_MB = 10000 * 4096 / 1e6
 FILE_NAMES = {
@@ -175,6 +175,7 @@ def test_memory_has_its_own_unit_and_notation(prefix, scratch, build):
 
 
 def test_counters_have_profiles_without_being_listed(prefix, scratch, build):
+    need_perf_events(prefix)
     event = "perf::PAGE-FAULTS"
     command = [build("components.c"), "resources"]
     profile(prefix, "out", *command, PAPI_EVENTS=event, USE_SAMPLING=True)

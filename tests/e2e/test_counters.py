@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 import pytest
-from support import as_ordinary_user, execute, need, succeed
+from support import as_ordinary_user, execute, need, need_file, need_perf_events, succeed
 
 FAULTS, CLOCK, SWITCHES = "perf::PAGE-FAULTS", "perf::TASK-CLOCK", "perf::CONTEXT-SWITCHES"
 OVERFLOW = ["--sample-overflow", "PERF_COUNT_SW_PAGE_FAULTS"]
@@ -33,6 +33,11 @@ def overflows(run):
 def about(faults, ours=60):
     """Sonde's own first touch of a page is a fault too; its first sample takes about 20."""
     return pytest.approx(faults + ours / 2, abs=ours / 2)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def perf_events(prefix):
+    need_perf_events(prefix)
 
 
 @pytest.fixture
@@ -232,7 +237,7 @@ def test_fail_on_error_stops_and_quiet_hides(sonde):
 
 
 def test_the_hpc_preset_runs_where_papi_does_not_load(sonde, scratch):
-    for line in succeed([need("ldconfig"), "-p"]).splitlines():
+    for line in succeed([need_file("/sbin/ldconfig"), "-p"]).splitlines():
         if line.split()[0].startswith(("libpapi.so", "libpfm.so")):
             (scratch / line.split()[0]).write_text("broken")
     env = {**os.environ, "LD_LIBRARY_PATH": str(scratch)}

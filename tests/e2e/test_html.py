@@ -6,7 +6,7 @@ from pathlib import Path
 
 from browser import BUILD, document_of
 from mpis import MPICH
-from support import need_file, succeed
+from support import need_file, need_perf_events, succeed
 
 HOSTILE = (
     b"\"'</script><script>alert(1)</script></title><!--<img src=x onerror=alert(2)>&lt;\x1b[2J\xff"
@@ -201,6 +201,7 @@ def test_a_run_too_brief_for_a_sample_says_so(sonde, browser):
 
 
 def test_cpu_counters_are_listed_by_region(sonde, build):
+    need_perf_events(sonde.prefix)
     flags = ["--cpu-events=page-faults", "--sample=off"]
     run = sonde.run(build("counted.c"), "known_amounts", flags=flags)
     tables = {table["title"]: table for table in document_of(report(sonde, run.folder))["tables"]}

@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from support import ARROWS, COUNTERS, execute, query, succeed
+from support import ARROWS, COUNTERS, execute, need_perf_events, query, succeed
 from test_team_report import generate
 
 EVENTS = f"""select (select sum(iif(dur > 0, 2, 1)) from slice)
@@ -135,6 +135,7 @@ def test_merged_waits_keep_their_number_and_time(sonde, build):
 
 
 def test_thinned_overflows_keep_their_count(sonde, build):
+    need_perf_events(sonde.prefix)
     flags = ["--sample-overflow", "PERF_COUNT_SW_PAGE_FAULTS", "2"]
     run = sonde.run(build("dense.c"), "touches_pages", flags=flags)
     succeed([sonde.path, "export", run.folder, "-o", "small"], env=limited(150))
