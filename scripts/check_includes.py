@@ -28,6 +28,7 @@ SIGNAL_SAFE = {
     "base/cursor.h",
     "base/hash.h",
     "format/exchange.h",
+    "format/layout_id.h",
     "format/measures.h",
     "format/probe_note.h",
     "format/probes.h",
