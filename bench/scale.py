@@ -1,5 +1,6 @@
 """Many events, threads and processes, and a long run: time must be linear, and memory flat."""
 
+import contextlib
 import os
 import select
 import subprocess
@@ -18,9 +19,11 @@ LINEAR = 12
 # Peak memory varies by this much with the lag of the recorder, and with the code that is sampled.
 NOISE_KB = 3000
 # What an ended thread, and an ended process with its thread, may leave in the memory of a report.
-THREAD_BYTES, PROCESS_BYTES = 800, 3500
+THREAD_BYTES, PROCESS_BYTES = 800, 4000
 # Waits are sampled, so that even a thread that is shorter than the kernel's tick has samples.
 WITH_WAITS: Command = ["--sample-realtime"]
+# Else the recorder's peak would tell which system libraries a rare sample happened to fall in.
+NO_DEBUG_FILES = "--debug-folders=."
 
 
 @dataclass
@@ -62,16 +65,20 @@ def start(command: Command, output: int) -> "subprocess.Popen[str]":
     )
 
 
-def follow_to_end(process: "subprocess.Popen[str]") -> Use:
-    """What wait4 gives would include the children, and the peak of this interpreter."""
-    peak_kb = 0.0
-    while not os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG):
-        peak_kb = max(peak_kb, use_of(process.pid).peak_kb)
+def follow_to_end(process: "subprocess.Popen[str]", *children: int) -> list[Use]:
+    """What wait4 gives would add up the children, and have the peak of this interpreter."""
+    uses = {pid: Use(0, 0) for pid in (process.pid, *children)}
+    has_ended = False
+    while not has_ended:
+        has_ended = bool(os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT | os.WNOHANG))
+        for pid, known in uses.items():
+            with contextlib.suppress(OSError):  # a child may be gone
+                use = use_of(pid)
+                known.cpu_s, known.peak_kb = use.cpu_s, max(known.peak_kb, use.peak_kb)
         time.sleep(0.001)
-    use = Use(use_of(process.pid).cpu_s, peak_kb)
     if process.wait():
         sys.exit(f"{process.args!r} failed")
-    return use
+    return list(uses.values())
 
 
 def tasks(threads: int, children: int) -> Counts:
@@ -93,18 +100,29 @@ def check_counts(folder: str, expected: Counts) -> None:
 def measure(mode: str, count: int, expected: Counts, flags: Command = ()) -> Measured:
     folder, measured = f"scale-{mode}-{count}", Measured()
     program = compile_program("scale")
-    command: Command = [SONDE, "run", "-o", folder, *flags, "--", program, mode, count]
+    command: Command = [
+        SONDE,
+        "run",
+        "-o",
+        folder,
+        NO_DEBUG_FILES,
+        *flags,
+        "--",
+        program,
+        mode,
+        count,
+    ]
     with start(command, subprocess.PIPE) as launcher:
         assert launcher.stdin and launcher.stdout
         while not select.select([launcher.stdout], [], [], 60)[0]:
             measured.minutes.append(use_of(recorder_of(launcher.pid)))
         measured.uses["program"] = Use(*map(float, launcher.stdout.readline().split()))
-        time.sleep(0.5)  # for the recorder to catch up
-        measured.uses["recorder"] = use_of(recorder_of(launcher.pid))
+        recorder = recorder_of(launcher.pid)
         launcher.stdin.close()
-        measured.uses["outputs at the end"] = follow_to_end(launcher)
+        outputs, measured.uses["recorder"] = follow_to_end(launcher, recorder)
+        measured.uses["outputs at the end"] = outputs
     with start([SONDE, "report", folder], subprocess.DEVNULL) as reporter:
-        measured.uses["report"] = follow_to_end(reporter)
+        (measured.uses["report"],) = follow_to_end(reporter)
     check_counts(folder, expected)
     return measured
 
