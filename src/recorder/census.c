@@ -175,6 +175,18 @@ static struct process *new_process(struct session *session, const struct wire_pr
     return process;
 }
 
+/* A map cannot drop a key, so it is made afresh once it is mostly of processes that have ended. */
+static void forget_old_pids(struct session *session)
+{
+    if (session->by_pid.count <= 2 * session->processes.count + 64)
+        return;
+    map_free(&session->by_pid);
+    vec_each (entry, &session->processes)
+        if (*entry)
+            map_put(&session->by_pid, pid_key((*entry)->pid_namespace, (*entry)->pid),
+                    (*entry)->index + 1);
+}
+
 static void take_in_process(struct session *session, uint32_t index)
 {
     struct wire_process *slot = &session->pool.control->processes[index];
@@ -205,6 +217,7 @@ static void take_in_process(struct session *session, uint32_t index)
     process->index = index;
     process->slot = slot;
     *vec_at(&session->processes, index) = process;
+    forget_old_pids(session);
     map_put(&session->by_pid, pid_key(process->pid_namespace, process->pid), index + 1);
 }
 
