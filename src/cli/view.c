@@ -124,7 +124,7 @@ static int write_run(struct run *run, const struct request *request, const struc
 
     causal_series_gather(run);
     if (needs_profile)
-        profile_build(&profile, run, &request->selection);
+        outputs_build_profile(&profile, run, &request->selection, request->format);
     team_disband();
     if (needs_profile)
         profile_narrow(&profile, &request->selection, extent);
