@@ -12,6 +12,8 @@
 #include "export/otf2/archive.h"
 
 #define ANCHOR ".otf2"
+/* Each rank of the job gets definitions, whether or not it was recorded. */
+#define MOST_ABSENT_RANKS 16384
 
 /* What follows the archive's name in those of its parts. The anchor goes last. */
 static const char *const endings[] = {"", ".def", ANCHOR};
@@ -88,7 +90,12 @@ static int export_into(struct otf2_events *events, const char *folder, const cha
     /* A limit on file size should give an error, not end us. */
     signal(SIGXFSZ, SIG_IGN);
     otf2_events_collect(events);
-    if (!events->spill.error)
+    if (events->rank_count > events->run->processes.count + MOST_ABSENT_RANKS)
+        status = error_set(E2BIG,
+                           "%s names %u ranks and lacks over %d of them, which is too many for "
+                           "OTF2; copy the other nodes' files into it",
+                           events->run->folder, events->rank_count, MOST_ABSENT_RANKS);
+    else if (!events->spill.error)
         status = write_and_move(events, folder, name);
     if (events->spill.error)
         status = error_set(events->spill.error,
