@@ -1,3 +1,4 @@
+/* Reads settings from config files, as text, JSON or XML, and from the environment. */
 #include <ctype.h>
 #include <expat.h>
 #include <fnmatch.h>
@@ -11,12 +12,14 @@
 #include "settings/source_file.h"
 
 #define DEEPEST_INCLUDE 16
-#define LONGEST_VALUE MIB
+#define MOST_FILES 64
+#define MOST_EXPANDED (4 * MIB)
 
 struct reading {
     struct settings *settings;
     const struct path_facts *facts;
-    int depth;
+    int depth, files;
+    size_t expanded;    /* the bytes that variables have stood for */
     text_vec variables; /* a text file's own: each name, then its value */
 };
 
@@ -110,28 +113,52 @@ static const char *value_of_variable(const struct reading *reading, const char *
 }
 
 /* $NAME, ${NAME} and $env:NAME. One that is not set stays as it is, since it may be a path key. */
-static char *expand_variables(const struct reading *reading, const char *text)
+static char *expand_variables(struct reading *reading, const char *text)
 {
     byte_vec out = {0};
 
-    while (*text && out.count < LONGEST_VALUE) {
-        bool is_braced = text[0] == '$' && text[1] == '{';
+    while (*text && reading->expanded <= MOST_EXPANDED) {
+        if (*text != '$') {
+            size_t plain = strcspn(text, "$");
+
+            bytes_add(&out, text, plain);
+            text += plain;
+            continue;
+        }
+
+        bool is_braced = text[1] == '{';
         const char *name = text + 1 + is_braced,
                    *end = name + (text_starts_with(name, "env:") ? 4 : 0);
 
-        while (*text == '$' && (isalnum((unsigned char)*end) || *end == '_'))
+        while (isalnum((unsigned char)*end) || *end == '_')
             end++;
 
         char *key = must_memdup(name, (size_t)(end - name));
-        const char *value = *text == '$' && *end != '{' && (!is_braced || *end == '}')
+        const char *value = end > name && *end != '{' && (!is_braced || *end == '}')
                                 ? value_of_variable(reading, key)
                                 : NULL;
         bytes_add(&out, value ? value : text, value ? strlen(value) : 1);
+        reading->expanded += value ? strlen(value) : 0;
         text = value ? end + is_braced : text + 1;
         free(key);
     }
     bytes_add(&out, "", 1);
     return (char *)out.items;
+}
+
+/* Between single quotes, two of them stand for one. Gives the last quote, or NULL. */
+static char *unquote(char *text, char quote)
+{
+    char *out = text;
+
+    for (; *text; *out++ = *text++) {
+        if (*text == quote && (quote == '"' || text[1] != quote)) {
+            *out = '\0';
+            return text;
+        }
+        text += *text == quote;
+    }
+    return NULL;
 }
 
 /* Drops quotes, or a comment and spaces at the end. False if quotes do not hold the whole value. */
@@ -140,7 +167,7 @@ static bool cut_value(char **value)
     char *at = *value, *end;
 
     if (*at == '"' || *at == '\'') {
-        if (!(end = strchr(++*value, *at)) || !strchr("#", end[1 + strspn(end + 1, " \t;")]))
+        if (!(end = unquote(++*value, *at)) || !strchr("#", end[1 + strspn(end + 1, " \t;")]))
             return false;
     } else {
         for (end = at; *at && (*at != '#' || (at != *value && !isspace((unsigned char)at[-1])));
@@ -151,12 +178,15 @@ static bool cut_value(char **value)
     return true;
 }
 
-static int read_line(struct reading *reading, char *line, const char *place)
+static int read_line(struct reading *reading, struct source_file *file, char *line,
+                     const char *place)
 {
     char *name = line + strspn(line, " \t");
 
     if (!*name || *name == '#')
         return 0;
+    if (source_file_count_entry(file))
+        return -E2BIG;
     if (!strncasecmp(name, "export", 6) && isspace((unsigned char)name[6]))
         name += 6 + strspn(name + 6, " \t");
 
@@ -173,7 +203,11 @@ static int read_line(struct reading *reading, char *line, const char *place)
 
     char *value = is_literal ? must_strdup(raw) : expand_variables(reading, raw);
     int status = 0;
-    if (text_starts_with(name, "$env:")) {
+    if (reading->expanded > MOST_EXPANDED) {
+        status = error_set(
+            E2BIG, "%s: the variables so far stand for over 4 MB; look for one that repeats itself",
+            place);
+    } else if (text_starts_with(name, "$env:")) {
         setenv(name + 5, value, 0);
     } else if (*name == '$') {
         vec_push(&reading->variables, must_strdup(name + 1));
@@ -185,7 +219,7 @@ static int read_line(struct reading *reading, char *line, const char *place)
     return status;
 }
 
-static int read_text(struct reading *reading, const struct source_file *file)
+static int read_text(struct reading *reading, struct source_file *file)
 {
     char *rest = file->text;
     int status = 0;
@@ -193,13 +227,13 @@ static int read_text(struct reading *reading, const struct source_file *file)
     for (int number = 1; rest && !status; number++) {
         char *place = must_format("%s:%d", file->path, number);
 
-        status = read_line(reading, strsep(&rest, "\n"), place);
+        status = read_line(reading, file, strsep(&rest, "\n"), place);
         free(place);
     }
     return status;
 }
 
-static int read_json(struct reading *reading, const struct source_file *file)
+static int read_json(struct reading *reading, struct source_file *file)
 {
     static const char *const levels[] = {"rocprofiler-systems", "rocprof-sys", "sonde", "metadata",
                                          "settings"};
@@ -221,7 +255,8 @@ static int read_json(struct reading *reading, const struct source_file *file)
         const char *name = json_object_iter_key(at);
         char *place = source_file_place_of(file, name);
 
-        if (!text_has_word("command_line cereal_class_version", name))
+        status = source_file_count_entry(file);
+        if (!status && !text_has_word("command_line cereal_class_version", name))
             status = assign(reading, name, NULL, json_object_iter_value(at), place);
         free(place);
     }
@@ -231,7 +266,7 @@ static int read_json(struct reading *reading, const struct source_file *file)
 
 struct xml_reading {
     struct reading *reading;
-    const char *path;
+    struct source_file *file;
     XML_Parser parser;
     text_vec open; /* the names of the elements that we are in */
     byte_vec text;
@@ -263,15 +298,17 @@ static void on_xml_end(void *context, const char *name)
     if (!xml->status && !xml->has_children && count > up &&
         !strcasecmp(xml->open.items[count - up - 1], "settings") &&
         strcmp(name, "cereal_class_version") != 0) {
-        char *place =
-            must_format("%s:%lu", xml->path, (unsigned long)XML_GetCurrentLineNumber(xml->parser));
+        char *place = must_format("%s:%lu", xml->file->path,
+                                  (unsigned long)XML_GetCurrentLineNumber(xml->parser));
 
         while (xml->text.count && isspace(*vec_last(&xml->text)))
             xml->text.count--;
 
         char *value = must_memdup(xml->text.items, xml->text.count);
-        xml->status = assign(xml->reading, xml->open.items[count - up],
-                             value + strspn(value, " \t\n"), NULL, place);
+        xml->status = source_file_count_entry(xml->file);
+        if (!xml->status)
+            xml->status = assign(xml->reading, xml->open.items[count - up],
+                                 value + strspn(value, " \t\n"), NULL, place);
         free(value);
         free(place);
     }
@@ -279,9 +316,9 @@ static void on_xml_end(void *context, const char *name)
     xml->has_children = true;
 }
 
-static int read_xml(struct reading *reading, const struct source_file *file)
+static int read_xml(struct reading *reading, struct source_file *file)
 {
-    struct xml_reading xml = {reading, file->path, .parser = XML_ParserCreate("UTF-8")};
+    struct xml_reading xml = {reading, file, .parser = XML_ParserCreate("UTF-8")};
 
     if (!xml.parser)
         out_of_memory();
@@ -309,6 +346,9 @@ static int read_file(struct reading *reading, const char *path)
     if (reading->depth >= DEEPEST_INCLUDE)
         return error_set(ELOOP, "%s is included over %d deep; look for a file that includes itself",
                          path, DEEPEST_INCLUDE);
+    if (++reading->files > MOST_FILES)
+        return error_set(E2BIG, "with %s there are more than %d config files; include fewer", path,
+                         MOST_FILES);
 
     int status = source_file_read(&file, path, "config file");
     if (status)

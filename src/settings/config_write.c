@@ -1,3 +1,4 @@
+/* Writes settings as a config file that reads back to the same values. */
 #include <string.h>
 
 #include "base/text.h"
@@ -42,13 +43,20 @@ static void write_text(const struct settings *settings, enum setting_id id, bool
                        FILE *out)
 {
     const char *value = setting_text(settings, id), *choices = settings_table[id].choices;
-    const char *quote = !strpbrk(value, "#$;\"' \t") ? "" : strchr(value, '\'') ? "\"" : "'";
+    const char *quote = strpbrk(value, "#$;\"' \t\v\f") ? "'" : "";
 
     if (with_help)
         fprintf(out, "# %s%s%s\n", settings_table[id].help, choices ? "; from " : "",
                 choices ? choices : "");
-    fprintf(out, "ROCPROFSYS_%-33s =%s%s%s%s\n", settings_table[id].name, *value ? " " : "", quote,
-            value, quote);
+    if (strpbrk(value, "\r\n")) {
+        fprintf(out, "# ROCPROFSYS_%s has a line break, which only JSON and XML can hold.\n",
+                settings_table[id].name);
+        return;
+    }
+    fprintf(out, "ROCPROFSYS_%-33s =%s%s", settings_table[id].name, *value ? " " : "", quote);
+    for (const char *at = value; *at; at++)
+        fprintf(out, *at == '\'' ? "'%c" : "%c", *at);
+    fprintf(out, "%s\n", quote);
 }
 
 static void write_xml(const struct settings *settings, enum setting_id id, FILE *out)
@@ -57,7 +65,7 @@ static void write_xml(const struct settings *settings, enum setting_id id, FILE 
 
     fprintf(out, "      <ROCPROFSYS_%s><value>", settings_table[id].name);
     for (const char *at = value; *at; at++)
-        fprintf(out, strchr("<>&", *at) ? "&#%d;" : "%c", *at);
+        fprintf(out, strchr("<>&\r", *at) ? "&#%d;" : "%c", *at);
     fprintf(out, "</value></ROCPROFSYS_%s>\n", settings_table[id].name);
     free(value);
 }

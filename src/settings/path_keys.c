@@ -1,6 +1,7 @@
 #include "settings/path_keys.h"
 
 #include <ctype.h>
+#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -228,8 +229,10 @@ static char *expand(struct expansion *expansion, const char *text)
         bytes_add(&out, home, strlen(home));
         text++;
     }
-    while (*text) {
-        const char *closing = strchr(text + 1, *text == '$' ? '}' : '%');
+    /* A longer path cannot be opened, and the attempt will say so. */
+    while (*text && out.count < PATH_MAX) {
+        const char *closing =
+            memchr(text + 1, *text == '$' ? '}' : '%', strnlen(text + 1, NAME_MAX));
         char *value = NULL;
 
         if (*text == '$' && closing)
@@ -244,7 +247,7 @@ static char *expand(struct expansion *expansion, const char *text)
         text += !value;
         free(value);
     }
-    bytes_add(&out, "", 1);
+    bytes_add(&out, text, strlen(text) + 1);
     return (char *)out.items;
 }
 

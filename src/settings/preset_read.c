@@ -1,3 +1,4 @@
+/* Finds presets, and reads one into the settings. */
 #include <string.h>
 #include <unistd.h>
 
@@ -113,32 +114,31 @@ static int read_map(struct settings *settings, enum setting_id id, json_t *map,
 
 static int refuse_key(const char *path, const char *place)
 {
-    const char *nearest = "";
     size_t least = SIZE_MAX, depth = 1;
 
     for (const char *at = path; *at; at++)
         depth += *at == '.';
 
-    char *best = NULL;
+    char *shown = must_format("%.80s", path), *nearest = must_strdup("");
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
         text_vec parts =
             text_split(settings_table[id].preset ? settings_table[id].preset : "", ".");
         text_vec head = {parts.items, MIN(parts.count, depth), 0};
         char *known = text_join(&head, ".");
 
-        if (parts.count && text_distance(path, known) < least) {
-            least = text_distance(path, known);
-            free(best);
-            nearest = best = must_strdup(known);
+        if (parts.count && text_distance(shown, known) < least) {
+            least = text_distance(shown, known);
+            free(nearest);
+            nearest = must_strdup(known);
         }
         free(known);
         text_vec_free(&parts);
     }
 
-    int status =
-        error_set(EINVAL, "%s: unknown key %.80s (the nearest is %s); schema.json lists them",
-                  place, path, nearest);
-    free(best);
+    int status = error_set(EINVAL, "%s: unknown key %s (the nearest is %s); schema.json lists them",
+                           place, shown, nearest);
+    free(shown);
+    free(nearest);
     return status;
 }
 
@@ -213,8 +213,10 @@ static int read_section(struct reading *reading, const char *path, json_t *secti
         bool is_gate = text_has_word(PRESET_GATES, path) && !strcasecmp(key, "enabled");
 
         if (!is_gate && !text_has_word(REMARKS, key) && strcasecmp(member, "metadata") != 0 &&
-            !json_is_null(json_object_iter_value(at)))
-            status = read_member(reading, member, json_object_iter_value(at));
+            !json_is_null(json_object_iter_value(at))) {
+            status = source_file_count_entry(&reading->file);
+            status = status ? status : read_member(reading, member, json_object_iter_value(at));
+        }
         free(member);
     }
     return status;

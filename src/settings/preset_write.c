@@ -1,3 +1,4 @@
+/* Settings as a preset, and the schema of presets. */
 #include <string.h>
 
 #include "base/text.h"

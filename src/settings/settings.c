@@ -7,6 +7,10 @@
 #include "settings/values.h"
 #include "settings/vocabulary.h"
 
+/* What Linux allows one word of a command, or one variable. */
+#define LONGEST_VALUE (128 * KIB)
+#define LONGEST_SHOWN 200
+
 const struct setting settings_table[SETTING_COUNT] = {
 #define SETTING(name_, type_, fallback_, topic_, help_, ...) \
     {.name = #name_, \
@@ -24,8 +28,12 @@ int settings_set(struct settings *settings, enum setting_id id, const char *text
 {
     struct setting_value *value = &settings->values[id], parsed = {.source = origin.source};
 
+    if (strlen(text) > LONGEST_VALUE)
+        return error_set(E2BIG, "%s is longer than %zu KB; shorten it", origin.name,
+                         LONGEST_VALUE / KIB);
     if (value_parse(&settings_table[id], text, &parsed.text, &parsed.number))
-        return error_set(EINVAL, "%s cannot be '%s'; give %s", origin.name, text, error_message());
+        return error_set(EINVAL, "%s cannot be '%.*s%s'; give %s", origin.name, LONGEST_SHOWN, text,
+                         strlen(text) > LONGEST_SHOWN ? "..." : "", error_message());
     if (origin.source < value->source) {
         free(parsed.text);
         return 0;
@@ -85,9 +93,11 @@ static const char *nearest_name(const char *bare)
 {
     const char *nearest = "";
     size_t least = SIZE_MAX;
+    char start[64];
 
+    snprintf(start, sizeof(start), "%s", bare);
     for (enum setting_id id = 0; id < SETTING_COUNT; id++) {
-        size_t distance = text_distance(bare, settings_table[id].name);
+        size_t distance = text_distance(start, settings_table[id].name);
 
         nearest = distance < least ? settings_table[id].name : nearest;
         least = MIN(least, distance);

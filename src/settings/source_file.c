@@ -8,21 +8,34 @@
 #include "base/text.h"
 
 #define LARGEST_FILE (4 * MIB)
+#define MOST_ENTRIES 2000
 
-/* Windows PowerShell and Notepad write UTF-16. Gives the new size. */
-static size_t convert_utf16(char **text, size_t size)
+/* Windows PowerShell and Notepad write UTF-16. False if it is not valid. */
+static bool convert_utf16(char **text, size_t *size)
 {
-    size_t room = 2 * size, left = room;
+    size_t unread = *size, room = 2 * unread, left = room;
     char *converted = must_calloc(room + 1, 1), *in = *text, *out = converted;
     iconv_t converter = iconv_open("UTF-8", "UTF-16");
 
     if ((intptr_t)converter != -1) {
-        iconv(converter, &in, &size, &out, &left);
+        iconv(converter, &in, &unread, &out, &left);
         iconv_close(converter);
     }
     free(*text);
     *text = converted;
-    return room - left;
+    *size = room - left;
+    return !unread;
+}
+
+/* Leaves it in UTF-8. NULL, or else why it is no file of ours. */
+static const char *decode(char **text, size_t size)
+{
+    if (size > LARGEST_FILE)
+        return "it is over 4 MB";
+    if ((text_starts_with(*text, "\xff\xfe") || text_starts_with(*text, "\xfe\xff")) &&
+        !convert_utf16(text, &size))
+        return "its UTF-16 is cut or damaged";
+    return strlen(*text) == size ? NULL : "it is not text";
 }
 
 static void tidy(char *text)
@@ -51,19 +64,23 @@ int source_file_read(struct source_file *file, const char *path, const char *kin
 
     char *text = must_calloc(LARGEST_FILE + 2, 1);
     size_t size = fread(text, 1, LARGEST_FILE + 1, stream);
-    int failure = ferror(stream) ? errno : 0;
+    const char *why = ferror(stream) ? strerror(errno) : decode(&text, size);
     fclose(stream);
-    if (size <= LARGEST_FILE &&
-        (text_starts_with(text, "\xff\xfe") || text_starts_with(text, "\xfe\xff")))
-        size = convert_utf16(&text, size);
-    if (failure || size > LARGEST_FILE || strlen(text) != size) {
+    if (why) {
         free(text);
-        return error_set(EINVAL, "%s is not a %s: %s; check the path", path, kind,
-                         failure ? strerror(failure) : "it is not text, or is over 4 MB");
+        return error_set(EINVAL, "%s is not a %s: %s; check the path", path, kind, why);
     }
     tidy(text);
-    *file = (struct source_file){path, text};
+    *file = (struct source_file){path, text, 0};
     return 0;
+}
+
+int source_file_count_entry(struct source_file *file)
+{
+    if (++file->entries <= MOST_ENTRIES)
+        return 0;
+    return error_set(E2BIG, "%s has more than %d entries; check that this is the right file",
+                     file->path, MOST_ENTRIES);
 }
 
 int source_file_parse_json(const struct source_file *file, json_t **root)
@@ -91,8 +108,10 @@ char *source_file_place_of(const struct source_file *file, const char *keys)
         char *quoted = must_format("\"%s\"", *key);
         const char *found = strcasestr(place, quoted);
 
-        place = found ? found : place;
         free(quoted);
+        if (!found)
+            break;
+        place = found;
     }
     for (const char *at = file->text; at < place; at++)
         line += *at == '\n';

@@ -8,10 +8,13 @@
 struct source_file {
     const char *path;
     char *text; /* UTF-8, with no byte-order mark, and with LF line ends */
+    size_t entries;
 };
 
 /* `kind` is for messages. */
 int source_file_read(struct source_file *file, const char *path, const char *kind);
+/* Call it for each setting or variable in the file. Fails once there are too many. */
+int source_file_count_entry(struct source_file *file);
 int source_file_parse_json(const struct source_file *file, json_t **root);
 /* Allocates "PATH:LINE", for the place of the last of `keys`, which dots separate. */
 char *source_file_place_of(const struct source_file *file, const char *keys);

@@ -9,6 +9,8 @@
 #include "base/text.h"
 
 #define LIST_SEPARATORS " ,;\t\r\n"
+#define REGEX_MOST_NESTING 64
+#define REGEX_MOST_GROWTH 4096
 
 bool value_parse_boolean(const char *text, bool *value)
 {
@@ -63,7 +65,7 @@ static bool is_clock(const char *name)
 bool value_parse_periods(const char *text, periods *list)
 {
     text_vec items = text_split(text, LIST_SEPARATORS);
-    bool is_good = true;
+    bool is_good = true, is_on_cpu = strcasestr(text, "cpu");
 
     vec_each (item, &items) {
         text_vec parts = text_split(*item, ":");
@@ -72,7 +74,7 @@ bool value_parse_periods(const char *text, periods *list)
         is_good &= parts.count >= 2 && parts.count <= 4;
         is_good &= parts.count != 4 || is_clock(parts.items[3]);
         /* All windows run on one clock. */
-        is_good &= !strcasestr(*item, "cpu") == !strcasestr(text, "cpu");
+        is_good &= (strcasestr(*item, "cpu") != NULL) == is_on_cpu;
         for (size_t i = 0; i < MIN(parts.count, ARRAY_SIZE(numbers)); i++)
             is_good &=
                 text_to_number(parts.items[i], &numbers[i]) && numbers[i] >= 0 && numbers[i] <= 1e9;
@@ -105,7 +107,7 @@ static int parse_choice(const struct setting *setting, char **word)
     free(both);
     if (found)
         return 0;
-    if (*text_suggest(*word, setting->choices))
+    if (strlen(*word) < NAME_MAX && *text_suggest(*word, setting->choices))
         return error_set(EINVAL, "a known name in place of %s%s", *word,
                          text_suggest(*word, setting->choices));
     return error_set(EINVAL, "%s of: %s", setting->type == TYPE_LIST ? "any" : "one",
@@ -136,10 +138,70 @@ static int parse_words(const struct setting *setting, const char *text, char **u
     return status;
 }
 
+/* How many copies of its subject regcomp makes for the repeat at `at`; 0 if there is none. */
+static size_t copies_for(const char *at)
+{
+    char *end;
+
+    if (*at != '{')
+        return *at == '+' ? 2 : *at == '*' || *at == '?';
+
+    size_t least = strtoul(at + 1, &end, 10), most = *end == ',' ? strtoul(end + 1, NULL, 10) : 0;
+    return MIN(MAX(least, most), REGEX_MOST_GROWTH) + 1;
+}
+
+/* The last character of the atom at `at`. */
+static const char *end_of_atom(const char *at)
+{
+    const char *end = NULL;
+
+    if (*at == '[')
+        for (end = at + 1 + (at[1] == '^'), end += *end == ']'; *end && *end != ']'; end++)
+            if (end[0] == '[' && end[1] == ':' && strchr(end, ']'))
+                end = strchr(end, ']');
+    if (*at == '{')
+        end = strchr(at, '}');
+    return end && *end ? end : at + (*at == '\\' && at[1]);
+}
+
+/* regcomp recurses into brackets and spells repeats out, with no limit on its stack or memory. */
+static int check_regex_size(const char *text)
+{
+    size_t starts[REGEX_MOST_NESTING], depth = 0, size = 0, last = 0, growth = 0;
+
+    for (const char *at = text; *at; at = end_of_atom(at) + 1) {
+        size_t copies = copies_for(at);
+
+        if (*at == '(' && depth == REGEX_MOST_NESTING)
+            return error_set(E2BIG, "a regular expression that is nested at most %d deep",
+                             REGEX_MOST_NESTING);
+        if (*at == '(')
+            starts[depth++] = size;
+        if (copies) {
+            size_t more = last * (copies - 1) + 1;
+
+            growth += more;
+            size += more;
+            last += more;
+        } else {
+            size++;
+            last = *at == ')' && depth ? size - starts[--depth] : 1;
+        }
+        if (growth > REGEX_MOST_GROWTH)
+            return error_set(E2BIG, "a regular expression whose repeats add at most %d characters",
+                             REGEX_MOST_GROWTH);
+    }
+    return 0;
+}
+
 int value_check_regex(const char *text)
 {
     regex_t regex;
     char reason[100];
+
+    if (check_regex_size(text))
+        return -E2BIG;
+
     int code = regcomp(&regex, text, REG_EXTENDED | REG_NOSUB);
 
     if (!code) {
