@@ -14,11 +14,19 @@ static const struct {
     const char *ours, *likwids;
 } likwid_folders[] = {{"amd", "amd_gpu"}, {"nvidia", "nvidia_gpu_cc_ge_7"}};
 
+/* In any case, as Windows may save it. */
+static bool has_ending(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+
+    return dot && !strcasecmp(dot, ENDING);
+}
+
 static char *name_of_file(const char *path)
 {
     const char *file = basename(path);
 
-    return must_memdup(file, strlen(file) - (text_ends_with(file, ENDING) ? strlen(ENDING) : 0));
+    return must_memdup(file, strlen(file) - (has_ending(file) ? strlen(ENDING) : 0));
 }
 
 static const struct group *find_by_name(const group_vec *groups, const char *name)
@@ -37,7 +45,7 @@ static void add_files(group_vec *groups, const char *folder)
     vec_each (path, &paths) {
         char *name = name_of_file(*path);
 
-        if (text_ends_with(*path, ENDING) && *basename(*path) != '.' && !find_by_name(groups, name))
+        if (has_ending(*path) && *basename(*path) != '.' && !find_by_name(groups, name))
             vec_push(groups, (struct group){.name = name, .path = must_strdup(*path)});
         else
             free(name);
@@ -146,7 +154,7 @@ int group_load(struct group *group, const char *choice, const char *folder,
     int status;
 
     *group = (struct group){0};
-    if (strchr(choice, '/') || text_ends_with(choice, ENDING)) {
+    if (strchr(choice, '/') || has_ending(choice)) {
         status = load_file(group, choice);
     } else if (strpbrk(choice, ":,")) {
         *group = (struct group){.name = must_strdup("Custom"), .path = must_strdup("")};
