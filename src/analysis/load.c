@@ -11,6 +11,10 @@
 #include "base/text.h"
 #include "binary/symbols.h"
 
+/* Far more than a recorder writes. Many outputs grow with the square of a stack's depth. */
+#define MOST_FRAMES 32768
+#define MOST_INLINED 256
+
 struct module {
     uint32_t path, build_id; /* strings of the run */
     struct symbols *symbols;
@@ -30,7 +34,7 @@ struct location {
 };
 
 struct call {
-    uint32_t caller, location;
+    uint32_t caller, location, depth;
 };
 
 /* The tables that are needed only until the stacks have been resolved, by the part's ids. */
@@ -58,6 +62,15 @@ static uint32_t string_of(const struct loader *loader, uint64_t id)
 static const char *text_of(const struct loader *loader, uint64_t id)
 {
     return strset_text(&loader->run->strings, string_of(loader, id));
+}
+
+/* A checksum does not show that the numbers under it make sense. Gives `is_sound`. */
+static bool is_kept(const struct loader *loader, bool is_sound, const char *why_not)
+{
+    if (!is_sound)
+        run_add_note(loader->run, true, "a part of a damaged recording", why_not,
+                     "record the run again");
+    return is_sound;
 }
 
 static void split_command(text_vec *words, const struct record *record)
@@ -124,9 +137,19 @@ static struct launch *launch_of(struct loader *loader, uint64_t id)
     return &run->launches.items[*link - 1];
 }
 
-static void expect_ranks(struct run *run, uint64_t count)
+/* A count of ranks, or a rank plus one. 0 is unknown. */
+static int checked_ranks(const struct loader *loader, uint64_t field)
 {
-    run->rank_count = MAX(run->rank_count, (uint32_t)MIN(count, INT32_MAX));
+    bool is_sound = field <= EXCHANGE_MAX_RANKS;
+
+    return is_kept(loader, is_sound, "it has more than 16,777,216 ranks") ? (int)field : 0;
+}
+
+static void expect_ranks(const struct loader *loader, uint64_t count)
+{
+    uint32_t checked = (uint32_t)checked_ranks(loader, count);
+
+    loader->run->rank_count = MAX(loader->run->rank_count, checked);
 }
 
 static void load_launch(struct loader *loader, const struct record *record)
@@ -136,8 +159,8 @@ static void load_launch(struct loader *loader, const struct record *record)
 
     if (record->kind == RECORD_LAUNCH) {
         launch->start = fields[LAUNCH_TICK];
-        launch->rank = (int)(uint32_t)(fields[LAUNCH_RANK] - 1);
-        expect_ranks(loader->run, fields[LAUNCH_RANK_COUNT]);
+        launch->rank = checked_ranks(loader, fields[LAUNCH_RANK]) - 1;
+        expect_ranks(loader, fields[LAUNCH_RANK_COUNT]);
         split_command(&launch->command, record);
         return;
     }
@@ -171,9 +194,9 @@ static void load_process(struct loader *loader, const struct record *record)
     int rank = launch ? loader->run->launches.items[launch - 1].rank : -1;
 
     if (rank < 0)
-        expect_ranks(loader->run, record->fields[PROCESS_RANK_COUNT]);
+        expect_ranks(loader, record->fields[PROCESS_RANK_COUNT]);
     if (record->fields[PROCESS_RANK])
-        rank = (int)((record->fields[PROCESS_RANK] - 1) & INT32_MAX);
+        rank = checked_ranks(loader, record->fields[PROCESS_RANK]) - 1;
     if (!process->rank_count)
         process->rank = rank;
     split_command(&process->command, record);
@@ -352,6 +375,39 @@ static void load_fact(struct loader *loader, const struct record *record)
     }
 }
 
+static void load_symbol(struct loader *loader, const uint64_t *fields)
+{
+    struct location *location = vec_at(&loader->locations, fields[SYMBOL_LOCATION]);
+    struct symbol symbol = {
+        string_of(loader, fields[SYMBOL_NAME]), string_of(loader, fields[SYMBOL_FILE]),
+        (uint32_t)fields[SYMBOL_LINE], (uint32_t)fields[SYMBOL_IDENTITY],
+        fields[SYMBOL_BUILD] < BUILD_COUNT ? fields[SYMBOL_BUILD] : BUILD_UNKNOWN};
+
+    if (!symbol.name || !is_kept(loader, fields[SYMBOL_DEPTH] < MOST_INLINED,
+                                 "it has more than 256 functions inlined at one address"))
+        return;
+    /* A fuller description may follow the first. */
+    if (!fields[SYMBOL_DEPTH])
+        location->symbols.count = 0;
+    if (fields[SYMBOL_DEPTH] == location->symbols.count)
+        vec_push(&location->symbols, symbol);
+}
+
+/* The first record of an id stands, so that the depths of its callees stay true. */
+static void load_call(struct loader *loader, const uint64_t *fields)
+{
+    uint64_t id = fields[STACK_ID], caller = fields[STACK_CALLER];
+
+    if (!is_kept(loader, caller < id, "it has a stack that comes before its caller") ||
+        vec_at(&loader->calls, id)->location)
+        return;
+
+    uint32_t depth = loader->calls.items[caller].depth + 1;
+    if (is_kept(loader, depth <= MOST_FRAMES, "it has a stack of more than 32,768 frames"))
+        loader->calls.items[id] =
+            (struct call){(uint32_t)caller, (uint32_t)fields[STACK_LOCATION], depth};
+}
+
 static void load_record(struct loader *loader, const struct record *record)
 {
     const uint64_t *fields = record->fields;
@@ -362,7 +418,8 @@ static void load_record(struct loader *loader, const struct record *record)
         load_fact(loader, record);
         return;
     }
-    if (!id || id > loader->part->most_ids)
+    if (!id || !is_kept(loader, id <= loader->part->most_ids,
+                        "it has an id that is too large for a file of its size"))
         return;
     switch (record->kind) {
     case RECORD_STRING:
@@ -382,24 +439,11 @@ static void load_record(struct loader *loader, const struct record *record)
         vec_at(&loader->locations, id)->module = (uint32_t)fields[LOCATION_MODULE];
         vec_at(&loader->locations, id)->address = fields[LOCATION_ADDRESS];
         break;
-    case RECORD_SYMBOL: {
-        struct location *location = vec_at(&loader->locations, id);
-        struct symbol symbol = {
-            string_of(loader, fields[SYMBOL_NAME]), string_of(loader, fields[SYMBOL_FILE]),
-            (uint32_t)fields[SYMBOL_LINE], (uint32_t)fields[SYMBOL_IDENTITY],
-            fields[SYMBOL_BUILD] < BUILD_COUNT ? fields[SYMBOL_BUILD] : BUILD_UNKNOWN};
-
-        /* A fuller description may follow the first. */
-        if (!fields[SYMBOL_DEPTH] && symbol.name)
-            location->symbols.count = 0;
-        if (fields[SYMBOL_DEPTH] == location->symbols.count && symbol.name)
-            vec_push(&location->symbols, symbol);
+    case RECORD_SYMBOL:
+        load_symbol(loader, fields);
         break;
-    }
     case RECORD_STACK:
-        if (fields[STACK_CALLER] < id)
-            *vec_at(&loader->calls, id) =
-                (struct call){(uint32_t)fields[STACK_CALLER], (uint32_t)fields[STACK_LOCATION]};
+        load_call(loader, fields);
         break;
     case RECORD_LAUNCH:
     case RECORD_LAUNCH_END:

@@ -223,9 +223,13 @@ static inline __attribute__((always_inline)) void end_region(struct player *play
 
 static void leave_track(struct player *player)
 {
-    if (player->lane)
-        vec_each (region, &player->lane->open)
-            player->open_by_label[region->label]--;
+    if (!player->lane)
+        return;
+    vec_each (region, &player->lane->open)
+        player->open_by_label[region->label]--;
+    /* Its thread may have ended, and a run can have a million such. */
+    if (!player->lane->open.count)
+        vec_free(&player->lane->open);
     player->lane = NULL;
 }
 
@@ -554,7 +558,8 @@ static void play_part(struct player *player, uint64_t bytes_before, uint64_t byt
         cut_all(player, reader->blocks_missing
                             ? 0
                             : part_time(part, part->last_anchor.fields[ANCHOR_TICK]));
-    part->events_missing = (uint64_t)MAX((int64_t)lost + player->events_unusable, 0);
+    part->events_missing =
+        (uint64_t)MAX((int64_t)MIN(lost, 1ULL << 62) + player->events_unusable, 0);
 }
 
 void replay_with_paths(struct run *run, const struct selection *selection,

@@ -9,6 +9,7 @@
 
 /* Low descriptors stay open, so that a recorder can replace a file that is being read. */
 #define KEPT_DESCRIPTORS 64
+#define MOST_REREADINGS 16
 
 static bool read_header(const struct reader *reader, off_t offset, struct block_header *header)
 {
@@ -40,11 +41,20 @@ static bool search_header(struct reader *reader, struct block_header *header)
 /* Leaves reader->offset at the header. */
 static bool find_header(struct reader *reader, struct block_header *header)
 {
+    off_t expected = MIN(reader->offset, reader->size);
+
     if (reader->offset == reader->size)
         return false;
-    /* Search from inside the last block: bytes may be missing from it. */
-    if (read_header(reader, reader->offset, header) || search_header(reader, header))
+    if (read_header(reader, reader->offset, header))
         return true;
+    /*
+     * Search from inside the last block: bytes may be missing from it. A file of false headers
+     * would be read once for each.
+     */
+    if (reader->stepped_back / MOST_REREADINGS <= reader->size && search_header(reader, header)) {
+        reader->stepped_back += MAX(expected - reader->offset, 0);
+        return true;
+    }
     reader->offset = reader->size;
     reader->blocks_missing++;
     return false;
@@ -139,7 +149,7 @@ bool reader_next_record(struct cursor *payload, struct record *record)
 
 void reader_rewind(struct reader *reader)
 {
-    reader->offset = reader->search_from = 0;
+    reader->offset = reader->search_from = reader->stepped_back = 0;
     reader->next_sequence = 0;
     reader->next_event = 0;
     reader->blocks_missing = reader->blocks_corrupt = reader->events_missing = 0;

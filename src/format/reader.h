@@ -12,6 +12,7 @@ struct reader {
     char *path;
     int fd; /* may be -1 while it rests */
     off_t size, offset, search_from;
+    off_t stepped_back; /* in all, into blocks that claimed more bytes than they had */
     byte_vec stored, payload;
     uint32_t next_sequence;
     uint64_t next_event;

@@ -22,7 +22,8 @@ struct eh_span layout_span(const struct code_layout *layout, uint64_t address)
         if (offset < segment->size)
             return (struct eh_span){segment->data + offset, segment->size - offset, address};
     }
-    return (struct eh_span){0};
+    /* Not NULL, to which C forbids adding even 0. */
+    return (struct eh_span){(const uint8_t *)"", 0, 0};
 }
 
 const struct code_range *layout_code_at(const struct code_layout *layout, uint64_t address)
