@@ -5,6 +5,7 @@ option(SONDE_ROCPROF_NAMES "Install the commands, library and scripts of rocprof
 option(SONDE_TESTS "Build the unit tests" OFF)
 option(SONDE_WERROR "Make warnings errors" OFF)
 option(SONDE_SANITIZE "Build what runs outside the profiled program with ASan and UBSan" OFF)
+option(SONDE_FUZZ "Link the fuzz targets with clang's libFuzzer, under ASan and UBSan" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)

@@ -31,6 +31,11 @@ if(SONDE_SANITIZE)
   target_compile_options(sonde_core PUBLIC -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_link_options(sonde_core PUBLIC -fsanitize=address,undefined)
 endif()
+if(SONDE_FUZZ)
+  # UBSAN_OPTIONS decides whether a finding ends the run.
+  target_compile_options(sonde_core PUBLIC -fsanitize=address,undefined,fuzzer-no-link)
+  target_link_options(sonde_core PUBLIC -fsanitize=address,undefined)
+endif()
 
 add_executable(sonde src/cli/main.c)
 target_link_libraries(sonde PRIVATE sonde_core)

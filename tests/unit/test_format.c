@@ -151,6 +151,27 @@ TEST(a_file_appended_to_itself_counts_nothing_twice)
     remove_recording(path);
 }
 
+TEST(a_file_of_false_headers_is_not_read_once_for_each)
+{
+    char *path = write_recording(1, 1);
+    int fd = open(path, O_RDWR);
+    off_t at = lseek(fd, 0, SEEK_END), end = at + 10000 * (off_t)sizeof(struct block_header);
+    struct block_header header = {BLOCK_MAGIC, RECORDING_VERSION, BLOCK_EVENTS, .sequence = 9};
+    struct reader reader;
+
+    for (; at < end; at += (off_t)sizeof(header), header.sequence++) {
+        header.stored_size = (uint32_t)(end - at);
+        header.header_crc = block_header_crc(&header);
+        file_write_at(fd, &header, sizeof(header), at);
+    }
+    assert_int_equal(reader_open(&reader, path), 0);
+    assert_int_equal(read_events(&reader, NULL), 1);
+    assert_in_range(reader.blocks_corrupt, 1, 20);
+    reader_close(&reader);
+    close(fd);
+    remove_recording(path);
+}
+
 TEST(a_later_version_is_refused_and_no_file_is_overwritten)
 {
     char *path = write_recording(1, 1);
@@ -223,7 +244,8 @@ static void spans_keep_their_values_and_drop_what_has_no_place(void **state)
                          20000, values, 5);
 }
 
-RUN_TESTS(cmocka_unit_test(what_is_written_reads_back),
+RUN_TESTS(cmocka_unit_test(a_file_of_false_headers_is_not_read_once_for_each),
+          cmocka_unit_test(what_is_written_reads_back),
           cmocka_unit_test(spans_keep_their_values_and_drop_what_has_no_place),
           cmocka_unit_test(a_changed_byte_is_noticed_and_costs_one_block),
           cmocka_unit_test(a_cut_file_reads_up_to_the_cut),

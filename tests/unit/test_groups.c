@@ -270,6 +270,29 @@ TEST(doubtful_lines_give_warnings)
     group_free(&group);
 }
 
+TEST(each_limit_of_a_group_file_is_refused_by_name)
+{
+    static const struct {
+        const char *repeated;
+        size_t count;
+        const char *message;
+    } cases[] = {{"\n", 2000, "at most 2000 lines"},
+                 {"x", 4097, "at most 4096 bytes"},
+                 {"x", 201, "longer than 200 bytes"},
+                 {"x ", 128, "more than 128 words"}};
+
+    for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+        char text[8192], *end = stpcpy(text, "EVENTSET\nROCM0 SQ_WAVES\nMETRICS\n");
+        struct group group;
+
+        for (size_t copy = 0; copy < cases[i].count; copy++)
+            end = stpcpy(end, cases[i].repeated);
+        stpcpy(end, " ROCM0\n");
+        assert_true(load_text(&group, text) < 0);
+        assert_has(error_message(), cases[i].message);
+    }
+}
+
 TEST(a_list_of_events_is_a_group)
 {
     char many[2 * (COUNTER_SET_MAX_COLUMNS + 1) + 1] = "";
@@ -371,6 +394,7 @@ RUN_TESTS(cmocka_unit_test(formulas_give_known_answers),
           cmocka_unit_test(a_group_reads_the_same_however_it_was_saved),
           cmocka_unit_test(a_name_ends_where_the_formula_starts),
           cmocka_unit_test(faults_name_their_line), cmocka_unit_test(doubtful_lines_give_warnings),
+          cmocka_unit_test(each_limit_of_a_group_file_is_refused_by_name),
           cmocka_unit_test(a_list_of_events_is_a_group),
           cmocka_unit_test(the_nearest_folder_hides_the_others),
           cmocka_unit_test(our_own_groups_are_clean))

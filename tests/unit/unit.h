@@ -11,6 +11,7 @@
 #include <cmocka.h>
 
 #include "base/memory.h"
+#include "random.h"
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
@@ -36,11 +37,4 @@ static inline char *fresh_path(const char *ending)
 
     unlink(path);
     return path;
-}
-
-/* The same numbers on every run. */
-static inline uint64_t next_random(uint64_t *seed)
-{
-    *seed = *seed * 6364136223846793005ULL + 1442695040888963407ULL;
-    return *seed >> 24;
 }

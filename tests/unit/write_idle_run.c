@@ -1,6 +1,7 @@
 /*
  * write_idle_run FILE PERIOD HAS_WAITS: writes the recording that its input spells out, a line for
- * each thing. tests/e2e/gpu_simulator.py makes that. Times are nanoseconds.
+ * each thing. tests/e2e/gpu_simulator.py and test_round_trips.py make that. Times are
+ * nanoseconds.
  */
 #include <stdio.h>
 #include <unistd.h>
@@ -55,6 +56,10 @@ static void write_line(const text_vec *words)
     } else if (!strcmp(kind, "call")) {
         WRITER_EVENT(&writer, LAUNCHER, EVENT_BEGIN, TICK(n[0]), n[2], n[3]);
         WRITER_EVENT(&writer, LAUNCHER, EVENT_END, TICK(n[1]), 0);
+    } else if (!strcmp(kind, "push")) {
+        WRITER_EVENT(&writer, (uint32_t)n[0], EVENT_BEGIN, TICK(n[1]), n[2]);
+    } else if (!strcmp(kind, "pop")) {
+        WRITER_EVENT(&writer, (uint32_t)n[0], EVENT_END, TICK(n[1]), 0);
     } else if (!strcmp(kind, "work")) {
         WRITER_EVENT(&writer, STREAM, EVENT_SLICE, TICK(n[0]), n[2], n[1] - n[0], n[3], n[4], n[5],
                      n[6] + 1);
