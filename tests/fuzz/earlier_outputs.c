@@ -5,7 +5,7 @@
 
 void fuzz_saved_functions(const uint8_t *data, size_t size)
 {
-    const char *path = fuzz_starts_with(data, size, '<') ? "in.xml" : "in.json";
+    const char *path = size && *data == '<' ? "in.xml" : "in.json";
     struct saved_functions saved = {0};
 
     fuzz_write_file(path, data, size);

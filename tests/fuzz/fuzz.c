@@ -58,14 +58,6 @@ void fuzz_remove(const char *path)
     nftw(path, remove_entry, 8, FTW_DEPTH | FTW_PHYS);
 }
 
-bool fuzz_starts_with(const uint8_t *data, size_t size, char first)
-{
-    for (size_t i = 0; i < size; i++)
-        if (data[i] > ' ')
-            return data[i] == first;
-    return false;
-}
-
 static void remove_scratch(void)
 {
     fuzz_remove(scratch);

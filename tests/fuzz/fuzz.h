@@ -15,8 +15,6 @@ void fuzz_write_file(const char *path, const void *data, size_t size);
 byte_vec fuzz_read_file(const char *path);
 /* With all that is in it. */
 void fuzz_remove(const char *path);
-/* Whether the first character that is not a space is this one. */
-bool fuzz_starts_with(const uint8_t *data, size_t size, char first);
 
 /* The command's own main. */
 int sonde_main(int argc, char **argv);

@@ -2,8 +2,10 @@
  * Recordings. An input is the files of a run, one after another, and goes through every command
  * that reads a run. If there is a byte before the first block, it chooses one of them, for speed.
  */
+#include <errno.h>
 #include <jansson.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "cli/run_outputs.h"
@@ -12,7 +14,6 @@
 #include "settings/resolve.h"
 
 #define MOST_FILES 8
-#define OTHER_RUN FIXTURES "/format-1/regions"
 
 /* One with no command has the settings for the outputs that follow a run. */
 static const char *const uses[] = {
@@ -37,10 +38,10 @@ static const char *const uses[] = {
     "export runs --format coverage-json",
     "export runs --format coz",
     "export runs --format causal-json",
-    "diff runs " OTHER_RUN,
+    "diff runs other",
     "diff runs runs --format json",
-    "diff " OTHER_RUN " runs --format html",
-    "diff runs " OTHER_RUN " --format folded",
+    "diff other runs --format html",
+    "diff runs other --format folded",
     "PERFETTO_EVENT_LIMIT=20",
     "rocprof TRACE=on PERFETTO_BUFFER_SIZE_KB=4",
     "rocprof TRACE=on PROFILE=on FLAT_PROFILE=on COLLAPSE_PROCESSES=on",
@@ -107,6 +108,7 @@ void fuzz_recording(const uint8_t *data, size_t size)
 {
     bool has_choice = size && data[0] != (uint8_t)BLOCK_MAGIC[0];
 
+    require(!symlink(FIXTURES "/format-1/regions", "other") || errno == EEXIST);
     for (size_t i = 0; size && i < ARRAY_SIZE(uses); i++) {
         if (has_choice && data[0] % ARRAY_SIZE(uses) != i)
             continue;
