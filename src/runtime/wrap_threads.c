@@ -11,6 +11,8 @@
 #include "runtime/real.h"
 #include "runtime/thread.h"
 
+__attribute__((weak, visibility("default"))) void __asan_init(void);
+
 static size_t stack_size_of(const pthread_attr_t *attributes)
 {
     pthread_attr_t defaults;
@@ -84,6 +86,13 @@ EXPORT int pthread_create(pthread_t *id, const pthread_attr_t *attributes, void 
         return REAL(pthread_create)(id, attributes, routine, argument);
 
     bool is_region = begin_creating(thread, "pthread_create");
+    /*
+     * ASan reports who created a thread, and would see our frames in the caller's place. The price
+     * of a tail call is that a failure leaves `thread` unused.
+     */
+    if (__asan_init && !is_region)
+        return REAL(pthread_create)(id, attributes, start, thread);
+
     int status = create(id, attributes, thread);
     if (is_region)
         events_end();
