@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 
+#include "format/layout_id.h"
 #include "runtime/names.h"
 #include "runtime/next.h"
 #include "runtime/probed_modules.h"
@@ -148,14 +149,32 @@ static struct cursor find_build_id(struct segments segments)
     return cursor_over(NULL, 0);
 }
 
+static struct eh_span eh_header_of(struct segments segments)
+{
+    for (const Elf64_Phdr *at = segments.items; at < segments.items + segments.count; at++)
+        if (at->p_type == PT_GNU_EH_FRAME)
+            return modules_contents_of(segments, at);
+    return (struct eh_span){0};
+}
+
+static size_t put_hex(char *out, const uint8_t *bytes, size_t size)
+{
+    for (size_t i = 0; i < 2 * size; i++)
+        out[i] = "0123456789abcdef"[bytes[i / 2] >> (i % 2 ? 0 : 4) & 15];
+    return 2 * size;
+}
+
 static size_t put_build_id(char *out, struct segments segments)
 {
     struct cursor id = find_build_id(segments);
-    size_t size = cursor_left(&id) <= MAX_BUILD_ID_SIZE ? cursor_left(&id) : 0;
 
-    for (size_t i = 0; i < 2 * size; i++)
-        out[i] = "0123456789abcdef"[id.at[i / 2] >> (i % 2 ? 0 : 4) & 15];
-    return 2 * size;
+    if (cursor_left(&id) && cursor_left(&id) <= MAX_BUILD_ID_SIZE)
+        return put_hex(out, id.at, cursor_left(&id));
+
+    struct eh_span table = eh_header_of(segments);
+    uint64_t layout = layout_id(segments.items, segments.count, table.data, table.size);
+    *out = LAYOUT_ID_MARK;
+    return 1 + put_hex(out + 1, (const uint8_t *)&layout, sizeof(layout));
 }
 
 static size_t put_path(char *out, const struct found_object *found)
@@ -187,14 +206,6 @@ static uint32_t name_of(const struct found_object *found, struct segments segmen
     scratch->text[size++] = ' ';
     size += put_path(scratch->text + size, found);
     return names_intern(scratch->text, size, WIRE_CATEGORY_MODULE);
-}
-
-static struct eh_span eh_header_of(struct segments segments)
-{
-    for (const Elf64_Phdr *at = segments.items; at < segments.items + segments.count; at++)
-        if (at->p_type == PT_GNU_EH_FRAME)
-            return modules_contents_of(segments, at);
-    return (struct eh_span){0};
 }
 
 bool modules_find(uintptr_t address, struct module *module, struct module_scratch *scratch)
