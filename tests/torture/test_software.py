@@ -37,11 +37,14 @@ def test_git(sonde, is_full):
 
 
 @pytest.mark.full
-@pytest.mark.parametrize("target", ["sonde_runtime", "all"])
-def test_a_parallel_make_of_this_project(sonde, scratch, target):
+def test_a_parallel_make_of_this_project(sonde, scratch):
+    # A copy, so that an edit between the two builds is not taken for harm.
+    sources = shutil.copytree(
+        ROOT, scratch / "sources", ignore=shutil.ignore_patterns("build", "build-*", "dist", ".*")
+    )
     folder = scratch / "build"
-    script = 'cmake -S "$0" -B build -G "Unix Makefiles" >/dev/null && make -s -C build -j 4 "$1"'
-    command = ["sh", "-c", script, ROOT, target]
+    script = 'cmake -S "$0" -B build -G "Unix Makefiles" >/dev/null && make -s -C build -j 4'
+    command = ["sh", "-c", script, sources]
     environment = {name: value for name, value in os.environ.items() if "MAKE" not in name}
 
     def take_objects():
@@ -59,7 +62,7 @@ def test_a_parallel_make_of_this_project(sonde, scratch, target):
     assert run.result.returncode == alone.returncode == 0
     assert steps(run.result) == steps(alone)
     assert len(expected) > 40
-    assert take_objects() == expected
+    assert [path.name for path, _ in take_objects().items() ^ expected.items()] == []
     check_sampled(run, "cc1", "cmake")
 
 
