@@ -8,9 +8,9 @@
 #include "base/text.h"
 
 /* Below these, a difference between CPU time and sampled time is only the grain of sampling. */
-#define UNSAMPLED_SHARE 0.15
-#define UNSAMPLED_NS (250 * NS_PER_MS)
-#define UNSAMPLED_FIX "see the limits in docs/sampling.md"
+#define UNSAMPLED_SHARE 0.10
+#define UNSAMPLED_NS (100 * NS_PER_MS)
+#define UNSAMPLED_FIX "on crowded CPUs, use --cpu=1000; see the limits in docs/sampling.md"
 
 static void note_count(struct run *run, uint64_t count, const char *one, const char *many,
                        const char *why, const char *fix)
@@ -64,7 +64,7 @@ static void note_unsampled(struct run *run, uint64_t cpu_ns, uint64_t sampled_ns
                              text_of_duration(seconds_of_ns(unsampled)).text);
     run_add_note(run, false, what,
                  "it went on starting and ending processes, in pauses and outside chosen windows, "
-                 "or where Sonde cannot follow",
+                 "between the kernel's ticks on crowded CPUs, or where Sonde cannot follow",
                  UNSAMPLED_FIX);
     free(what);
 }
