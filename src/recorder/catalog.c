@@ -8,7 +8,7 @@
 #include "recorder/python_names.h"
 
 #define LOST_NAME "[name lost]"
-/* A program may start thousands of different static programs. */
+/* Of losses, and of the rest. A build starts thousands of programs, and removes many. */
 #define MAX_NOTES 200
 
 static uint32_t add_string(struct catalog *catalog, const char *text, size_t size)
@@ -342,16 +342,17 @@ bool catalog_stack_is_inside(const struct catalog *catalog, uint32_t stack, uint
 void catalog_note(struct catalog *catalog, bool is_loss, const char *what, const char *why,
                   const char *fix)
 {
-    if (catalog->notes.count >= MAX_NOTES && is_loss) {
+    struct map *known = &catalog->notes[is_loss];
+    uint64_t key = hash_bytes(what, strlen(what), hash_bytes(why, strlen(why), 0));
+
+    if (known->count > MAX_NOTES || map_get(known, key))
+        return;
+    map_put(known, key, 1);
+    if (known->count > MAX_NOTES) {
         what = "more of the same kinds";
-        why = "there are too many to list";
+        why = is_loss ? "there are too many losses to list" : "there are too many to list";
         fix = "deal with those above first";
     }
-
-    uint64_t key = hash_bytes(what, strlen(what), hash_bytes(why, strlen(why), 0));
-    if (map_get(&catalog->notes, key))
-        return;
-    map_put(&catalog->notes, key, 1);
     WRITER_RECORD(catalog->writer, RECORD_NOTE, [NOTE_WHAT] = catalog_string(catalog, what),
                   [NOTE_WHY] = catalog_string(catalog, why),
                   [NOTE_FIX] = catalog_string(catalog, fix), [NOTE_IS_LOSS] = is_loss);

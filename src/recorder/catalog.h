@@ -37,7 +37,7 @@ struct catalog {
     struct naming *naming;
     bool keep_inlines;
     struct strset strings;
-    struct map labels, locations, stacks, notes, shapes, origins;
+    struct map labels, locations, stacks, notes[2] /* by is_loss */, shapes, origins;
     id_vec by_wire_name;   /* labels */
     struct map module_ids; /* by wire name */
     VEC(struct catalog_module) modules;
