@@ -19,14 +19,12 @@ struct recorded_set *counter_sets_define(struct session *session, const struct p
                                          const struct gpu_identity *gpu,
                                          const struct counter_set *set)
 {
-    static const struct process first = {.id = 1};
     struct recorded_set *recorded = must_calloc(1, sizeof(*recorded));
     struct catalog *catalog = &session->catalog;
 
     if (!process)
         session_define_device(session, NULL, gpu);
-    recorded->track = session_track(session, 0, process ? process : &first, TRACK_GPU_COUNTERS, 0,
-                                    gpu->ordinal, NULL);
+    recorded->track = session_track(session, 0, process, TRACK_GPU_COUNTERS, 0, gpu->ordinal, NULL);
     recorded->architecture = must_strdup(set->architecture ? set->architecture : "");
     /* Only AMD's library counts inside a program. */
     recorded->family =

@@ -153,8 +153,6 @@ static void note_failure(struct session *session, const struct poll_result *resu
 static void write_result(struct session *session, const struct poll_result *result,
                          uint64_t last_tick)
 {
-    /* A NIC is the node's, whose tracks are on its first process. */
-    static const struct process first = {.id = 1};
     struct gpu_metrics *metrics = session->polling.gpus;
     const struct sensor_value *value = &result->value;
     struct series *series = vec_at(&metrics->series, result->series);
@@ -163,7 +161,7 @@ static void write_result(struct session *session, const struct poll_result *resu
     if (*value->why || !result->device.id) {
         note_failure(session, result, result->device.id && series->label);
     } else if (session->process_count || !is_nic) {
-        metrics_put(session, &first, track_of(session, result),
+        metrics_put(session, NULL, track_of(session, result),
                     &(struct label_text){value->label, sensor_kinds[value->sensor].unit,
                                          is_nic ? CATEGORY_NODE : CATEGORY_GPU_METRIC},
                     series, MIN(result->tick, last_tick), value->value);

@@ -24,12 +24,9 @@ bool metrics_allow(const struct settings *settings, enum metric metric)
 {
     char *categories = must_format("%s process process_sampling", metrics[metric].category);
     bool is_left_out = collection_leaves_out(settings, categories);
-    bool is_chosen = setting_lists(settings, SETTING_CPU_METRICS, "all");
-    text_vec choices = text_split(metrics[metric].choices, " ");
+    bool is_chosen = setting_lists(settings, SETTING_CPU_METRICS, "all") ||
+                     collection_lists_any(settings, SETTING_CPU_METRICS, metrics[metric].choices);
 
-    vec_each (choice, &choices)
-        is_chosen |= setting_lists(settings, SETTING_CPU_METRICS, *choice);
-    text_vec_free(&choices);
     free(categories);
     return is_chosen && !is_left_out && setting_is_on(settings, SETTING_USE_PROCESS_SAMPLING);
 }

@@ -58,13 +58,10 @@ bool node_metrics_are_wanted(const struct settings *settings)
            strcasestr(setting_text(settings, SETTING_PAPI_EVENTS), NETWORK_EVENT_PREFIX);
 }
 
-/* A track needs a process, and gets the node's first. */
 static void put(struct session *session, struct node_series *values, uint64_t tick, double value)
 {
-    static const struct process first = {.id = 1};
-
-    metrics_put(session, &first, &session->polling.node->track, &values->label, &values->series,
-                tick, value);
+    metrics_put(session, NULL, &session->polling.node->track, &values->label, &values->series, tick,
+                value);
 }
 
 /* The next CPU's line of /proc/stat. They come first, after one for their sum. */

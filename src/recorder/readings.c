@@ -1,6 +1,7 @@
 #include "recorder/readings.h"
 
 #include "base/text.h"
+#include "recorder/network.h"
 #include "recorder/session.h"
 
 /* Each takes a kilobyte. Deeper regions have times, but no amounts. */
@@ -78,10 +79,9 @@ static uint64_t measures_of_thread_tracks(const struct settings *settings)
 
 void readings_choose(const struct settings *settings, struct wire_settings *wire)
 {
-    static const char net_event[] = "net:::";
     uint64_t counters = ((1ULL << wire->counters.count) - 1) << MEASURE_FIRST_COUNTER;
     const char *interface = setting_text(settings, SETTING_NETWORK_INTERFACE);
-    const char *net = strstr(setting_text(settings, SETTING_PAPI_EVENTS), net_event);
+    const char *net = strcasestr(setting_text(settings, SETTING_PAPI_EVENTS), NETWORK_EVENT_PREFIX);
     bool has_timeline =
         setting_is_on(settings, SETTING_TRACE) || setting_is_on(settings, SETTING_USE_ROCPD);
 
@@ -91,7 +91,7 @@ void readings_choose(const struct settings *settings, struct wire_settings *wire
     if (net && setting_is_on(settings, SETTING_PROFILE))
         wire->region_measures |= NETWORK_MEASURES;
     if (net && !*interface)
-        interface = net + strlen(net_event);
+        interface = net + strlen(NETWORK_EVENT_PREFIX);
     snprintf(wire->network_interface, sizeof(wire->network_interface), "%.*s",
              (int)strcspn(interface, ":,"), interface);
     if (wire->sample_period_ns)

@@ -4,13 +4,18 @@
 #include "recorder/gpu_counting.h"
 #include "recorder/gpu_metrics.h"
 
+/* Every track needs a process, so this one has those of the whole node. */
+#define FIRST_PROCESS 1
+
 uint32_t session_track(struct session *session, uint32_t id, const struct process *process,
                        enum track_kind kind, uint64_t number, uint64_t device, const char *name)
 {
     id = id ? id : ++session->track_count;
-    WRITER_RECORD(&session->writer, RECORD_TRACK, [TRACK_ID] = id, [TRACK_PROCESS] = process->id,
-                  [TRACK_KIND] = kind, [TRACK_NUMBER] = number, [TRACK_DEVICE] = device,
-                  [TRACK_NAME] = catalog_string(&session->catalog, name));
+    WRITER_RECORD(
+        &session->writer,
+        RECORD_TRACK, [TRACK_ID] = id, [TRACK_PROCESS] = process ? process->id : FIRST_PROCESS,
+        [TRACK_KIND] = kind, [TRACK_NUMBER] = number, [TRACK_DEVICE] = device,
+        [TRACK_NAME] = catalog_string(&session->catalog, name));
     return id;
 }
 
@@ -79,8 +84,6 @@ void session_define_device(struct session *session, const struct process *proces
 
 uint32_t session_gpu_track(struct session *session, const struct gpu_identity *identity)
 {
-    static const struct process first = {.id = 1};
-
     session_define_device(session, NULL, identity);
-    return session_track(session, 0, &first, TRACK_GPU_METRICS, 0, identity->ordinal, NULL);
+    return session_track(session, 0, NULL, TRACK_GPU_METRICS, 0, identity->ordinal, NULL);
 }

@@ -153,7 +153,7 @@ static inline bool session_wants_sample(const struct session *session, const str
     return thread->is_sampled && session_is_open(session, &session->collection.samples, tick);
 }
 
-/* Defines a track, or renames it if `id` is not 0. Gives its id. */
+/* Defines a track, or renames it if `id` is not 0. Gives its id. The node's has no process. */
 uint32_t session_track(struct session *session, uint32_t id, const struct process *process,
                        enum track_kind kind, uint64_t number, uint64_t device, const char *name);
 /* `process` is NULL for a GPU that is polled. */
