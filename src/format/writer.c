@@ -137,8 +137,6 @@ void writer_flush(struct writer *writer)
     else if (writer->events.count)
         writer->has_gap |=
             !has_names || !append(writer, header, writer->events.items, writer->events.count);
-    if (has_names && !writer->folding && !writer->has_gap)
-        writer_forget_failure(writer);
     writer->events_flushed += writer->event_count;
     writer->events.count = 0;
     writer->event_count = writer->track = 0;
@@ -181,8 +179,9 @@ void writer_use_spare(struct writer *writer, const struct record records[], size
 
 void writer_forget_failure(struct writer *writer)
 {
-    if (writer->failure)
-        writer_use_spare(writer, NULL, 0);
+    if (!writer->failure || writer->has_gap || writer->records.count)
+        return;
+    writer_use_spare(writer, NULL, 0);
     writer->failure = 0;
 }
 

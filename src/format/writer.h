@@ -35,7 +35,7 @@ void writer_add_record(struct writer *writer, const struct record *record);
 void writer_flush(struct writer *writer);
 /* Stores a few records in space set aside at the start, replacing the last such call's. */
 void writer_use_spare(struct writer *writer, const struct record records[], size_t count);
-/* For when all that a full disk refused has been written after all. */
+/* After a flush: if all that a full disk refused has been written after all, that is no loss. */
 void writer_forget_failure(struct writer *writer);
 void writer_close(struct writer *writer);
 

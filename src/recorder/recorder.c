@@ -167,10 +167,12 @@ static void flush(struct session *session, const struct server *server, bool fin
     catalog_collect_symbols(&session->catalog);
     writer_add_record(writer, &last_words[1]);
     /* The totals follow the events, so a file that ends with them has lost none from its end. */
-    if (writer->folding)
+    if (writer->folding) {
         save_folded(session, last_words[1].fields[ANCHOR_TICK]);
-    else
+    } else {
         writer_flush(writer);
+        writer_forget_failure(writer);
+    }
     writer_add_record(writer, &last_words[0]);
     if (finished)
         writer_flush(writer);

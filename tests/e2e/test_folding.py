@@ -135,7 +135,8 @@ def test_a_recording_that_cannot_be_rewritten_loses_nothing_and_says_so(sonde, b
     run, process = sonde.start("sh", "-c", script, flags=FOLDED, stdin=subprocess.PIPE)
     assert process.stdout.readline() == "ready\n"
     # Unlike a read-only folder, this stops root too.
-    run.recording.with_name(run.recording.name + ".part").mkdir()
+    for ending in ".part", f".{child_named(process.pid, 'sonde-recorder')}.part":
+        run.recording.with_name(run.recording.name + ending).mkdir()
     finish(process)
 
     assert (len(run.calls), run.health["complete"]) == (5000, True)
