@@ -2,6 +2,7 @@
 
 import os
 import random
+import resource
 import signal
 import subprocess
 import time
@@ -138,6 +139,32 @@ def test_the_program_runs_on_when_the_recorder_dies(sonde, build):
     assert "incomplete" in execute([sonde.path, "export", run.output, "-o", "trace"]).stderr
 
 
+def test_a_recorder_that_dies_with_its_work_done_counts_nothing_twice(sonde, build):
+    """It waits for a second node, which never comes."""
+    place = {"RANK": "0", "SIZE": "2", "LOCAL_SIZE": "1"}
+    run, process = sonde.start(
+        build("regions.c"),
+        "pauses",
+        env={**os.environ, **{f"OMPI_COMM_WORLD_{name}": value for name, value in place.items()}},
+    )
+    wait_until(lambda: list(run.output.glob("*/nodes/*.done")))
+    before = run.read_report()
+    if recorder := child_named(process.pid, "sonde-recorder"):
+        os.kill(recorder, signal.SIGKILL)
+    finish(process)
+
+    assert run.report["cpu_s"] == before["cpu_s"] > 0
+
+
+def test_a_flood_of_losses_is_cut_short(sonde, build):
+    for number in range(210):
+        os.link(build("hello.c", "-static"), f"static-{number}")
+    run = sonde.run("sh", "-c", "for each in ./static-*; do $each; done")
+    losses = [note["what"] for note in run.health["unavailable"] if note["is_loss"]]
+
+    assert (len(losses), losses[-1]) == (201, "more of the same kinds")
+
+
 def test_a_full_disk_is_counted(sonde, build):
     run = sonde.run(
         build("regions.c"),
@@ -154,6 +181,20 @@ def test_a_full_disk_is_counted(sonde, build):
     assert "events lost" in run.result.stderr
     assert "could not be written" in run.result.stderr
     assert not list(run.folder.glob("*.part"))
+
+
+def test_a_disk_that_is_full_while_nothing_happens_costs_nothing(sonde, build):
+    run, process, recorder = start_on_demand(sonde, build)
+    emitted = emit(process, 10)
+    wait_until(lambda: run.read_report()["regions"])
+    limits = resource.prlimit(recorder, resource.RLIMIT_FSIZE)
+    resource.prlimit(recorder, resource.RLIMIT_FSIZE, (run.recording.stat().st_size, limits[1]))
+    wait_until(lambda: "could not be written" in str(run.read_report()["health"]))
+    resource.prlimit(recorder, resource.RLIMIT_FSIZE, limits)
+    emitted += emit(process, 10)
+    finish(process)
+
+    assert (recorded_events(run), run.health["complete"]) == (emitted, True)
 
 
 def test_a_full_disk_is_mentioned_even_with_no_summary(sonde, build):
