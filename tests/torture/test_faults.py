@@ -530,7 +530,8 @@ def test_a_replaced_file_gives_no_wrong_name(sonde, build, change, when, build_i
 
     old, new = {"old_in_program", "old_in_library"}, {"new_in_program", "new_in_library"}
     kept = names("--pid", parent)
-    assert kept == old or (when == "before" and kept < old and run.notes("function names in"))
+    assert not kept - old
+    assert kept == old or (when == "before" and run.notes("function names in"))
     for child in {row["pid"] for row in run.report["processes"]} - {parent}:
         assert names("--pid", child) == new
     if how == "timed":
