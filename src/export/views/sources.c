@@ -30,7 +30,7 @@ static void read_lines(FILE *in, text_vec *lines)
 }
 
 /* Gives why it could not. A recording may name any path, so only a plain file is opened. */
-static const char *read_file(const struct run *run, struct source_file *file)
+static const char *read_file(const struct run *run, struct shown_file *file)
 {
     struct stat status;
 
@@ -60,7 +60,7 @@ const char *sources_line(struct sources *sources, const char *path, uint32_t lin
     if (!path)
         return NULL;
     if (!map_get(&sources->links, (uintptr_t)path)) {
-        struct source_file file = {.path = path};
+        struct shown_file file = {.path = path};
 
         file.why_not = read_file(sources->run, &file);
         map_put(&sources->links, (uintptr_t)path, 1 + (uint32_t)vec_push(&sources->files, file));

@@ -3,7 +3,7 @@
 
 #include "analysis/run.h"
 
-struct source_file {
+struct shown_file {
     const char *path;
     const char *why_not; /* NULL if it was read; "is newer than the run" */
     text_vec lines;      /* as they are, but with spaces for tabs */
@@ -11,7 +11,7 @@ struct source_file {
 
 struct sources {
     const struct run *run;
-    VEC(struct source_file) files;
+    VEC(struct shown_file) files;
     struct map links;
 };
 
