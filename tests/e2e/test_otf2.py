@@ -220,3 +220,10 @@ def test_real_mpi(sonde, build):
         (name, *access): 1 for name, *_ in ranks for access in [("WRITE", 80), ("READ", 70)]
     }
     assert export(run, "--ranks", "1").count("MPI_ISEND", "Receiver") == {("Rank 1", 2): 5}
+
+
+def test_a_job_of_mostly_absent_ranks_is_refused(sonde):
+    damaged = PROGRAMS.parent / "fuzz" / "inputs" / "recording" / "absent-ranks"
+    result = execute([sonde.path, "export", damaged, "--format", "otf2", "-o", "archive"])
+
+    assert result.returncode == 2 and "lacks over 16384 of them" in result.stderr
