@@ -1,6 +1,9 @@
 #include "binary/code/code_map.h"
 
+#include <string.h>
+
 #include "base/error.h"
+#include "base/search.h"
 #include "binary/code/operands.h"
 #include "binary/code/survey.h"
 
@@ -107,39 +110,51 @@ const uint8_t *code_map_bytes(const struct code_map *map, uint64_t address, size
 
 const struct code_function *code_map_function_at(const struct code_map *map, uint64_t entry)
 {
-    size_t low = 0, high = map->functions.count;
+    const struct code_function *functions = map->functions.items;
+    size_t at = search_first(i, map->functions.count, functions[i].entry >= entry);
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct code_function *function = &map->functions.items[middle];
+    return at < map->functions.count && functions[at].entry == entry ? &functions[at] : NULL;
+}
 
-        if (function->entry == entry)
-            return function;
-        if (function->entry < entry)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+uint32_t code_index_from(const struct code_function *function, uint64_t address)
+{
+    return (uint32_t)search_first(i, function->instructions.count,
+                                  function->instructions.items[i].address >= address);
 }
 
 const struct instruction *code_instruction_at(const struct code_function *function,
                                               uint64_t address)
 {
-    size_t low = 0, high = function->instructions.count;
+    const struct instruction *code = function->instructions.items;
+    size_t at = code_index_from(function, address);
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct instruction *instruction = &function->instructions.items[middle];
+    return at < function->instructions.count && code[at].address == address ? &code[at] : NULL;
+}
 
-        if (instruction->address == address)
-            return instruction;
-        if (instruction->address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return NULL;
+/* The slot of the GOT that the stub of the PLT at that address jumps through; 0 if it is none. */
+static uint64_t slot_of_stub(const struct code_layout *layout, uint64_t address)
+{
+    static const uint8_t endbr[] = {0xf3, 0x0f, 0x1e, 0xfa}, jump[] = {0xff, 0x25}, bnd = 0xf2;
+    struct eh_span stub = layout_span(layout, address);
+    size_t at = 0;
+
+    if (stub.size < sizeof(endbr) + sizeof(bnd) + sizeof(jump) + sizeof(int32_t))
+        return 0;
+    if (!memcmp(stub.data, endbr, sizeof(endbr)))
+        at += sizeof(endbr);
+    if (stub.data[at] == bnd)
+        at++;
+    if (memcmp(stub.data + at, jump, sizeof(jump)) != 0)
+        return 0;
+    return layout_displaced(layout, address + at + sizeof(jump));
+}
+
+const char *code_map_import_of(const struct code_map *map, const struct instruction *transfer)
+{
+    const struct code_layout *layout = map->layout;
+
+    return layout_import_at(layout, transfer->target ? slot_of_stub(layout, transfer->target)
+                                                     : slot_used_by(layout, transfer));
 }
 
 char *code_map_disassemble(const struct code_map *map, const struct instruction *instruction)

@@ -94,8 +94,12 @@ void code_map_free(struct code_map *map);
 const uint8_t *code_map_bytes(const struct code_map *map, uint64_t address, size_t size);
 /* The function whose entry is exactly there, or NULL. */
 const struct code_function *code_map_function_at(const struct code_map *map, uint64_t entry);
+/* The index of the function's first instruction that is not below the address. */
+uint32_t code_index_from(const struct code_function *function, uint64_t address);
 /* The instruction of the function that starts exactly there, or NULL. */
 const struct instruction *code_instruction_at(const struct code_function *function,
                                               uint64_t address);
+/* The symbol that a call or a jump reaches through the PLT or the GOT, or NULL. */
+const char *code_map_import_of(const struct code_map *map, const struct instruction *transfer);
 /* Allocates the instruction's text, in Intel syntax. */
 char *code_map_disassemble(const struct code_map *map, const struct instruction *instruction);

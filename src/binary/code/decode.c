@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <string.h>
 
+#include "base/search.h"
 #include "binary/code/survey.h"
 
 #define RED_ZONE 128
@@ -280,18 +281,9 @@ void survey_decode(struct survey *survey)
 
 struct instruction *piece_instruction_over(const struct piece *piece, uint64_t address)
 {
-    size_t low = 0, high = piece->instructions.count;
+    struct instruction *code = piece->instructions.items;
+    size_t at =
+        search_first(i, piece->instructions.count, code[i].address + code[i].size > address);
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        struct instruction *instruction = &piece->instructions.items[middle];
-
-        if (address < instruction->address)
-            high = middle;
-        else if (address >= instruction->address + instruction->size)
-            low = middle + 1;
-        else
-            return instruction;
-    }
-    return NULL;
+    return at < piece->instructions.count && code[at].address <= address ? &code[at] : NULL;
 }

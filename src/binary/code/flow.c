@@ -213,9 +213,7 @@ static bool hides_targets(const struct settling *settling, struct origin origin)
 static enum flow flow_of_indirect_jump(struct settling *settling, struct origin_search *search,
                                        const struct instruction *jump)
 {
-    const struct code_layout *layout = settling->survey->layout;
-
-    if (layout_import_at(layout, slot_used_by(layout, jump)))
+    if (code_map_import_of(settling->survey->map, jump))
         return FLOW_TAIL_CALL;
 
     struct origin origin = origin_of_jump(search, jump, ORIGIN_STEPS);

@@ -1,5 +1,6 @@
 #include "binary/code/graph.h"
 
+#include "base/search.h"
 #include "binary/code/layout.h"
 #include "binary/code/origins.h"
 
@@ -30,18 +31,10 @@ static void find_blocks(struct graph *graph, const struct code_function *functio
 /* The first block that ends after the address. */
 static uint32_t block_from(const struct graph *graph, uint64_t address)
 {
-    size_t low = 0, high = graph->blocks.count;
+    const struct block *blocks = graph->blocks.items;
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct instruction *last = graph->blocks.items[middle].last;
-
-        if (last->address + last->size <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (uint32_t)low;
+    return (uint32_t)search_first(i, graph->blocks.count,
+                                  blocks[i].last->address + blocks[i].last->size > address);
 }
 
 static uint32_t block_at(const struct graph *graph, uint64_t address)

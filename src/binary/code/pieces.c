@@ -1,5 +1,6 @@
 /* Cuts the code into pieces, by its symbols and unwind entries. */
 #include "base/error.h"
+#include "base/search.h"
 #include "binary/code/survey.h"
 #include "runtime/unwind/cfi.h"
 
@@ -13,38 +14,19 @@ typedef VEC(struct claim) claim_vec;
 
 struct piece *survey_piece_at(const struct survey *survey, uint64_t address)
 {
-    size_t low = 0, high = survey->pieces.count;
+    struct piece *pieces = survey->pieces.items;
+    size_t at = search_first(i, survey->pieces.count, pieces[i].padded_end > address);
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        struct piece *piece = &survey->pieces.items[middle];
-
-        if (address < piece->start)
-            high = middle;
-        else if (address >= piece->padded_end)
-            low = middle + 1;
-        else
-            return piece;
-    }
-    return NULL;
+    return at < survey->pieces.count && pieces[at].start <= address ? &pieces[at] : NULL;
 }
 
 static const struct eh_entry *unwind_entry_at(const struct survey *survey, uint64_t address)
 {
-    size_t low = 0, high = survey->unwind_entries.count;
+    const struct eh_entry *entries = survey->unwind_entries.items;
+    size_t after = search_first(i, survey->unwind_entries.count, entries[i].start > address);
+    const struct eh_entry *entry = after ? &entries[after - 1] : NULL;
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct eh_entry *entry = &survey->unwind_entries.items[middle];
-
-        if (address < entry->start)
-            high = middle;
-        else if (address - entry->start >= entry->size)
-            low = middle + 1;
-        else
-            return entry;
-    }
-    return NULL;
+    return entry && address - entry->start < entry->size ? entry : NULL;
 }
 
 enum frame survey_frame_at(struct survey *survey, uint64_t address)

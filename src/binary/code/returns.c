@@ -53,24 +53,6 @@ static bool is_known_not_to_return(const char *name)
     return false;
 }
 
-/* The slot of the GOT that the stub of the PLT at that address jumps through; 0 if it is none. */
-static uint64_t slot_of_stub(const struct code_layout *layout, uint64_t address)
-{
-    static const uint8_t endbr[] = {0xf3, 0x0f, 0x1e, 0xfa}, jump[] = {0xff, 0x25}, bnd = 0xf2;
-    struct eh_span stub = layout_span(layout, address);
-    size_t at = 0;
-
-    if (stub.size < sizeof(endbr) + sizeof(bnd) + sizeof(jump) + sizeof(int32_t))
-        return 0;
-    if (!memcmp(stub.data, endbr, sizeof(endbr)))
-        at += sizeof(endbr);
-    if (stub.data[at] == bnd)
-        at++;
-    if (memcmp(stub.data + at, jump, sizeof(jump)) != 0)
-        return 0;
-    return layout_displaced(layout, address + at + sizeof(jump));
-}
-
 struct verdicts {
     const struct code_map *map;
     struct map by_address; /* of an entry, a stub or a slot */
@@ -85,8 +67,7 @@ static bool never_returns(struct verdicts *verdicts, const struct instruction *t
     uint32_t verdict = address ? map_get(&verdicts->by_address, address) : MAY_RETURN;
 
     if (!verdict) {
-        const char *name =
-            layout_import_at(layout, transfer->target ? slot_of_stub(layout, address) : address);
+        const char *name = code_map_import_of(verdicts->map, transfer);
 
         verdict = name && is_known_not_to_return(name) ? NEVER_RETURNS : MAY_RETURN;
         map_put(&verdicts->by_address, address, verdict);
@@ -135,8 +116,7 @@ void survey_find_final_calls(struct survey *survey)
             if (never_returns(&verdicts, instruction))
                 instruction->flags |= CALL_NEVER_RETURNS;
             function->has_indirect_calls |=
-                !instruction->target &&
-                !layout_import_at(survey->layout, slot_used_by(survey->layout, instruction));
+                !instruction->target && !code_map_import_of(survey->map, instruction);
         }
     }
     map_free(&verdicts.by_address);

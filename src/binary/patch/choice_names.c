@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/text.h"
-#include "binary/code/layout.h"
 #include "binary/demangle.h"
 #include "binary/symbols.h"
 
@@ -111,48 +110,16 @@ char *names_label(struct module_names *names, const struct code_function *functi
                                                                   : label;
 }
 
-static const char *symbol_in_slot(struct module_names *names, uint64_t distance_at, uint64_t next)
-{
-    const uint8_t *bytes = code_map_bytes(names->map, distance_at, sizeof(int32_t));
-    int32_t distance;
-
-    if (!bytes)
-        return NULL;
-    memcpy(&distance, bytes, sizeof(distance));
-    return layout_import_at(names->map->layout, next + (uint64_t)(int64_t)distance);
-}
-
-/* Moves past these bytes if they are there. */
-static bool passes(const struct module_names *names, uint64_t *address, const char *code)
-{
-    const uint8_t *bytes = code_map_bytes(names->map, *address, strlen(code));
-    bool is_there = bytes && !memcmp(bytes, code, strlen(code));
-
-    *address += is_there ? strlen(code) : 0;
-    return is_there;
-}
-
 const char *names_callee(struct module_names *names, const struct instruction *instruction)
 {
-    static const char endbr[] = "\xf3\x0f\x1e\xfa", bnd[] = "\xf2", jump_by_slot[] = "\xff\x25";
-    uint64_t at = instruction->target;
-
     if (instruction->flow != FLOW_CALL && instruction->flow != FLOW_TAIL_CALL &&
         instruction->flow != FLOW_TAIL_BRANCH)
         return NULL;
-    if (!at)
-        return instruction->rip_offset
-                   ? symbol_in_slot(names, instruction->address + instruction->rip_offset,
-                                    instruction->address + instruction->size)
-                   : NULL;
 
-    const struct code_function *callee = code_map_function_at(names->map, at);
-    if (callee && callee->symbol)
-        return callee->symbol;
-    passes(names, &at, endbr);
-    passes(names, &at, bnd);
-    return passes(names, &at, jump_by_slot) ? symbol_in_slot(names, at, at + sizeof(int32_t))
-                                            : NULL;
+    const struct code_function *callee =
+        instruction->target ? code_map_function_at(names->map, instruction->target) : NULL;
+
+    return callee && callee->symbol ? callee->symbol : code_map_import_of(names->map, instruction);
 }
 
 static int compare_places(struct source_place a, struct source_place b)

@@ -12,24 +12,9 @@ struct claim_change {
     uint8_t old;
 };
 
-uint32_t draft_search(const struct code_function *function, uint64_t address)
-{
-    size_t low = 0, high = function->instructions.count;
-
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (function->instructions.items[middle].address < address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (uint32_t)low;
-}
-
 uint32_t draft_index_of(const struct draft *draft, uint64_t address)
 {
-    uint32_t index = draft_search(draft->function, address);
+    uint32_t index = code_index_from(draft->function, address);
 
     return index < draft->count && draft->code[index].address == address ? index : NO_SLOT;
 }

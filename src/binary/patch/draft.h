@@ -90,8 +90,6 @@ void draft_set_island(struct draft *draft, uint32_t index, uint64_t address);
 uint8_t draft_claim_at(const struct draft *draft, uint64_t address);
 bool draft_is_unclaimed(const struct draft *draft, uint64_t address, size_t size);
 
-/* The index of the first instruction of a function that is not below the address. */
-uint32_t draft_search(const struct code_function *function, uint64_t address);
 /* NO_SLOT if no instruction starts there. */
 uint32_t draft_index_of(const struct draft *draft, uint64_t address);
 const uint8_t *draft_bytes(const struct draft *draft, uint32_t index);

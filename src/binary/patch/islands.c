@@ -40,7 +40,7 @@ static bool try_padding_of(struct draft *draft, struct reach reach,
     const struct instruction *code = owner->instructions.items;
     size_t count = owner->obstacle || owner->overlaps ? 0 : owner->instructions.count;
 
-    for (uint32_t i = draft_search(owner, reach.low); i < count && code[i].address <= reach.high;
+    for (uint32_t i = code_index_from(owner, reach.low); i < count && code[i].address <= reach.high;
          i++) {
         if (!(code[i].flags & IS_PADDING))
             continue;
@@ -111,8 +111,8 @@ static bool try_window_at(struct draft *draft, struct reach reach, uint32_t host
 bool islands_put_in_window(struct draft *draft, uint32_t door)
 {
     struct reach reach = reach_of(draft, door);
-    uint32_t first = draft_search(draft->function, reach.low - MIN(reach.low, JUMP_SIZE));
-    uint32_t end = draft_search(draft->function, reach.high);
+    uint32_t first = code_index_from(draft->function, reach.low - MIN(reach.low, JUMP_SIZE));
+    uint32_t end = code_index_from(draft->function, reach.high);
 
     for (uint32_t host = first; host < end; host++)
         if (draft->slots[host].door == DOOR_LONG && try_window_at(draft, reach, host))

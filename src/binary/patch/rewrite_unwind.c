@@ -11,7 +11,6 @@
 
 #define FORMAT_MASK 0x0f
 #define BASE_MASK 0x70
-#define HEADER_SIZE 12
 
 struct common_entry {
     size_t new_offset;

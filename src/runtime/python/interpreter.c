@@ -144,8 +144,6 @@ static const char *describe(struct python_interpreter *python, const struct link
         .version = version,
         .code_type = find_variable(map, "PyCode_Type"),
         .frame_type = find_variable(map, "PyFrame_Type"),
-        .string_type = find_variable(map, "PyUnicode_Type"),
-        .bytes_type = find_variable(map, "PyBytes_Type"),
         .eval = {{eval.address, eval.size}},
         .this_thread =
             (uintptr_t(*)(void))exports_find(map, "PyGILState_GetThisThreadState").address,
@@ -154,9 +152,8 @@ static const char *describe(struct python_interpreter *python, const struct link
     };
     if (!python->layout)
         return "is not a version that Sonde knows";
-    if (!runtime || !python->code_type || !python->frame_type || !python->string_type ||
-        !python->bytes_type || !python->this_thread || !python->main_interpreter || !eval.size ||
-        !modules_find(eval.address, &module, &scratch))
+    if (!runtime || !python->code_type || !python->frame_type || !python->this_thread ||
+        !python->main_interpreter || !eval.size || !modules_find(eval.address, &module, &scratch))
         return "is a build that hides its symbols";
 
     const char *difference = find_difference(python, runtime, find_variable(map, "PyType_Type"));
@@ -211,8 +208,7 @@ void python_look_in(const struct link_map *map)
     uint32_t version = find_version(map);
     const char *reason = describe(&interpreter, map, version);
     if (reason) {
-        if (recorder.settings.python_stacks)
-            leave_note(version, reason);
+        leave_note(version, reason);
         return;
     }
     home = map;

@@ -11,7 +11,7 @@
 struct python_interpreter {
     const struct python_layout *layout;
     uint32_t version; /* as PY_VERSION_HEX */
-    uintptr_t code_type, frame_type, string_type, bytes_type;
+    uintptr_t code_type, frame_type;
 
     /* The module that holds it, which may be the program. */
     uint32_t module;

@@ -163,10 +163,6 @@ static inline bool cpu_follows_call(const uint8_t *address)
     return address[-5] == 0xe8;
 }
 
-/* `add $8, %rsp; ret` follows the call in an _init, which has no unwind entry. */
-#define CPU_INIT_ENDING "\x48\x83\xc4\x08\xc3"
-#define CPU_INIT_FRAME_SIZE 8
-
 /* The kernel's struct sigaction, which differs from glibc's. */
 struct cpu_sigaction {
     void (*handler)(int, siginfo_t *, void *);
