@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/search.h"
+
 /* How far back to look for a function that has smaller symbols inside it. */
 #define MAX_NESTED_SYMBOLS 8
 
@@ -30,7 +32,9 @@ static void add_table(struct functions *functions, const struct elf_file *file, 
                                ? elf_strptr(file->elf, header.sh_link, symbol.st_name)
                                : NULL;
 
-        if (name && *name && *name != '.')
+        /* A dot starts the assembler's labels, but also the functions that clang makes for OpenMP.
+         */
+        if (name && *name && (*name != '.' || type != STT_NOTYPE))
             vec_push(&functions->symbols,
                      (struct function_symbol){
                          symbol.st_value, symbol.st_size, name, preference_of(&symbol, name), type,
@@ -86,19 +90,11 @@ uint64_t functions_start_of(const struct functions *functions, uint64_t address)
 static const struct function_symbol *symbol_at(const struct functions *functions, uint64_t address)
 {
     const struct function_symbol *symbols = functions->symbols.items;
-    size_t low = 0, high = functions->symbols.count;
+    size_t after = search_first(i, functions->symbols.count, symbols[i].start > address);
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (symbols[middle].start <= address)
-            low = middle + 1;
-        else
-            high = middle;
-    }
     /* Assembly often leaves a symbol's size out; then its unwind entry says how far it goes. */
     uint64_t start = functions_start_of(functions, address);
-    for (size_t i = low, passed = 0; i > 0 && passed < MAX_NESTED_SYMBOLS; i--) {
+    for (size_t i = after, passed = 0; i > 0 && passed < MAX_NESTED_SYMBOLS; i--) {
         const struct function_symbol *symbol = &symbols[i - 1];
 
         if (symbol->size ? address - symbol->start < symbol->size : symbol->start == start)

@@ -184,6 +184,29 @@ def test_a_stripped_function_is_named_by_its_address(sonde, program, scratch):
     assert sonde.run(scratch / "bare", flags=["--functions"]).calls[f"bare+{address:#x}"] == 17
 
 
+def test_a_function_whose_name_starts_with_a_dot_has_its_name(sonde, build, scratch):
+    (scratch / "dot.c").write_text(
+        'static void region(void) __asm__(".omp_outlined.");\n'
+        "static volatile int count;\n"
+        "static void region(void) { count++; }\n"
+        "int main(void) { region(); region(); }\n"
+    )
+    program = build(scratch / "dot.c", "-O0", "-g0")
+
+    assert sonde.run(program, flags=["--functions"]).calls == {"main": 1, ".omp_outlined.": 2}
+
+
+def test_a_namespace_that_only_ends_like_an_internal_one_is_the_users(tool, build, scratch):
+    (scratch / "spaces.cpp").write_text(
+        "namespace optim { int step(int x) { return x + 1; } }\n"
+        "namespace tim { int step(int x) { return x + 2; } }\n"
+        "int main() { return optim::step(tim::step(-3)); }\n"
+    )
+    line = "instrument --simulate -R step --print-instrumented functions"
+
+    assert printed(tool(line, build(scratch / "spaces.cpp", "-O0"))) == ["optim::step"]
+
+
 def test_a_compilers_copies_of_a_function_are_one_region(sonde, build):
     cloned = build("cloned.c", "-O3", "--param=ipa-cp-eval-threshold=1", compiler="gcc")
     regions = sonde.run(cloned, flags=["--functions=scale", "--instrument-loops"]).report["regions"]

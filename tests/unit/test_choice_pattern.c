@@ -22,6 +22,7 @@ static void the_shortcut_agrees_with_the_regex(void **state)
                                           "_ZZ4mainENKUlvE_clEv",
                                           "_ZThn8_N4GridD1Ev",
                                           "_Z3sumILi12EEdPKd",
+                                          "_RINvC3app3sumjEB2_",
                                           "_ZNSaIcEC2Ev"};
     static const char *const regexes[] = {"solve",
                                           "^solve$",
@@ -51,6 +52,7 @@ static void the_shortcut_agrees_with_the_regex(void **state)
                                           "allocator<char>",
                                           "unsigned long",
                                           "e{1}$",
+                                          "sum::<usize>",
                                           "nothing\\|x|sum"};
     size_t matches = 0;
 

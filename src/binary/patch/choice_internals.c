@@ -1,5 +1,6 @@
 #include "binary/patch/choice_internals.h"
 
+#include <ctype.h>
 #include <fnmatch.h>
 #include <string.h>
 
@@ -117,6 +118,15 @@ bool internals_include_source(const char *path)
            text_starts_with(path, "../sysdeps/");
 }
 
+/* Its namespace is tim, with which others end too, such as torch::optim. */
+static bool is_in_timemory(const char *name)
+{
+    for (const char *at = name; (at = strstr(at, "tim::")); at++)
+        if (at == name || !(isalnum((unsigned char)at[-1]) || at[-1] == '_'))
+            return true;
+    return false;
+}
+
 bool internals_include_function(const char *name)
 {
     static const char *const starts[] = {"_",
@@ -132,7 +142,6 @@ bool internals_include_function(const char *name)
                                          NULL};
     static const char *const parts[] = {"MPI_Init",
                                         "MPI_Finalize",
-                                        "tim::",
                                         "::__",
                                         "::_M_",
                                         "::_S_",
@@ -155,7 +164,8 @@ bool internals_include_function(const char *name)
     /* Compilers put these names on the procedures of a Fortran module, which are the user's. */
     bool is_fortran = *name == '_' && (strstr(name, "_MOD_") || text_starts_with(name, "_QM"));
     bool is_internal = (!is_fortran && starts_with_any(name, starts)) ||
-                       text_ends_with(name, "_internal") || text_has_word(c_library, name);
+                       text_ends_with(name, "_internal") || text_has_word(c_library, name) ||
+                       is_in_timemory(name);
 
     for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
         is_internal = is_internal || strstr(name, parts[i]);

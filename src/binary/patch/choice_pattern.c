@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "binary/demangle.h"
 
 /* What a demangled name can hold that its symbol does not. */
@@ -113,7 +114,8 @@ bool pattern_matches(struct pattern *pattern, const char *name)
 
 bool pattern_matches_symbol(struct pattern *pattern, const char *symbol)
 {
-    bool may_match = pattern->text && !pattern->clues.count;
+    /* Rust's newer symbols have a letter for each of its own words, such as usize. */
+    bool may_match = pattern->text && (!pattern->clues.count || text_starts_with(symbol, "_R"));
 
     vec_each (clue, &pattern->clues)
         may_match = may_match || strstr(symbol, *clue);
