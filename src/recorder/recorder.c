@@ -216,10 +216,12 @@ static void record(struct session *session, struct server *server)
                          !session->collection.is_left_out[CATEGORY_NODE];
     double metrics_hz = setting_number(session->settings, SETTING_PROCESS_SAMPLING_FREQ);
     uint64_t now = clock_ns(CLOCK_MONOTONIC), busy_until = 0;
-    struct chore look = {LOOK_PERIOD_NS, now + LOOK_PERIOD_NS};
-    struct chore save = {FLUSH_PERIOD_NS, now + FLUSH_PERIOD_NS};
+    /* The chores share one beat, so that one waking serves them all. */
+    uint64_t first_beat = now + 20 * NS_PER_MS;
+    struct chore look = {LOOK_PERIOD_NS, first_beat};
+    struct chore save = {FLUSH_PERIOD_NS, first_beat + FLUSH_PERIOD_NS - LOOK_PERIOD_NS};
     struct chore poll = {(uint64_t)(1e9 / MAX(metrics_hz, 1e-6)),
-                         wants_metrics ? now + 20 * NS_PER_MS : UINT64_MAX};
+                         wants_metrics ? first_beat : UINT64_MAX};
 
     for (;;) {
         uint32_t rung = control->doorbell;
