@@ -48,6 +48,12 @@ void profile_total_usage(struct profile *profile)
 
     bool launches_saw_more =
         launches.user_ns + launches.system_ns > processes.user_ns + processes.system_ns;
-    profile->user_ns = 1 + (launches_saw_more ? launches : processes).user_ns;
-    profile->system_ns = 1 + (launches_saw_more ? launches : processes).system_ns;
+    struct cpu_sum most = launches_saw_more ? launches : processes;
+
+    /* Neither sees a process that was killed and not waited for, but its samples give it away. */
+    if (processes.known < run->processes.count &&
+        profile->sampled_cpu_ns > most.user_ns + most.system_ns + run->sample_period_ns)
+        return;
+    profile->user_ns = 1 + most.user_ns;
+    profile->system_ns = 1 + most.system_ns;
 }

@@ -187,3 +187,17 @@ def test_sonde_can_profile_sonde(sonde, build):
     assert inner.total_s("work") > 0.15
     assert outer.total_s("exec_fails") == 0
     assert outer.result.returncode == 0
+
+
+def test_cpu_time_is_unknown_if_a_killed_child_was_not_waited_for(sonde):
+    script = """
+import os, time
+if not (child := os.fork()):
+    while time.process_time() < 0.4:
+        pass
+    os.kill(os.getpid(), 9)
+os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+"""
+    run = sonde.run_unharmed(need("/usr/bin/python3"), "-c", script)
+
+    assert run.report["cpu_s"] is None
