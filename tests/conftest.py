@@ -41,8 +41,7 @@ def prefix(home):
     """Sonde, installed and then moved. SONDE_PREFIX names an installation to test instead."""
     if "SONDE_PREFIX" in os.environ:
         return Path(os.environ["SONDE_PREFIX"])
-    build = os.environ.get("SONDE_BUILD", support.ROOT / "build")
-    support.succeed(["cmake", "--install", build, "--prefix", home / "installed"])
+    support.succeed(["cmake", "--install", support.BUILD, "--prefix", home / "installed"])
     return (home / "installed").rename(home / "moved")
 
 
@@ -123,7 +122,7 @@ def go_program(home):
 @pytest.fixture(scope="session")
 def standin_rocm(build, home):
     """The folder of a stand-in ROCm. It has HIP as a library, and inside a program."""
-    standins, folder = support.ROOT / "tests" / "standins", home / "rocm"
+    standins, folder = support.STANDINS, home / "rocm"
     shared = ("-shared", "-fPIC")
     register = build(standins / "rocm_register.c", *shared, name="librocprofiler-register.so")
     parts = [standins / f"rocm_{part}.c" for part in ("counters", "device", "dispatch")]

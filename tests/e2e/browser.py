@@ -7,9 +7,7 @@ import re
 import subprocess
 from pathlib import Path
 
-from support import ROOT, finish, need, need_file, start
-
-BUILD = Path(os.environ.get("SONDE_BUILD", ROOT / "build"))
+from support import BUILD, ROOT, finish, need, need_file, start
 
 
 def document_of(page):

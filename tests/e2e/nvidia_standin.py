@@ -6,9 +6,7 @@ PYTEST_DONT_REWRITE, since they import it too.
 import json
 
 import pytest
-from support import ROOT, succeed
-
-STANDINS = ROOT / "tests" / "standins"
+from support import STANDINS, succeed
 
 # What a kernel does in a millisecond. tests/standins/cupti_pm.c has the rest.
 TRIAD_READS, TRIAD_WRITES, PEAK_BYTES = 2e9, 1e9, 4e9

@@ -13,7 +13,9 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("SONDE_BUILD", ROOT / "build"))
 PROGRAMS = ROOT / "tests" / "programs"
+STANDINS = ROOT / "tests" / "standins"
 TIMEOUT_S = 120
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
@@ -107,6 +109,14 @@ def succeed(command, **options):
     return result.stdout
 
 
+def report_of(sonde, place, *flags):
+    return json.loads(succeed([sonde.path, "report", place, "--format", "json", *flags]))
+
+
+def ranks_of(report):
+    return sorted(row["rank"] for row in report["processes"] if row["rank"] is not None)
+
+
 def wait_until(condition):
     deadline = time.monotonic() + 30
     while not (result := condition()):
@@ -171,7 +181,7 @@ class Run:
         return self.folder / "trace.pftrace"
 
     def read_report(self):
-        return json.loads(succeed([self.sonde.path, "report", self.output, "--format", "json"]))
+        return report_of(self.sonde, self.output)
 
     @functools.cached_property
     def report(self):

@@ -8,7 +8,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from support import PROGRAMS, execute, finish, start, succeed, wait_until
+from support import PROGRAMS, execute, finish, report_of, start, succeed, wait_until
 
 POINT = "a=b\tc\nd"
 STEPS = {"first", "second", "_third"}
@@ -44,10 +44,6 @@ def coz_lines(text):
     return [(kind, dict(field.split("=") for field in fields)) for kind, *fields in rows]
 
 
-def report_of(sonde, place="out"):
-    return json.loads(succeed([sonde.path, "report", place, "--format", "json"]))
-
-
 def test_each_combination_gets_a_run_and_there_is_one_summary(sonde, causal, app):
     result = causal("-e", "-s", "0-50:50", "-F", "^first", "^sec;^none", "-g", "cfg", "--", app)
     records = records_in()
@@ -62,7 +58,7 @@ def test_each_combination_gets_a_run_and_there_is_one_summary(sonde, causal, app
     ]
     assert "sonde: run 4 of 4: -s 50 -F '^sec;^none'\n" in result.stderr
     assert result.stderr.count("experiments.coz") == 1
-    assert report_of(sonde)["causal"]["runs"] == 4
+    assert report_of(sonde, "out")["causal"]["runs"] == 4
     assert sorted(os.listdir("cfg")) == [f"causal-{n}.cfg" for n in range(4)]
 
     succeed([sonde.path, "run", "-c", "cfg/causal-3.cfg", "--", app])

@@ -1,15 +1,13 @@
 """The report of causal experiments, from recordings whose answers are known."""
 
 import json
-import os
 import re
 import statistics
-from pathlib import Path
 
 import pytest
-from support import ROOT, need_file, succeed
+from support import BUILD, need_file, succeed
 
-WRITER = Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "tests/unit/write_causal_run"
+WRITER = BUILD / "tests/unit/write_causal_run"
 
 
 def reports(sonde, rounds, sample_ms=1):

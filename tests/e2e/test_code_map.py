@@ -1,15 +1,14 @@
 """The planner's map of a binary's code, against objdump and the compilers' own assembly."""
 
-import os
 import re
 import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
-from support import PROGRAMS, ROOT, need, need_file
+from support import BUILD, PROGRAMS, need, need_file
 
-PRINTER = Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "tests/unit/print_code_map"
+PRINTER = BUILD / "tests/unit/print_code_map"
 PIE, FIXED = ("-fPIE", "-pie"), ("-fno-pie", "-no-pie")
 
 

@@ -3,14 +3,13 @@
 import os
 import sqlite3
 from contextlib import closing
-from pathlib import Path
 
 import pytest
-from support import COUNTERS, ROOT, execute, need, query, succeed
+from support import BUILD, COUNTERS, execute, need, query, succeed
 
 pytest_plugins = ["nvidia_standin"]
 
-WRITER = Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "tests/unit/write_counted_run"
+WRITER = BUILD / "tests/unit/write_counted_run"
 START_NS = 10**9
 TRIAD_BYTES_PER_S = 2e12
 ARGUMENTS = """select s.name, (ts - 1000000000) / 1000, extract_arg(arg_set_id, 'debug.bytes'),

@@ -5,16 +5,15 @@ import os
 import shlex
 import signal
 import subprocess
-from pathlib import Path
 
 import gpu_simulator as job
 import pytest
 from mpis import MPICH
 from pythons import SYSTEM
-from support import PROGRAMS, ROOT, succeed
+from support import BUILD, PROGRAMS, succeed
 from test_gpu_standin import driver, run_on_standin  # noqa: F401
 
-WRITER = Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "tests/unit/write_idle_run"
+WRITER = BUILD / "tests/unit/write_idle_run"
 KINDS = ("gpu_idle", "gpu_sync", "pageable_copy")
 
 

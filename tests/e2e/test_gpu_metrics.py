@@ -13,6 +13,7 @@ import pytest
 from support import (
     PROGRAMS,
     ROOT,
+    STANDINS,
     child_named,
     execute,
     finish,
@@ -23,7 +24,6 @@ from support import (
 )
 from test_metrics import highest
 
-STANDINS = ROOT / "tests" / "standins"
 amdgpu = types.SimpleNamespace(**runpy.run_path(str(STANDINS / "amdgpu_sysfs.py")))
 
 GIB = 1 << 30

@@ -5,9 +5,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import ARROWS, PROGRAMS, ROOT, query, succeed
+from support import ARROWS, PROGRAMS, ROOT, STANDINS, query, succeed
 
-STANDINS = ROOT / "tests" / "standins"
 SCALE = "void scale<float>(float*, float)"
 
 

@@ -17,10 +17,10 @@ from pathlib import Path
 
 import pytest
 from browser import chromium
-from support import ROOT, need, need_file, query, succeed
+from support import BUILD, need, need_file, query, report_of, succeed
 from test_pprof import flat, pprof, top
 
-WRITER = Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "tests/unit/write_named_run"
+WRITER = BUILD / "tests/unit/write_named_run"
 NAMES = [
     b"it's\n\x1b[2J\\ $(touch made) \xff",
     b'quo"te, \\',
@@ -92,10 +92,6 @@ def run(scratch):
 def export(sonde, run, format):
     printed(sonde.path, "export", run, "--format", format, "-o", format)
     return Path(format)
-
-
-def report_of(sonde, run, *flags):
-    return json.loads(succeed([sonde.path, "report", run, "--format", "json", *flags]))
 
 
 def test_the_summary_of_a_real_run(sonde, build, scratch):

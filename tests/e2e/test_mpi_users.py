@@ -5,7 +5,7 @@ from array import array
 
 import pytest
 from mpis import EACH_MPI, MPICH, OPEN_MPI
-from support import PROGRAMS, execute, need, need_file, query, succeed, wait_until
+from support import PROGRAMS, execute, need, need_file, query, ranks_of, succeed, wait_until
 from test_call_tree import rows_by_path
 
 STEPS = "mpi_users/steps.c"
@@ -28,14 +28,10 @@ def traffic(run, ranks):
     }
 
 
-def ranks_of(run):
-    return sorted(one["rank"] for one in run.report["processes"] if one["rank"] is not None)
-
-
 def check_one_result(run, ranks):
     assert run.result.returncode == 0, run.result.stderr
     assert run.result.stderr.count("files in") == 1
-    assert ranks_of(run) == list(range(ranks))
+    assert ranks_of(run.report) == list(range(ranks))
     assert run.health["complete"]
     assert not run.notes("MPI")
 
@@ -152,7 +148,7 @@ def test_a_job_that_dies_leaves_a_readable_run(sonde, build, mpi, is_outside, en
     assert run.result.returncode == alone.returncode != 0
     # Hydra kills the launchers too, and then the recorder outlasts it by a moment.
     wait_until(lambda: "still running, or" not in str(run.read_report()["health"]))
-    assert ranks_of(run) == [0, 1]
+    assert ranks_of(run.report) == [0, 1]
     assert traffic(run, 2)["MPI_Sendrecv_replace"] == (10, 10 * (16 + 16))
     assert run.calls.get("MPI_Abort", 0) == (ending == "aborts")
     assert not run.health["complete"]

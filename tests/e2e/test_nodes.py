@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from mpis import EACH_MPI, MPICH, OPEN_MPI
-from support import execute, finish, need, query, start, succeed, unavailable, wait_until
+from support import execute, finish, need, query, ranks_of, start, succeed, unavailable, wait_until
 
 # As ssh would, it takes a host and then a command. The shell stays, as process 1.
 NODE = """#!/bin/sh
@@ -71,10 +71,6 @@ def cut_power(node):
 
 def summaries(*processes):
     return [finish(process).stderr.count("files in") for process in processes]
-
-
-def ranks_of(report):
-    return sorted(row["rank"] for row in report["processes"] if row["rank"] is not None)
 
 
 def commands_by_run(sonde, run):

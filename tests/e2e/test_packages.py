@@ -5,9 +5,8 @@ import re
 from pathlib import Path
 
 import pytest
-from support import ROOT, Sonde, need, succeed
+from support import BUILD, ROOT, Sonde, need, succeed
 
-BUILD = os.environ.get("SONDE_BUILD", ROOT / "build")
 BORROWED_NAME = r"rocprof|likwid|modulefiles"
 # What `sonde python` imports, and the manual: neither is on any search path.
 PRIVATE = ("usr/lib/sonde/", "usr/share/doc/")

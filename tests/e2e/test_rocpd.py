@@ -9,12 +9,11 @@ import sqlite3
 import statistics
 
 import pytest
-from support import ROOT, execute, finish, need_file, start, succeed
+from support import STANDINS, execute, finish, need_file, start, succeed
 from timelines import PAGES, skip_without_perf_events
 
 pytest_plugins = ["timelines"]
 
-STANDINS = ROOT / "tests" / "standins"
 SCALE = "void scale<float>(float*, float)"
 TIMED = """select category, name, duration from regions
     union all select category, name, duration from kernels

@@ -4,12 +4,11 @@ import os
 import re
 
 import pytest
-from support import ARROWS, COUNTERS, MPIRUN, ROOT, execute, need, query, succeed
+from support import ARROWS, COUNTERS, MPIRUN, ROOT, STANDINS, execute, need, query, succeed
 from timelines import PAGES, skip_without_perf_events
 
 pytest_plugins = ["timelines"]
 
-STANDINS = ROOT / "tests" / "standins"
 ON_PROCESS = "slice s join process_track t on t.id = s.track_id"
 ON_THREAD = "slice s join thread_track t on t.id = s.track_id join thread using (utid)"
 OUTER = "samples [rocprof-sys]"

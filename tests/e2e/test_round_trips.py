@@ -1,21 +1,19 @@
 """Random runs, from fixed seeds: other programs find in each export what was put in the run."""
 
 import json
-import os
 import random
 import sqlite3
 import subprocess
 from collections import Counter
 from contextlib import closing
-from pathlib import Path
 
 import pytest
 import test_pprof
 import test_timemory
-from support import ROOT, need_file, query
+from support import BUILD, need_file, query
 from test_otf2 import Archive
 
-WRITER = Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "tests/unit/write_idle_run"
+WRITER = BUILD / "tests/unit/write_idle_run"
 US = 1000
 THREADS, REGIONS, KERNEL, FRAMES = (1, 2), range(1, 9), 9, range(1, 40)
 

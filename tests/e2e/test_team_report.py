@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 from mpis import EACH_MPI, MPICH, OPEN_MPI
-from support import ROOT, execute, need, need_file, succeed
+from support import BUILD, ROOT, execute, need, need_file, succeed
 
-WRITER = Path(os.environ.get("SONDE_BUILD", ROOT / "build")) / "tests/unit/write_ranks_run"
+WRITER = BUILD / "tests/unit/write_ranks_run"
 BLOCK_HEADER_SIZE = 40
 ALONE = "sonde: one process made this report, because "
 

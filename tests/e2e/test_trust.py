@@ -20,11 +20,12 @@ from support import (
     finish,
     need,
     need_file,
+    report_of,
     start,
     succeed,
     wait_until,
 )
-from test_hostile_names import generate, report_of
+from test_hostile_names import generate
 
 # Far above those of real users, and different for each process that runs tests.
 OWNER = 1_000_000_000 + 2 * os.getpid()
