@@ -243,15 +243,20 @@ class Sonde:
         run.result = finish(process)
         return run
 
-    def run_unharmed(self, *command, flags=(), before=(), **options):
-        """Also checks that the output and the exit status are those of the program alone."""
+    def run_unharmed(self, *command, flags=(), before=(), is_quiet=True, **options):
+        """Also checks that the output and the exit status are those of the program alone.
+
+        Unless it is quiet, Sonde may add to the end of standard error.
+        """
         alone = execute([*before, *command], **options)
         assert alone.returncode not in (97, 98, 99), alone.stderr
-        run = self.run(*command, flags=["-v", "-1", *flags], before=before, **options)
-        assert (run.result.returncode, run.result.stderr, run.result.stdout) == (
+        flags = ["-v", "-1", *flags] if is_quiet else flags
+        run = self.run(*command, flags=flags, before=before, **options)
+        stderr = run.result.stderr if is_quiet else run.result.stderr[: len(alone.stderr)]
+        assert (run.result.returncode, stderr, run.result.stdout) == (
             alone.returncode,
             alone.stderr,
             alone.stdout,
-        )
+        ), run.result.stderr
         assert run.report["command"][0] == str(command[0])
         return run

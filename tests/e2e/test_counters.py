@@ -202,14 +202,30 @@ def test_a_bad_event_stops_before_the_program_starts(sonde, flags, message):
 def test_hardware_events_are_noted_without_a_pmu_and_the_rest_go_on(sonde, build, no_pmu):
     events = f"PAPI_TOT_INS,PAPI_L3_TCM,{FAULTS},perf::CYCLES,net:::lo:rx:byte"
     env = with_settings(PAPI_EVENTS=events, PAPI_MULTIPLEXING="on")
-    run = sonde.run(build("counted.c"), "known_amounts", env=env)
+    run = sonde.run_unharmed(build("counted.c"), "threads_and_children", env=env, is_quiet=False)
 
     (note,) = run.notes("CPU counter")
     assert note["what"] == "CPU counter PAPI_TOT_INS, PAPI_L3_TCM, perf::CYCLES"
     assert "no PMU" in note["why"] and note["what"] in run.result.stderr
     assert list(totals(run)) == [FAULTS]
-    assert amount(run.regions["inner"]) == about(3000)
+    assert [row["name"] for row in run.regions["main"]["amounts"]] == [FAULTS]
+    assert amount(run.regions["main"]) == about(2000)
     assert not run.notes("exact counts")
+
+
+def test_events_past_the_most_that_fit_are_noted_and_the_rest_go_on(sonde, build):
+    names = ["PAGE-FAULTS", "FAULTS", "MINOR-FAULTS", "PERF_COUNT_SW_PAGE_FAULTS"]
+    endings = ["", ":u", ":u=1", ":u:k=0", ":u=1:k=0"]
+    events = [pmu + name + end for pmu in ("perf::", "") for name in names for end in endings][:34]
+    flags = counting(*events)
+    run = sonde.run_unharmed(build("counted.c"), "after_exec", flags=flags, is_quiet=False)
+
+    (note,) = run.notes("CPU counter")
+    assert note["what"] == "CPU counter " + ", ".join(events[32:])
+    assert "room for 32" in note["why"] and note["what"] in run.result.stderr
+    assert {row["name"]: row["total"] for row in run.regions["exec'd"]["amounts"]} == dict.fromkeys(
+        events[:32], about(900)
+    )
 
 
 def test_each_event_that_cannot_be_counted_has_its_reason(sonde):
@@ -219,7 +235,7 @@ def test_each_event_that_cannot_be_counted_has_its_reason(sonde):
         "perf::CPU-MIGRATIONS": "in the kernel",
     }
     flags = [*counting(*reasons), "--sample-overflow", SWITCHES]
-    run = sonde.run("true", flags=flags, before=as_ordinary_user())
+    run = sonde.run_unharmed("echo", "ran", flags=flags, before=as_ordinary_user())
 
     for name, why in reasons.items():
         assert name in totals(run) or why in run.notes(name)[0]["why"]

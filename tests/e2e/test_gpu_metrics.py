@@ -77,9 +77,8 @@ def future_amd(amd):
 
 
 def polled(sonde, variables, *flags, **more):
-    run = sonde.run("true", flags=flags, env=environment(**variables, **more))
-    assert run.result.returncode == 0, run.result.stderr
-    return run
+    env = environment(**variables, **more)
+    return sonde.run_unharmed("echo", "ran", flags=flags, env=env, is_quiet=False)
 
 
 def gpus(run):
@@ -432,6 +431,7 @@ def test_a_fault_in_nvml_costs_only_the_gpu_metrics(sonde, build, nvml, fault, l
     result = finish(process)
 
     assert (result.returncode, run.calls["tick"], run.health["complete"]) == (0, 1000, True)
+    assert result.stdout == "done\n"
     assert list(reasons(run)) == [what]
     assert why in reasons(run)[what]
     assert what in result.stderr

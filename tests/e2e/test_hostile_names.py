@@ -97,11 +97,12 @@ def export(sonde, run, format):
 def test_the_summary_of_a_real_run(sonde, build, scratch):
     program = scratch / os.fsdecode(NAMES[0])
     program.symlink_to(build("regions.c"))
-    _, summary = printed(
-        sonde.path, "run", "-o", NAMES[8], "--", os.fsencode(program), "named_by_arguments", *NAMES
-    )
+    command = [os.fsencode(program), "named_by_arguments", *NAMES]
+    output, summary = printed(sonde.path, "run", "-o", NAMES[8], "--", *command)
     report = report_of(sonde, NAMES[8])
 
+    assert printed(*command) == (output, "")
+    assert report["health"]["complete"]
     assert len(summary.splitlines()) <= 24 and max(map(len, summary.splitlines())) < 400
     assert report["command"][2:-1] == [as_text(name) for name in NAMES[:-1]]
     for key in ("regions", "marks", "counters"):

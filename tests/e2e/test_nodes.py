@@ -207,11 +207,12 @@ def test_a_real_job_on_nodes_with_wrong_clocks_has_one_timeline(sonde, build, no
     wrong_clock = build("wrong_clock.c", "-shared", "-fPIC")
     script = f'[ "$(hostname)" = node3 ] && export LD_PRELOAD={wrong_clock}; exec "$@"'
     Path("rank").write_text(script)
-    run = sonde.run(
-        mpi.build(build, "job_ranks.c"),
-        before=[*launcher_on_two_nodes(mpi, node_script), "sh", "rank"],
-    )
+    program = mpi.build(build, "job_ranks.c")
+    launcher = [*launcher_on_two_nodes(mpi, node_script), "sh", "rank"]
+    alone = succeed([*launcher, program])
+    run = sonde.run(program, before=launcher)
 
+    assert run.result.stdout == alone and "token" in alone
     assert (run.result.returncode, run.result.stderr.count("files in")) == (0, 1), run.result.stderr
     hosts = {row["rank"]: row["host"] for row in run.report["processes"]}
     assert hosts == {0: "node2", 1: "node3"}
@@ -270,6 +271,7 @@ def test_a_job_that_fails_leaves_a_readable_run(sonde, build, mpi, fate, is_outs
     launcher = mpi.launcher(2)
     if mpi is OPEN_MPI:
         launcher += ["--mca", "odls_base_sigkill_timeout", "0"]
+    alone = execute([*launcher, *program])
     run = sonde.run(*launcher, *program) if is_outside else sonde.run(*program, before=launcher)
 
     def finished_report():
@@ -277,6 +279,8 @@ def test_a_job_that_fails_leaves_a_readable_run(sonde, build, mpi, fate, is_outs
         return "the end of the recording" not in str(report["health"]) and report
 
     report = wait_until(finished_report)
-    assert run.result.returncode != 0
+    assert run.result.returncode == alone.returncode != 0
+    # What the launcher adds has process ids in it.
+    assert run.result.stdout.startswith("2 ranks\n") and alone.stdout.startswith("2 ranks\n")
     assert ranks_of(report) == [0, 1]
     assert {row["name"]: row["calls"] for row in report["regions"]}["MPI_Sendrecv_replace"] == 40

@@ -1,12 +1,11 @@
 """Traces with more events than the limit, as Perfetto's trace processor reads them."""
 
-import json
 import os
 import subprocess
 from pathlib import Path
 
 import pytest
-from support import ARROWS, COUNTERS, execute, need_perf_events, query, succeed
+from support import ARROWS, COUNTERS, execute, need_perf_events, query, report_of, succeed
 from test_team_report import generate
 
 EVENTS = f"""select (select sum(iif(dur > 0, 2, 1)) from slice)
@@ -34,7 +33,8 @@ def totals_of(rows):
 
 
 def test_a_run_merges_the_shortest_and_says_so(sonde, build):
-    run = sonde.run(build("dense.c"), "nested", 30_000, flags=["--trace-event-limit", "3000"])
+    flags = ["--trace-event-limit", "3000"]
+    run = sonde.run_unharmed(build("dense.c"), "nested", 30_000, flags=flags, is_quiet=False)
 
     events, totals, nesting, sticking_out, notice, facts, whole, levels, last = query(
         run.trace,
@@ -73,7 +73,7 @@ def test_the_layout_of_rocprof_sys_is_merged_too(prefix, scratch, build):
 
 def test_an_export_of_ranks_and_gpus_adds_up(sonde):
     export = [sonde.path, "export", generate(4, 2, 2000, "gpu")]
-    report = json.loads(succeed([sonde.path, "report", "run", "--format", "json"]))
+    report = report_of(sonde, "run")
     result = execute([*export, "-o", "small"], env=limited(4000))
 
     events, totals, sticking_out, facts, samples, sent = query(
@@ -113,7 +113,8 @@ def test_a_trace_within_the_limit_is_untouched(sonde):
 
 
 def test_too_many_names_share_a_summary(sonde, build):
-    run = sonde.run(build("dense.c"), "with_many_names", flags=["--trace-event-limit", "3000"])
+    flags = ["--trace-event-limit", "3000"]
+    run = sonde.run_unharmed(build("dense.c"), "with_many_names", flags=flags)
 
     events, totals = query(run.trace, EVENTS, TOTALS)
     calls = {name: count for name, (count, _) in by_name(totals).items() if "merged" not in name}
@@ -137,7 +138,7 @@ def test_merged_waits_keep_their_number_and_time(sonde, build):
 def test_thinned_overflows_keep_their_count(sonde, build):
     need_perf_events(sonde.prefix)
     flags = ["--sample-overflow", "PERF_COUNT_SW_PAGE_FAULTS", "2"]
-    run = sonde.run(build("dense.c"), "touches_pages", flags=flags)
+    run = sonde.run_unharmed(build("dense.c"), "touches_pages", flags=flags)
     succeed([sonde.path, "export", run.folder, "-o", "small"], env=limited(150))
 
     events, counted, facts = query(

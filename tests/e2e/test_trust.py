@@ -5,6 +5,7 @@ import os
 import re
 import select
 import shutil
+import signal
 import socket
 import stat
 import subprocess
@@ -142,7 +143,9 @@ def test_two_users_count_jobs_with_one_temporary_folder(sonde, scratch, amd_mach
     environment = amd_machine("MI210", TMPDIR=str(scratch / "tmp"), SONDE_JOB_ID="job")
     for uid in (STRANGER, OWNER):
         command = [sonde.path, "stat", "-G", "0", "-g", "SQ_WAVES:ROCM0", "true"]
-        succeed([*as_user(uid), *command], env=environment, umask=0o022)
+        result = execute([*as_user(uid), *command], env=environment, umask=0o022)
+
+        assert result.returncode == 0 and "SQ_WAVES" in result.stderr, result.stderr
 
 
 @pytest.mark.parametrize("umask", [0o077, 0o002], ids=oct)
@@ -172,6 +175,20 @@ def test_no_process_of_a_run_has_a_network_socket(sonde):
         local = {row.split()[6] for row in Path("/proc/net/unix").read_text("latin-1").splitlines()}
 
         assert len(children) == 3 and sockets and sockets <= local
+
+
+def test_no_run_report_or_export_makes_a_network_socket(sonde, build):
+    offline = [build("sandbox.c"), "without_network"]
+    control = [need_file("/usr/bin/python3"), "-ISc", "import _socket; _socket.socket()"]
+    assert execute([*offline, *control]).returncode == -signal.SIGSYS
+
+    run = sonde.run(build("regions.c"), "known", before=offline)
+    assert (run.result.returncode, run.health["complete"], run.trace.exists()) == (0, True, True)
+    for flags in ([], ["--view", "lines"], ["--format", "html"], ["--format", "json"]):
+        assert "work" in succeed([*offline, sonde.path, "report", run.output, *flags])
+    for format in ("pftrace", "folded", "pprof", "rocpd", "otf2", "timemory"):
+        succeed([*offline, sonde.path, "export", run.output, "--format", format, "-o", format])
+        assert Path(format).exists()
 
 
 def test_no_debug_info_is_fetched(sonde, build):

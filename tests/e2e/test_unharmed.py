@@ -75,6 +75,20 @@ def test_a_sandboxed_program_is_profiled_until_it_locks_us_out(sonde, build, mod
 
 
 @pytest.mark.parametrize(
+    "mode, needs_it", [("forbids_exit", "--cpu=10000"), ("forbids_sleep", "--use-causal")]
+)
+def test_a_forbidden_call_locks_us_out_only_if_the_run_needs_it(sonde, build, mode, needs_it):
+    needing, other = (
+        sonde.run_unharmed(build("sandbox.c"), mode, flags=[flag])
+        for flag in (needs_it, "--cpu=100")
+    )
+
+    assert (needing.result.returncode, needing.result.stdout) == (0, "alive\n")
+    assert needing.notes("sandboxed process") and not needing.health["complete"]
+    assert other.health["complete"] and other.total_s("work_and_stay") > 0
+
+
+@pytest.mark.parametrize(
     "number", [signal.SIGSEGV, signal.SIGABRT, signal.SIGKILL, signal.SIGPIPE, signal.SIGPROF, 32]
 )
 def test_the_launcher_dies_as_the_program_did(sonde, build, number):
@@ -141,10 +155,10 @@ def test_libraries_that_take_turns_at_one_address_keep_their_names(sonde, build)
     assert run.total_s("two") / run.total_s("one") == pytest.approx(3, rel=0.3)
 
 
-def test_a_hundred_thousand_threads_are_counted_in_flat_memory(sonde, build):
-    run = sonde.run(build("threads.c"), "hundred_thousand")
+def test_a_hundred_thousand_threads_are_counted_in_flat_memory(sonde, build, scratch):
+    run = sonde.run_unharmed(build("threads.c"), "hundred_thousand")
 
-    after_tenth_kb, at_end_kb = map(int, run.result.stdout.split())
+    after_tenth_kb, at_end_kb = map(int, (scratch / "resident").read_text().split())
     assert (run.result.returncode, run.report["processes"][0]["threads"]) == (0, 100_001)
     assert at_end_kb - after_tenth_kb < 2048
     assert run.health["complete"]

@@ -27,6 +27,7 @@ static void nested(void)
     }
     sonde_counter("level", -1);
     sonde_pop();
+    printf("%ld steps\n", steps);
 }
 
 static void with_many_names(void)

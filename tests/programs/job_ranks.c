@@ -20,9 +20,11 @@ static long long now_ns(void)
     return now.tv_sec * 1000000000LL + now.tv_nsec;
 }
 
-static void pass_around(int rank, int size, FILE *times)
+static int pass_around(int rank, int size, FILE *times)
 {
-    for (int round = 0, token = 0; round < ROUNDS; round++) {
+    int token = rank;
+
+    for (int round = 0; round < ROUNDS; round++) {
         int step = round % 2 ? 1 : size - 1;
 
         /* Each rank is the late one in turn, so that quick messages go both ways. */
@@ -33,7 +35,9 @@ static void pass_around(int rank, int size, FILE *times)
         MPI_Sendrecv_replace(&token, 1, MPI_INT, (rank + step) % size, 0,
                              (rank + size - step) % size, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
         fprintf(times, "%lld %lld\n", before, now_ns());
+        token += round * rank;
     }
+    return token;
 }
 
 int main(int argc, char **argv)
@@ -50,7 +54,10 @@ int main(int argc, char **argv)
     FILE *times = fopen(path, "w");
     if (!times)
         return 99;
-    pass_around(rank, size, times);
+    if (rank == 0)
+        dprintf(STDOUT_FILENO, "%d ranks\n", size);
+
+    int token = pass_around(rank, size, times);
     fclose(times);
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank == 1 && !strcmp(fate, "abort"))
@@ -58,6 +65,8 @@ int main(int argc, char **argv)
     if (rank == 1 && !strcmp(fate, "kill"))
         raise(SIGKILL);
     MPI_Barrier(MPI_COMM_WORLD);
+    if (rank == 0)
+        printf("token %d\n", token);
     /* Over TCP, MPICH 4.0 can hang if one rank finalises while another is still in a call. */
     usleep(100000);
     return MPI_Finalize();

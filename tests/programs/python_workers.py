@@ -1,8 +1,7 @@
-"""Starts workers in each usual way. Each prints its function's name and the CPU time it used."""
+"""Starts workers in each usual way. Each writes its CPU time to FUNCTION.RANK.seconds."""
 
 import multiprocessing
 import os
-import signal
 import subprocess
 import sys
 import time
@@ -12,8 +11,10 @@ def spin() -> None:
     began = time.thread_time()
     while time.thread_time() - began < 0.12:
         sum(range(20000))
+    used = time.thread_time() - began
     name = sys._getframe(1).f_code.co_name
-    os.write(1, f"{name} {time.thread_time() - began}\n".encode())
+    with open(f"{name}.{os.environ.get('RANK', 0)}.seconds", "w") as file:
+        file.write(str(used))
 
 
 def before_forks() -> None:
@@ -69,7 +70,7 @@ def workers() -> None:
     started[0].terminate()
     for worker in started:
         worker.join()
-    assert [worker.exitcode for worker in started] == [-signal.SIGTERM, 0, 0, 0, 0]
+    print(*(worker.exitcode for worker in started))
 
 
 def as_torchrun() -> None:
@@ -85,7 +86,7 @@ def as_torchrun() -> None:
         )
         for rank in "01"
     ]
-    assert [rank.wait() for rank in ranks] == [0, 0]
+    print(*(rank.wait() for rank in ranks))
 
 
 if __name__ == "__main__":

@@ -274,13 +274,19 @@ static long resident_kb(void)
     return strtol(rest, NULL, 10) * 4;
 }
 
+/* Writes its size, after a tenth of the threads and after all, to the file "resident". */
 static void hundred_thousand(void)
 {
+    FILE *sizes = fopen("resident", "w");
+
+    CHECK(sizes);
     for (int batch = 1; batch <= 10000; batch++) {
         run_together(10, nothing);
         if (batch == 1000 || batch == 10000)
-            printf("%ld\n", resident_kb());
+            fprintf(sizes, "%ld\n", resident_kb());
     }
+    fclose(sizes);
+    puts("all joined");
 }
 
 static pthread_barrier_t everyone;
