@@ -1,9 +1,11 @@
-/* Files, folders and descriptors. */
+/* Files and folders. */
 #pragma once
 
 #include <stdio.h>
 #include <sys/types.h>
 
+#include "base/descriptors.h"
+#include "base/output.h"
 #include "base/vec.h"
 
 /* Reads up to size - 1 bytes of a small file, such as those in /proc, as a string. */
@@ -17,6 +19,11 @@ size_t file_read_at(int fd, void *data, size_t size, off_t offset);
 
 /* As mkdir -p. 0, or -errno with no message. */
 int folder_create(const char *path);
+/*
+ * Whether the folder of `path` could be written in, or else made; nothing is created. 0, or -errno
+ * with no message. It cuts `path` down to the folder that decided.
+ */
+int folder_check_writable(char *path);
 /* The paths of a folder's entries, sorted; none if it cannot be read. */
 text_vec folder_list(const char *path);
 /* As rm -r, which follows no link. */
@@ -27,22 +34,3 @@ char *folder_private_in(const char *shared);
 
 /* Allocates the folder above that of this program, or gives NULL. */
 char *folder_of_installation(void);
-
-/* Closes every descriptor but the given ones, and points unkept standard ones at /dev/null. */
-void descriptors_close_except(const int kept[], size_t kept_count);
-/* Fills closed standard descriptors until the next exec, so that our files cannot land on them. */
-void descriptors_guard_standard(void);
-
-/* A file that appears under its name only once it is whole. */
-struct output {
-    FILE *stream;
-    char *path, *temporary_path;
-    bool is_nameless;
-};
-
-/* NULL and "-" mean standard output. */
-int output_open(struct output *output, const char *path);
-/* For a library that writes by name, to `temporary_path`. SIGKILL leaves that file behind. */
-int output_open_named(struct output *output, const char *path);
-/* Keeps the file only if `status` is 0 and every write worked. Gives the final status. */
-int output_close(struct output *output, int status);

@@ -63,21 +63,12 @@ static int check_folder(const char *pattern, const struct settings *settings,
                         const struct path_facts *facts)
 {
     char *fixed = fixed_folder_of(pattern), *folder = path_keys_expand(fixed, settings, facts);
-    int status = 0;
-
     /* Nothing is created yet, since the counters may be refused. */
-    for (char *slash; (slash = strrchr(folder, '/')); *slash = '\0') {
-        slash[1] = '\0';
-        if (!access(folder, W_OK | X_OK))
-            break;
-        if (errno != ENOENT) {
-            status = error_set(errno,
-                               "cannot write the results in %s: %s; choose another folder "
-                               "with -d",
-                               folder, strerror(errno));
-            break;
-        }
-    }
+    int status = folder_check_writable(folder);
+
+    if (status)
+        error_describe("cannot write the results in %s: %s; choose another folder with -d", folder,
+                       strerror(-status));
     free(fixed);
     free(folder);
     return status;

@@ -1,7 +1,5 @@
 #include "cli/report_views.h"
 
-#include <signal.h>
-
 #include "analysis/team.h"
 #include "base/error.h"
 #include "base/files.h"
@@ -93,8 +91,6 @@ int report_views_write(struct run *run, const struct selection *selection,
 
     team_disband();
     profile_narrow(&profile, selection, extent);
-    /* A limit on file size should give an error, not end us. */
-    signal(SIGXFSZ, SIG_IGN);
 
     int status = view_build(&table, &profile, weights, &choice);
     if (!status)

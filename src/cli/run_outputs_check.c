@@ -2,6 +2,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
+#include "base/files.h"
 #include "cli/profile_choice.h"
 #include "cli/run_outputs.h"
 #include "recorder/job.h"
@@ -16,21 +17,12 @@ static int check_trace_folder(const struct settings *settings, const struct path
         return 0;
 
     char *path = path_keys_expand(pattern, settings, facts);
-    int status = 0;
-
     /* Nothing is created yet, since a key may have another value after the run. */
-    for (char *slash; (slash = strrchr(path, '/'));) {
-        slash[1] = '\0';
-        if (!access(path, W_OK | X_OK))
-            break;
-        if (errno != ENOENT) {
-            status =
-                error_set(errno, "%s: cannot write the trace in %s: %s; name another folder",
-                          settings->values[SETTING_PERFETTO_FILE].origin, path, strerror(errno));
-            break;
-        }
-        *slash = '\0';
-    }
+    int status = folder_check_writable(path);
+
+    if (status)
+        error_describe("%s: cannot write the trace in %s: %s; name another folder",
+                       settings->values[SETTING_PERFETTO_FILE].origin, path, strerror(-status));
     free(path);
     return status;
 }

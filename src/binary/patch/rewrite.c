@@ -5,7 +5,6 @@
  */
 #include "binary/patch/rewrite.h"
 
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -427,7 +426,6 @@ static int write_output(const struct rewriter *rewriter, const char *path, text_
         return error_set(errno, "cannot read %s: %s", rewriter->copy.path, strerror(errno));
     if (input.st_mode & (S_ISUID | S_ISGID))
         vec_push(advice, must_strdup("The original is setuid or setgid, and the copy is not."));
-    signal(SIGXFSZ, SIG_IGN);
 
     int status = output_open(&output, path);
     if (status)
