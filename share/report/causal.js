@@ -117,10 +117,12 @@ function pointParts(point) {
     ),
   );
   const isCoarse = !!sample_s && !!baseline_s && sample_s > baseline_s;
+  const isWholeRun = point.kind === "end_to_end";
+  const measure = point.kind === "latency" ? "Latency" : "Throughput";
   return [
-    html("h3", {}, `${point.kind === "latency" ? "Latency" : "Throughput"} of ${point.name}`),
+    html("h3", {}, isWholeRun ? "Time of the whole run" : `${measure} of ${point.name}`),
     note(
-      `${counted(point.experiments, "experiment")}. Unchanged, each ${point.name} takes ${duration(baseline_s)}. ` +
+      `${counted(point.experiments, "experiment")}. Unchanged, each ${isWholeRun ? "run" : point.name} takes ${duration(baseline_s)}. ` +
         `Gains are for code that is ${percent(point.speedup)} faster.`,
     ),
     verdictOf(point) && html("p", { class: "warning" }, verdictOf(point)),

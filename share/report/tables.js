@@ -29,6 +29,8 @@ const IDLE_CAUSES = {
   cpu: "The CPU ran other code",
   unsampled: "Not sampled",
   queued: "Launched, but not yet started",
+  paused: "Not known: the recording was paused",
+  lost: "Not known: the record of the work was lost",
 };
 
 /** @type {Record<string, string>} */

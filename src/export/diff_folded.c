@@ -1,16 +1,14 @@
 /* One line for each stack, `root;...;leaf A B` in microseconds a run, as flamegraph.pl reads it. */
 #include <math.h>
 
-#include "base/text.h"
 #include "export/diff_formats.h"
+#include "export/folded.h"
 
 static void put_frame(const char *name, char after, FILE *out)
 {
-    char *text = text_for_terminal(name);
+    char *text = folded_name(name);
 
-    for (const char *at = text; *at; at++)
-        fputc(*at == ';' ? ':' : *at, out);
-    fputc(after, out);
+    fprintf(out, "%s%c", text, after);
     free(text);
 }
 

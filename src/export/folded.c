@@ -1,10 +1,12 @@
 /* One line for each stack, `root;...;leaf MICROSECONDS`, as flame graph tools read it. */
+#include "export/folded.h"
+
 #include <inttypes.h>
 
 #include "base/text.h"
 #include "export/export.h"
 
-static char *frame_text(const char *name)
+char *folded_name(const char *name)
 {
     char *text = text_for_terminal(name);
 
@@ -20,7 +22,7 @@ void export_folded(const struct profile *profile, FILE *out)
     id_vec chain = {0};
 
     vec_each (function, &run->functions)
-        vec_push(&names, frame_text(function->name));
+        vec_push(&names, folded_name(function->name));
     for (uint32_t path = 1; path < run->paths.count; path++) {
         uint64_t microseconds = (profile->path_ns[path] + NS_PER_US / 2) / NS_PER_US;
 

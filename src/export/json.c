@@ -1,11 +1,11 @@
 /* The report for scripts; docs/reports.md lists its keys. An unknown is null. */
 #include "analysis/findings/findings.h"
 #include "export/export.h"
-#include "export/filter.h"
 #include "export/json_causal.h"
 #include "export/json_critical.h"
 #include "export/json_gpu.h"
 #include "export/json_python.h"
+#include "export/json_run.h"
 #include "export/json_values.h"
 
 #define SCHEMA 1
@@ -38,17 +38,13 @@ static json_t *command(const text_vec *words)
 static json_t *health(const struct profile *profile)
 {
     const struct health *health = &profile->health;
-    json_t *notes = json_array();
 
-    vec_each (note, &profile->run->notes)
-        json_array_append_new(notes, OBJECT({"what", string(note->what)},
-                                            {"why", string(note->why)}, {"fix", string(note->fix)},
-                                            {"is_loss", json_boolean(note->is_loss)}));
     return OBJECT({"complete", json_boolean(health->is_complete)},
                   {"events_lost", count(health->events_lost)}, {"samples", count(health->samples)},
                   {"stacks_truncated", count(health->stacks_truncated)},
                   {"regions_cut", count(health->regions_cut)},
-                  {"overhead_percent", real(health->overhead_percent)}, {"unavailable", notes});
+                  {"overhead_percent", real(health->overhead_percent)},
+                  {"unavailable", json_of_notes(profile->run)});
 }
 
 static json_t *clocks(const struct clock_fit *fit)
@@ -153,8 +149,8 @@ static json_t *site_of(const struct label *label)
 static json_t *region_row(const void *item)
 {
     const struct region_total *total = item;
-    bool has_bytes = total->label->category == CATEGORY_GPU_COPY ||
-                     total->label->category == CATEGORY_COLLECTIVE || total->bytes;
+    /* A collective may move nothing. A copy without bytes is one whose size is not known. */
+    bool has_bytes = total->bytes || total->label->category == CATEGORY_COLLECTIVE;
 
     return OBJECT({"name", string(total->label->name)},
                   {"category", string(category_name(total->label->category))},
@@ -336,7 +332,7 @@ static void put_processes(FILE *out, const struct profile *profile)
     VEC(struct run_process) selected = {0};
 
     vec_each (process, &profile->run->processes)
-        if (profile_has_process(profile, process))
+        if (!profile->health.filter || selection_has_process(profile->health.filter, process))
             vec_push(&selected, *process);
     PUT_ROWS(out, "processes", process_row, &selected);
     vec_free(&selected);

@@ -12,7 +12,7 @@ static json_t *column_row(struct counter_totals *totals, size_t index)
     const struct column *column = &totals->of->set.columns[index];
     struct formula_result result = counter_totals_value(totals, index);
 
-    return OBJECT({"name", string(column->name)}, {"unit", known_string(column->unit)},
+    return OBJECT({"name", string(column->name)}, {"unit", string(column->unit)},
                   {"kind", string(kinds[column->kind])}, {"value", real(result.value)},
                   {"unavailable", isfinite(result.value) ? json_null() : string(result.why)});
 }

@@ -11,8 +11,8 @@ static json_t *step_row(const struct path_step *step)
 
     return OBJECT(
         {"kind", string(kind)}, {"name", string(function ? function->name : step->gpu_work->name)},
-        {"module", known_string(function ? function->module : NULL)}, {"time_s", seconds(step->ns)},
-        {"gain_s", function ? seconds(step->gain_ns) : json_null()});
+        {"module", known_string(function ? basename(function->module) : NULL)},
+        {"time_s", seconds(step->ns)}, {"gain_s", function ? seconds(step->gain_ns) : json_null()});
 }
 
 json_t *json_of_critical_path(const struct profile *profile)

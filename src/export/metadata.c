@@ -84,18 +84,25 @@ static json_t *masked_environment(void)
     return list;
 }
 
+static const char *kind_of(const char *file)
+{
+    if (text_ends_with(file, ".json"))
+        return "json";
+    if (text_ends_with(file, ".db"))
+        return "rocpd";
+    /* A trace may have any name. */
+    return text_ends_with(file, ".txt") || text_ends_with(file, ".folded") ||
+                   text_ends_with(file, ".html")
+               ? "text"
+               : "protobuf";
+}
+
 static json_t *outputs_of(const text_vec *files)
 {
     json_t *outputs = json_pack("{s:[], s:[], s:[], s:[]}", "json", "text", "protobuf", "rocpd");
 
     vec_each (file, files) {
-        const char *kind = text_ends_with(*file, ".json") ? "json"
-                           : text_ends_with(*file, ".db") ? "rocpd"
-                           : text_ends_with(*file, ".txt") || text_ends_with(*file, ".folded")
-                               ? "text"
-                               : "protobuf";
-
-        json_array_append_new(json_object_get(outputs, kind),
+        json_array_append_new(json_object_get(outputs, kind_of(*file)),
                               json_pack("{s:o, s:[o]}", "key", source_json_text(basename(*file)),
                                         "value", source_json_text(*file)));
     }

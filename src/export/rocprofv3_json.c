@@ -4,6 +4,7 @@
 
 #include "analysis/gpus.h"
 #include "base/files.h"
+#include "export/json_run.h"
 #include "export/json_values.h"
 #include "export/rocprofv3_writer.h"
 
@@ -76,14 +77,9 @@ static json_t *metadata_of(const struct results_writer *writer, const struct run
 
 static json_t *health_of(const struct profile *profile)
 {
-    json_t *notes = json_array();
-
-    vec_each (note, &profile->run->notes)
-        json_array_append_new(notes,
-                              OBJECT({"what", string(note->what)}, {"why", string(note->why)},
-                                     {"fix", string(note->fix)}));
     return OBJECT({"complete", json_boolean(profile->health.is_complete)},
-                  {"events_lost", count(profile->health.events_lost)}, {"unavailable", notes});
+                  {"events_lost", count(profile->health.events_lost)},
+                  {"unavailable", json_of_notes(profile->run)});
 }
 
 /* To rocprofv3 a GPU's name is its architecture, which only counters tell. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/gpus.h"
+#include "export/json_run.h"
 #include "export/json_values.h"
 
 static json_t *json_of_devices(const struct counter_rows *table)
@@ -13,9 +14,10 @@ static json_t *json_of_devices(const struct counter_rows *table)
         json_array_append_new(
             devices,
             OBJECT(
-                {"index", count(device->gpu->index)}, {"name", string(device->gpu->name)},
-                {"pci", string(gpu_address(device->gpu).text)}, {"host", string(device->gpu->host)},
-                {"architecture", string(device->set->architecture)},
+                {"index", count(device->gpu->index)}, {"name", known_string(device->gpu->name)},
+                {"pci", known_string(gpu_address(device->gpu).text)},
+                {"host", string(device->gpu->host)},
+                {"architecture", known_string(device->set->architecture)},
                 {"interval_s", device->interval_ns ? seconds(device->interval_ns) : json_null()}));
     return devices;
 }
@@ -79,17 +81,6 @@ static json_t *json_of_region(const struct counter_rows *table, const struct cou
                              {"runtime_s", seconds(region->runtime_ns)},
                              {"resolved", json_boolean(region->is_resolved)}, {"remarks", remarks}),
                       table, region->cells);
-}
-
-static json_t *json_of_notes(const struct run *run)
-{
-    json_t *notes = json_array();
-
-    vec_each (note, &run->notes)
-        json_array_append_new(notes, OBJECT({"what", string(note->what)},
-                                            {"why", string(note->why)}, {"fix", string(note->fix)},
-                                            {"is_loss", json_boolean(note->is_loss)}));
-    return notes;
 }
 
 /* Lists that grow with the run are written an item at a time. This frees the value. */

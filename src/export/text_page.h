@@ -56,6 +56,23 @@ static inline void put_remainder(const struct page *page, size_t shown, size_t a
                  text_of_count(all - shown).text);
 }
 
+/* text_processes.c. The filter's lines, with its times and threads, are part of the heading. */
+void text_put_heading(const struct page *page);
+void text_put_filter(const struct page *page);
+void text_put_processes(const struct page *page);
+/* text_functions.c */
+void text_put_functions(const struct page *page, size_t most);
+/* text_regions.c: kernels and copies, or all the others. */
+void text_put_regions(const struct page *page, bool gpu_work, size_t most);
+size_t text_count_regions(const struct profile *profile, bool gpu_work);
+/* text_amounts.c: tables, and the summary's one line. */
+void text_put_amounts(const struct page *page);
+void text_put_instants(const struct page *page);
+void text_put_cpu_counters(const struct page *page);
+/* text_health.c: in full, and the summary's lines. */
+void text_put_health(const struct page *page);
+void text_put_health_line(const struct page *page);
+void text_put_clocks(const struct page *page);
 /* text_causal.c: nothing, unless it is a causal run. */
 void text_put_causal(const struct page *page);
 /* text_critical.c */

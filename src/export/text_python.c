@@ -22,16 +22,18 @@ static void put_row(const struct page *page, const struct python_line *line)
     const struct profile *profile = page->profile;
     uint64_t ns = python_line_ns(line);
     char *gpu = profile->python.has_gpu_work ? gpu_columns(line) : must_strdup("");
-    char waiting[48] = "", share[16] = "-";
+    char waiting[48] = "", share[16] = "-", number[16] = "?";
 
     if (profile->run->has_waits)
         snprintf(waiting, sizeof(waiting), " %9s", duration(line->wait_ns).text);
+    if (line->line)
+        snprintf(number, sizeof(number), "%u", line->line);
     if (ns)
         snprintf(share, sizeof(share), "%.1f%%",
                  100 * (double)ns / (double)all_sampled_ns(profile));
-    put_line(page, true, "  %9s %6s %9s %9s%s%s  %s:%u %s%s%s%s", duration(ns).text, share,
+    put_line(page, true, "  %9s %6s %9s %9s%s%s  %s:%s %s%s%s%s", duration(ns).text, share,
              duration(line->python_ns).text, duration(line->native_ns).text, waiting, gpu,
-             basename(line->file), line->line, line->function->name,
+             basename(line->file), number, line->function->name,
              line->by_kernel.count ? " -> " : "",
              line->indirect_kernels ? OTHER_THREAD_FRAME " " : "",
              line->by_kernel.count ? line->by_kernel.items[0].label->name : "");

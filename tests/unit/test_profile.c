@@ -2,6 +2,11 @@
 #include "small_run.h"
 
 #include "export/export.h"
+#include "export/html/page.h"
+#include "export/html/table.h"
+#include "export/json_critical.h"
+#include "export/metadata.h"
+#include "export/text_page.h"
 
 /* "outer" from 0 to 1000, around eight "inner" whose mean is 50 and whose deviation is 20. */
 static void write_nested_regions(struct fixture *fixture)
@@ -242,9 +247,101 @@ TEST(amounts_and_overflows_add_up_and_stay_out_of_time)
     }
 }
 
+static void assert_written(void (*write)(const struct profile *profile, FILE *out),
+                           const struct profile *profile, const char *expected)
+{
+    char *text;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+
+    write(profile, out);
+    fclose(out);
+    if (!strstr(text, expected))
+        fail_msg("no %s in %.4000s", expected, text);
+    free(text);
+}
+
+static void write_lines_and_processes(const struct profile *profile, FILE *out)
+{
+    const struct page page = {out, profile, .columns = 200};
+
+    text_put_python_lines(&page, 1);
+    text_put_processes(&page);
+}
+
+TEST(an_unknown_line_or_pid_is_not_zero)
+{
+    struct run_process processes[] = {{.rank = -1, .usage[USAGE_PEAK_MEMORY] = 1 + 500},
+                                      {.pid = 7, .rank = -1}};
+    struct python_line line = {&(struct function){.name = "step"}, .file = "/src/train.py"};
+    struct profile profile = {&(struct run){.processes = {processes, 2, 0}},
+                              .python.lines = {&line, 1, 0}};
+
+    assert_written(write_lines_and_processes, &profile, " train.py:? step\n");
+    assert_written(write_lines_and_processes, &profile,
+                   "\n          -     -        0         -     500 B");
+}
+
+TEST(a_copy_of_unknown_size_has_no_bytes)
+{
+    struct fixture fixture;
+
+    write_nested_regions(&fixture);
+    analyse(&fixture, SELECT_ALL);
+    ((struct label *)fixture.profile.regions.items->label)->category = CATEGORY_GPU_COPY;
+    fixture.profile.regions.items[1].bytes = 5;
+    assert_written(export_json, &fixture.profile, "\"bytes\": null");
+    finish(&fixture);
+}
+
+TEST(the_critical_path_names_modules_as_the_functions_do)
+{
+    struct path_step step = {.function = &(struct function){.name = "f", .module = "/lib/a.so"}};
+    json_t *path = json_of_critical_path(
+        &(struct profile){.critical = {.is_known = true, .steps = {&step, 1, 0}}});
+    json_t *row = json_array_get(json_object_get(path, "steps"), 0);
+
+    assert_string_equal(json_string_value(json_object_get(row, "module")), "a.so");
+    json_decref(path);
+}
+
+static void write_gpu_tables(const struct profile *profile, FILE *out)
+{
+    struct html_tables tables = {json_array(), .most_rows = 10};
+
+    html_add_gpu_tables(&tables, profile);
+    html_page_write(out, "", tables.list, &(struct html_code){"", ""});
+}
+
+TEST(a_page_has_all_the_digits_of_an_amount_and_no_energy_from_one_reading)
+{
+    const struct gpu gpu = {.host = "node", .name = ""};
+    struct gpu_total totals[] = {{&gpu, .energy_j = 0},
+                                 {&gpu, .energy_j = 5368709121.0, .energy_ns = 1}};
+    struct profile profile = {.gpu.gpus = {totals, 2, 0}};
+
+    assert_written(write_gpu_tables, &profile, "0,0,null,\"node\"");
+    assert_written(write_gpu_tables, &profile, "0,0,5368709121,\"node\"");
+}
+
+static void write_metadata(const struct profile *profile, FILE *out)
+{
+    export_metadata(profile->run, NULL, NULL, &(text_vec){(char *[]){"report.html"}, 1, 0}, out);
+}
+
+TEST(the_metadata_lists_no_page_as_a_trace)
+{
+    assert_written(write_metadata, &(struct profile){.run = &(struct run){0}}, "\"protobuf\": []");
+}
+
 RUN_TESTS(cmocka_unit_test(region_statistics_are_exact), cmocka_unit_test(a_window_clips_regions),
           cmocka_unit_test(recursion_is_counted_once_in_totals),
           cmocka_unit_test(no_region_spans_a_lost_block),
           cmocka_unit_test(kinds_and_fields_of_a_later_release_are_passed_over),
           cmocka_unit_test(extras_come_with_the_next_event_across_blocks),
-          cmocka_unit_test(amounts_and_overflows_add_up_and_stay_out_of_time))
+          cmocka_unit_test(amounts_and_overflows_add_up_and_stay_out_of_time),
+          cmocka_unit_test(an_unknown_line_or_pid_is_not_zero),
+          cmocka_unit_test(a_copy_of_unknown_size_has_no_bytes),
+          cmocka_unit_test(the_critical_path_names_modules_as_the_functions_do),
+          cmocka_unit_test(a_page_has_all_the_digits_of_an_amount_and_no_energy_from_one_reading),
+          cmocka_unit_test(the_metadata_lists_no_page_as_a_trace))

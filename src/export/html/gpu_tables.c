@@ -13,8 +13,8 @@ static void add_devices(struct html_tables *tables, const struct profile *profil
                  count(total->gpu->index),
                  total->knows_busy ? seconds(total->busy_ns) : json_null(),
                  html_share(total->busy_ns, total->knows_busy ? profile->wall_ns : 0),
-                 count(total->kernels.calls), count(total->copies.calls), real(total->energy_j),
-                 html_name(total->gpu->host),
+                 count(total->kernels.calls), count(total->copies.calls),
+                 real(total->energy_ns ? total->energy_j : NAN), html_name(total->gpu->host),
                  html_name(total->cover.is_lower_bound ? "busy at least this long" : NULL));
 }
 

@@ -1,11 +1,13 @@
 #include "export/html/page.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "base/text.h"
 
 #define NAME_COLUMNS 300
 #define LONGEST_CHARACTER 4
+#define LARGEST_ROUNDED 1e6
 #define DUMP_FLAGS (JSON_COMPACT | JSON_REAL_PRECISION(7))
 
 struct sink {
@@ -85,6 +87,23 @@ static void put_title(FILE *out, const char *title)
     free(line);
 }
 
+/* The page shows all the digits of a large number, and a real is written with only seven. */
+static json_t *with_all_digits(json_t *value)
+{
+    double number = json_real_value(value);
+    const char *key;
+    size_t index;
+    json_t *member;
+
+    if (fabs(number) > LARGEST_ROUNDED && fabs(number) < 0x1p53)
+        return json_integer(llround(number));
+    json_object_foreach(value, key, member)
+        json_object_set_new(value, key, with_all_digits(member));
+    json_array_foreach(value, index, member)
+        json_array_set_new(value, index, with_all_digits(member));
+    return json_incref(value);
+}
+
 void html_page_write(FILE *out, const char *title, json_t *document, const struct html_code *script)
 {
     fprintf(out,
@@ -101,6 +120,7 @@ void html_page_write(FILE *out, const char *title, json_t *document, const struc
             "<noscript>This page needs JavaScript. Save it, and open it in a browser.</noscript>\n"
             "<script type=\"application/json\" id=\"document\">",
             html_style.text);
+    json_decref(with_all_digits(document));
     json_dump_callback(document, put_json, &(struct sink){.out = out}, DUMP_FLAGS);
     fprintf(out, "</script>\n<script type=\"module\">%s</script>\n</body>\n</html>\n",
             script->text);

@@ -1,5 +1,5 @@
 /* A view for scripts. CSV has the columns that a row has in JSON; docs/views.md lists them. */
-#include "export/filter.h"
+#include "export/json_run.h"
 #include "export/json_values.h"
 #include "export/views/sources.h"
 #include "export/views/views.h"
