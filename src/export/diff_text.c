@@ -51,9 +51,9 @@ static char *estimate_text(const struct change *change)
 
 static char *headline(const struct diff *diff)
 {
-    static const char *const forms[][2] = {[DIFF_UNCHANGED] = {"No regression", "within"},
-                                           [DIFF_FASTER] = {"No regression, B is faster", "within"},
-                                           [DIFF_INCONCLUSIVE] = {"No regression shown", "within"},
+    static const char *const forms[][2] = {[DIFF_UNCHANGED] = {"No regression", "below"},
+                                           [DIFF_FASTER] = {"No regression, B is faster", "below"},
+                                           [DIFF_INCONCLUSIVE] = {"No regression shown", "below"},
                                            [DIFF_REGRESSION] = {"Regression", "above"}};
     bool is_noisy =
         diff->verdict == DIFF_INCONCLUSIVE && (diff->knows_noise || diff->blames_machine);
