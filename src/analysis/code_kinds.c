@@ -4,14 +4,6 @@
 
 #define LIST(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-static bool starts_with_any(const char *text, const char *const *starts)
-{
-    for (; *starts; starts++)
-        if (text_starts_with(text, *starts))
-            return true;
-    return false;
-}
-
 static bool has_any(const char *text, const char *const *parts)
 {
     for (; *parts; parts++)
@@ -26,7 +18,7 @@ static bool is_in_conda(const char *path)
     for (const char *const *root = LIST("conda/", "conda3/", "/miniforge3/", "mamba/"); *root;
          root++)
         for (const char *at = path; (at = strstr(at, *root)); at++)
-            if (starts_with_any(at + strlen(*root), LIST("bin/", "lib/", "envs/", "pkgs/")))
+            if (text_starts_with_any(at + strlen(*root), LIST("bin/", "lib/", "envs/", "pkgs/")))
                 return true;
     return false;
 }
@@ -34,10 +26,10 @@ static bool is_in_conda(const char *path)
 bool code_is_installed(const char *path)
 {
     /* Python's frozen modules and generated code have names such as <string>. */
-    return starts_with_any(path,
-                           LIST("/usr/lib", "/usr/bin/", "/usr/sbin/", "/usr/share/", "/lib/",
-                                "/lib64/", "/bin/", "/sbin/", "/usr/local/cuda", "/opt/rocm",
-                                "/opt/intel/", "/opt/nvidia/", "/opt/cray/", "/nix/store/", "<")) ||
+    return text_starts_with_any(path, LIST("/usr/lib", "/usr/bin/", "/usr/sbin/", "/usr/share/",
+                                           "/lib/", "/lib64/", "/bin/", "/sbin/", "/usr/local/cuda",
+                                           "/opt/rocm", "/opt/intel/", "/opt/nvidia/", "/opt/cray/",
+                                           "/nix/store/", "<")) ||
            has_any(path, LIST("/site-packages/", "/dist-packages/", "/lib/python3.",
                               "/lib64/python3.", "/torchinductor_", "/opt/spack/")) ||
            is_in_conda(path);
@@ -55,18 +47,19 @@ static enum code_kind kind_of_module(const struct function *function)
         return code_is_installed(path) ? CODE_INSTALLED : CODE_OWN;
     if (text_starts_with(file, "libsonde.so"))
         return CODE_SONDE;
-    if (starts_with_any(file, LIST("libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal",
-                                   "libpmi", "mca_", "libucp.", "libuct", "libucs.", "libfabric",
-                                   "liboshmem", "libcuda.", "libcudart", "libcupti", "libnccl",
-                                   "libamdhip", "libhsa-runtime", "librccl")))
+    if (text_starts_with_any(file,
+                             LIST("libmpi.", "libmpi_", "libmpich", "libmpifort", "libopen-pal",
+                                  "libpmi", "mca_", "libucp.", "libuct", "libucs.", "libfabric",
+                                  "liboshmem", "libcuda.", "libcudart", "libcupti", "libnccl",
+                                  "libamdhip", "libhsa-runtime", "librccl")))
         return CODE_OUT_OF_REACH;
-    if (starts_with_any(file, LIST("libgomp", "libomp.", "libomp-", "libiomp")))
+    if (text_starts_with_any(file, LIST("libgomp", "libomp.", "libomp-", "libiomp")))
         return CODE_SYNCHRONISING;
     if (*path != '/' ||
-        starts_with_any(file, LIST("libc.so", "libc-2", "libm.so", "libm-2", "libmvec", "ld-linux",
-                                   "ld-2", "libpthread", "libdl.", "libgcc_s", "libstdc++",
-                                   "libc++", "libgfortran", "libjemalloc", "libtcmalloc",
-                                   "libpython", "python3", "libjvm")))
+        text_starts_with_any(file, LIST("libc.so", "libc-2", "libm.so", "libm-2", "libmvec",
+                                        "ld-linux", "ld-2", "libpthread", "libdl.", "libgcc_s",
+                                        "libstdc++", "libc++", "libgfortran", "libjemalloc",
+                                        "libtcmalloc", "libpython", "python3", "libjvm")))
         return CODE_RUNTIME;
     return code_is_installed(path) ? CODE_INSTALLED : CODE_OWN;
 }
@@ -79,14 +72,14 @@ static enum code_kind kind_of(const struct function *function, enum code_kind of
         return of_module;
     if (!strcmp(name, PROBES_FRAME))
         return CODE_SONDE;
-    if (starts_with_any(name, LIST("MPI_", "PMPI_")))
+    if (text_starts_with_any(name, LIST("MPI_", "PMPI_")))
         return CODE_OUT_OF_REACH;
     if (of_module == CODE_RUNTIME &&
         has_any(name, LIST("pthread_mutex_", "pthread_spin_", "pthread_rwlock_", "pthread_cond_",
                            "pthread_barrier_", "sem_wait", "sched_yield", "futex", "lll_lock")))
         return CODE_SYNCHRONISING;
     if (of_module <= CODE_OWN &&
-        (!strcmp(name, "_start") || starts_with_any(name, LIST("std::", "void std::"))))
+        (!strcmp(name, "_start") || text_starts_with_any(name, LIST("std::", "void std::"))))
         return CODE_RUNTIME;
     return of_module;
 }

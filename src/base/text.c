@@ -251,6 +251,13 @@ bool text_starts_with(const char *text, const char *start)
     return !strncmp(text, start, strlen(start));
 }
 
+bool text_starts_with_any(const char *text, const char *const starts[])
+{
+    while (*starts && !text_starts_with(text, *starts))
+        starts++;
+    return *starts;
+}
+
 bool text_ends_with(const char *text, const char *end)
 {
     size_t size = strlen(text), end_size = strlen(end);

@@ -32,6 +32,8 @@ PRINTF_LIKE(3, 0) void text_put_line(FILE *out, size_t columns, const char *form
 /* The same, of any length. */
 PRINTF_LIKE(2, 3) void text_print_line(FILE *out, const char *format, ...);
 bool text_starts_with(const char *text, const char *start);
+/* `starts` ends with NULL. */
+bool text_starts_with_any(const char *text, const char *const starts[]);
 bool text_ends_with(const char *text, const char *end);
 /* The whole text as a finite number. */
 bool text_to_number(const char *text, double *number);

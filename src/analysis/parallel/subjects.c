@@ -13,14 +13,6 @@ struct function_facts {
     uint64_t total_ns;
 };
 
-static bool starts_with_any(const char *text, const char *const starts[])
-{
-    for (; *starts; starts++)
-        if (text_starts_with(text, *starts))
-            return true;
-    return false;
-}
-
 /* By name, since the user's own code may be installed beside these. */
 static bool is_library(const struct function *function)
 {
@@ -34,8 +26,8 @@ static bool is_library(const struct function *function)
         "libcuda", "libamdhip",   "libhsa",      OUR_LIBRARIES, NULL};
     static const char *const names[] = {"std::", "__gnu_cxx::", "Kokkos::", "_mm", "_start", NULL};
 
-    return !*function->module || starts_with_any(basename(function->module), modules) ||
-           starts_with_any(function->name, names) || text_ends_with(function->name, "@plt");
+    return !*function->module || text_starts_with_any(basename(function->module), modules) ||
+           text_starts_with_any(function->name, names) || text_ends_with(function->name, "@plt");
 }
 
 bool subject_is_outermost(const char *name)
