@@ -12,9 +12,11 @@ static char *cpu_text(const struct profile *profile)
     if (profile->user_ns)
         return must_format("%s (%s system)", duration(profile_cpu_ns(profile)).text,
                            text_of_duration(seconds_of_ns(profile->system_ns - 1)).text);
-    return profile->sampled_cpu_ns
-               ? must_format("~%s from samples", duration(profile->sampled_cpu_ns).text)
-               : must_strdup("unknown");
+    if (!profile->sampled_cpu_ns)
+        return must_strdup("unknown");
+    /* A whole run lacks its CPU time after a kill, which may have cost samples too. */
+    return must_format(profile->health.filter ? "~%s from samples" : "at least %s",
+                       duration(profile->sampled_cpu_ns).text);
 }
 
 void text_put_filter(const struct page *page)
@@ -65,7 +67,7 @@ void text_put_heading(const struct page *page)
     size_t processes = profile->run->processes.count;
     char *command = text_of_command(launch ? &launch->command : &(text_vec){0});
     char *outcome = outcome_text(profile->run, launch), *peak = memory_text(profile);
-    char *cpu = profile->user_ns ? cpu_text(profile) : must_strdup("unknown");
+    char *cpu = cpu_text(profile);
 
     put_line(page, true, "sonde: %s", command);
     if (profile->health.filter)

@@ -1,12 +1,14 @@
 """The HTML report, in Chromium, from recordings whose answers are known."""
 
 import json
+import os
 import re
 from pathlib import Path
 
 from browser import BUILD, document_of
 from mpis import MPICH
 from support import need_file, need_perf_events, succeed
+from test_gpu_findings import simulate  # noqa: F401
 
 HOSTILE = (
     b"\"'</script><script>alert(1)</script></title><!--<img src=x onerror=alert(2)>&lt;\x1b[2J\xff"
@@ -193,6 +195,16 @@ def test_the_heading_says_what_the_text_report_says(sonde, browser):
     browser.open(report(sonde, write("timed", "cut.sonde", 0, "main", 1234, "cut", 1)))
     shown = figures(browser)
     assert (shown["Wall time"], shown["CPU time, from samples"]) == ("≥ 1.23 s", "1.23 s")
+    assert "CPU at least 1.23 s," in succeed([sonde.path, "report", "cut.sonde"])
+
+
+def test_idle_time_whose_work_was_lost_is_called_unknown(sonde, browser, simulate):  # noqa: F811
+    run = simulate("lossy").output
+    os.truncate(run, run.stat().st_size - 1)
+    browser.open(report(sonde, run))
+
+    causes = [row.get("Cause") for row in browser.rows("gpu")]
+    assert "Not known: the record of the work was lost" in causes
 
 
 def test_a_run_too_brief_for_a_sample_says_so(sonde, browser):
