@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "base/search.h"
 #include "binary/debug_sections.h"
 #include "binary/demangle.h"
 #include "binary/type_names.h"
@@ -212,13 +213,15 @@ static uint32_t number_of(Dwarf_Die *die, unsigned name)
                                                                                  : (uint32_t)number;
 }
 
+/* Without the folder, which each unit may spell in its own way for one header. */
 static uint32_t identity_of(struct unit *unit, Dwarf_Die *function)
 {
     const char *path = dwarf_hasattr_integrate(function, DW_AT_external)
                            ? NULL
                            : file_of(unit, function, DW_AT_decl_file);
+    uint64_t seed = path ? hash_word(number_of(function, DW_AT_decl_line)) : 0;
 
-    return path ? (uint32_t)hash_bytes(basename(path), strlen(basename(path)), 0) : 0;
+    return path ? (uint32_t)hash_bytes(basename(path), strlen(basename(path)), seed) : 0;
 }
 
 static void set_place(struct source_frame *frame, struct unit *unit, const char *file,
@@ -410,20 +413,13 @@ static uint64_t row_address(Dwarf_Lines *rows, size_t index)
 static void add_rows(struct unit *unit, uint64_t start, uint64_t end, code_addresses *changes)
 {
     Dwarf_Lines *rows;
-    size_t count, low = 0;
+    size_t count;
 
     if (dwarf_getsrclines(&unit->root, &rows, &count))
         return;
-    for (size_t high = count; low < high;) {
-        size_t middle = (low + high) / 2;
-
-        if (row_address(rows, middle) < start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (; low < count && row_address(rows, low) < end; low++)
-        vec_push(changes, row_address(rows, low));
+    for (size_t at = search_first(i, count, row_address(rows, i) >= start);
+         at < count && row_address(rows, at) < end; at++)
+        vec_push(changes, row_address(rows, at));
 }
 
 void source_add_changes(struct source *source, uint64_t start, uint64_t end,

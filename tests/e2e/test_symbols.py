@@ -106,17 +106,18 @@ def test_a_nameless_function_is_called_by_its_start(sonde, build, scratch):
 
 
 def test_static_functions_of_one_name_stay_apart(sonde, build, scratch):
-    for name, body in [
-        ("a", "void b(void); int main(void) { step(); b(); }"),
-        ("b", "void b(void) { step(); }"),
-    ]:
-        (scratch / f"{name}.c").write_text(
-            f'#include "{PROGRAMS}/harness.h"\n'
-            f"static KEEP void step(void) {{ BURN(0.1); }}\n{body}\n"
-        )
-    rows = sonde.run(build(scratch / "a.c", scratch / "b.c")).report["functions"]
+    step = "static KEEP void step(void) { BURN(0.1); }\n"
+    sources = {
+        scratch / "a.c": step + "void b(void), c(void); int main(void) { step(); b(); c(); }",
+        scratch / "b.c": step + "void b(void) { step(); }",
+        scratch / "other/b.c": "\n" + step + "void c(void) { step(); }",
+    }
+    (scratch / "other").mkdir()
+    for path, text in sources.items():
+        path.write_text(f'#include "{PROGRAMS}/harness.h"\n{text}\n')
+    rows = sonde.run(build(*sources)).report["functions"]
 
-    assert sorted(row["file"][-3:] for row in rows if row["name"] == "step") == ["a.c", "b.c"]
+    assert sorted(row["file"] for row in rows if row["name"] == "step") == list(map(str, sources))
 
 
 def test_fortran_procedures_have_names_and_lines(sonde, build):

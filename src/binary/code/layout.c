@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/error.h"
+#include "base/search.h"
 #include "base/text.h"
 
 #ifndef SHT_RELR
@@ -28,20 +29,10 @@ struct eh_span layout_span(const struct code_layout *layout, uint64_t address)
 
 const struct code_range *layout_code_at(const struct code_layout *layout, uint64_t address)
 {
-    size_t low = 0, high = layout->code.count;
+    const struct code_range *ranges = layout->code.items;
+    size_t at = search_first(i, layout->code.count, ranges[i].end > address);
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct code_range *range = &layout->code.items[middle];
-
-        if (address < range->start)
-            high = middle;
-        else if (address >= range->end)
-            low = middle + 1;
-        else
-            return range;
-    }
-    return NULL;
+    return at < layout->code.count && ranges[at].start <= address ? &ranges[at] : NULL;
 }
 
 const char *layout_import_at(const struct code_layout *layout, uint64_t slot)
