@@ -11,14 +11,6 @@ static bool is_like(const char *text, const char *pattern)
     return !fnmatch(pattern, text, FNM_EXTMATCH);
 }
 
-/* `starts` ends with NULL. */
-static bool starts_with_any(const char *text, const char *const starts[])
-{
-    while (*starts && !text_starts_with(text, *starts))
-        starts++;
-    return *starts;
-}
-
 bool internals_protect_library(const char *name)
 {
     return is_like(name, "@(ld|ld64|ld-linux*|linux-vdso|libc|libpthread|libdl|librt|libutil|"
@@ -54,7 +46,7 @@ static bool is_protected_symbol(const char *symbol)
     for (size_t i = 0; text_starts_with(symbol, "_Z") && spaces[i]; i++)
         if (strstr(symbol, spaces[i]))
             return true;
-    return (*symbol == '_' && starts_with_any(symbol, starts)) ||
+    return (*symbol == '_' && text_starts_with_any(symbol, starts)) ||
            text_starts_with(symbol, "uw_init_context") ||
            text_starts_with(symbol, "uw_install_context");
 }
@@ -163,7 +155,7 @@ bool internals_include_function(const char *name)
         "mmap munmap sbrk fork exit abort atexit sigaction sigprocmask";
     /* Compilers put these names on the procedures of a Fortran module, which are the user's. */
     bool is_fortran = *name == '_' && (strstr(name, "_MOD_") || text_starts_with(name, "_QM"));
-    bool is_internal = (!is_fortran && starts_with_any(name, starts)) ||
+    bool is_internal = (!is_fortran && text_starts_with_any(name, starts)) ||
                        text_ends_with(name, "_internal") || text_has_word(c_library, name) ||
                        is_in_timemory(name);
 
