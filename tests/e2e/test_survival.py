@@ -8,16 +8,31 @@ import subprocess
 import time
 
 import pytest
-from support import child_named, execute, finish, is_alive, query, wait_until
+from support import child_named, execute, finish, is_alive, query, start, wait_until
+
+STEPS = 50
 
 
 def start_job(sonde, build):
-    """Gives the run, the launcher, the recorder, and how many steps were done a second ago."""
+    """Gives the run, the launcher and the recorder, once STEPS are done."""
     run, process = sonde.start(build("regions.c"), "for_ever")
-    while (steps := int(process.stdout.readline())) < 30:
-        pass
-    time.sleep(1)
-    return run, process, child_named(process.pid, "sonde-recorder"), steps
+    for step in range(1, STEPS + 1):
+        assert process.stdout.readline() == f"{step}\n"
+    return run, process, child_named(process.pid, "sonde-recorder")
+
+
+def finish_job(process, build, *signals):
+    """Checks that it ended as the program does alone on these signals. Gives its last step too."""
+    later = [int(line) for line in process.stdout]
+    result = finish(process)
+    alone = start([build("regions.c"), "for_ever"])
+    assert alone.stdout.readline() == "1\n"
+    for number in signals:
+        os.killpg(alone.pid, number)
+
+    assert result.returncode == finish(alone).returncode == -signal.SIGKILL
+    assert later == list(range(STEPS + 1, STEPS + 1 + len(later)))
+    return result, STEPS + len(later)
 
 
 def assert_cut_but_readable(run, least_steps):
@@ -32,24 +47,21 @@ def assert_cut_but_readable(run, least_steps):
 
 
 def test_a_killed_program_loses_nothing(sonde, build):
-    run, process, _, _ = start_job(sonde, build)
+    run, process, _ = start_job(sonde, build)
     os.kill(child_named(process.pid, "regions"), signal.SIGKILL)
-    steps = int(process.stdout.read().split()[-1])
-    result = finish(process)
+    result, steps = finish_job(process, build, signal.SIGKILL)
 
-    assert result.returncode == -signal.SIGKILL
     assert "killed by signal 9" in result.stderr
     assert "[cut] whole job" in result.stderr
     assert_cut_but_readable(run, steps)
 
 
 def test_term_then_kill_to_the_whole_group(sonde, build):
-    run, process, recorder, _ = start_job(sonde, build)
+    run, process, recorder = start_job(sonde, build)
     os.killpg(process.pid, signal.SIGTERM)
     time.sleep(0.1)
     os.killpg(process.pid, signal.SIGKILL)
-    steps = int(process.stdout.read().split()[-1])
-    finish(process)
+    _, steps = finish_job(process, build, signal.SIGTERM, signal.SIGKILL)
     wait_until(lambda: not is_alive(recorder))
 
     assert_cut_but_readable(run, steps)
@@ -57,17 +69,18 @@ def test_term_then_kill_to_the_whole_group(sonde, build):
 
 
 def test_killing_the_recorder_too_loses_at_most_the_last_second(sonde, build):
-    run, process, recorder, steps = start_job(sonde, build)
+    run, process, recorder = start_job(sonde, build)
+    time.sleep(1)
     os.kill(recorder, signal.SIGKILL)
     os.killpg(process.pid, signal.SIGKILL)
-    finish(process)
+    finish_job(process, build, signal.SIGKILL)
 
-    assert_cut_but_readable(run, steps)
+    assert_cut_but_readable(run, STEPS)
     assert run.notes("the end of the recording")
 
 
 def test_killing_the_launcher_kills_the_program(sonde, build):
-    _, process, recorder, _ = start_job(sonde, build)
+    _, process, recorder = start_job(sonde, build)
     program = child_named(process.pid, "regions")
     os.kill(process.pid, signal.SIGKILL)
     finish(process)
@@ -92,6 +105,14 @@ def emit(process, regions):
     return 2 * (regions + 1)
 
 
+def finish_on_demand(process, build):
+    """Each answer was checked as it came. The rest must be as when the program is asked nothing."""
+    result, alone = finish(process), execute([build("regions.c"), "on_demand"])
+
+    assert (result.returncode, "ready\n" + result.stdout) == (alone.returncode, alone.stdout)
+    return result
+
+
 def recorded_events(run):
     return 2 * sum(run.calls.values())
 
@@ -99,7 +120,7 @@ def recorded_events(run):
 def test_a_tiny_buffer_loses_nothing_while_the_recorder_runs(sonde, build):
     run, process, _ = start_on_demand(sonde, build, "--buffer-size=0", "--output-format=none")
     emitted = emit(process, 3_000_000)
-    finish(process)
+    finish_on_demand(process, build)
 
     assert (recorded_events(run), run.health["complete"]) == (emitted, True)
 
@@ -116,7 +137,7 @@ def test_a_stalled_recorder_never_holds_the_program_and_the_loss_adds_up(
     if records_again:
         time.sleep(0.5)
         emitted += emit(process, 10)
-    result = finish(process)
+    result = finish_on_demand(process, build)
 
     assert run.health["events_lost"] > 1_000_000
     assert recorded_events(run) + run.health["events_lost"] == emitted
@@ -130,9 +151,8 @@ def test_the_program_runs_on_when_the_recorder_dies(sonde, build):
     wait_until(lambda: run.read_report()["regions"])
     os.kill(recorder, signal.SIGKILL)
     emit(process, 2_000_000)
-    result = finish(process)
+    result = finish_on_demand(process, build)
 
-    assert result.returncode == 0
     assert "the recorder was killed" in result.stderr
     assert (run.calls["tick"], run.health["complete"]) == (10, False)
     assert run.report["exit"]["code"] == 0
@@ -166,12 +186,13 @@ def test_a_flood_of_losses_is_cut_short(sonde, build):
 
 
 def test_a_full_disk_is_counted(sonde, build):
-    run = sonde.run(
+    run = sonde.run_unharmed(
         build("regions.c"),
         "many",
         3_000_000,
         before=["prlimit", "--fsize=100000"],
         flags=["--process-metrics=off", "--sample=off"],
+        is_quiet=False,
     )
 
     assert (run.result.returncode, run.result.stdout) == (0, "done\n")
@@ -192,7 +213,7 @@ def test_a_disk_that_is_full_while_nothing_happens_costs_nothing(sonde, build):
     wait_until(lambda: "could not be written" in str(run.read_report()["health"]))
     resource.prlimit(recorder, resource.RLIMIT_FSIZE, limits)
     emitted += emit(process, 10)
-    finish(process)
+    finish_on_demand(process, build)
 
     assert (recorded_events(run), run.health["complete"]) == (emitted, True)
 
@@ -211,7 +232,7 @@ def test_a_full_disk_is_mentioned_even_with_no_summary(sonde, build):
 
 @pytest.mark.parametrize("damage", ["cut", "overwrite", "remove"])
 def test_a_damaged_recording_reads_and_says_so(sonde, build, damage):
-    run = sonde.run(build("regions.c"), "many", 2_000_000, flags=["--output-format=none"])
+    run = sonde.run_unharmed(build("regions.c"), "many", 2_000_000, flags=["--output-format=none"])
     whole = run.recording.read_bytes()
     generator = random.Random(damage)
 
@@ -224,6 +245,7 @@ def test_a_damaged_recording_reads_and_says_so(sonde, build, damage):
         calls = sum(region["calls"] for region in report["regions"])
 
         assert not report["health"]["complete"]
+        assert any(note["is_loss"] for note in report["health"]["unavailable"]), offset
         assert calls <= 2_000_000
         assert calls >= (2_000_000 * (offset / len(whole) - 0.35) if damage == "cut" else 1_800_000)
         assert (
