@@ -7,6 +7,8 @@
 #include <string.h>
 #include <time.h>
 
+#include "peak_memory.h"
+
 #define RING_WORDS 32768
 
 static long count;
@@ -39,21 +41,6 @@ static void *string_loop(void *unused)
         sonde_pop();
     }
     return unused;
-}
-
-/* getrusage would include the launcher, from before the exec. */
-static long peak_kb(void)
-{
-    FILE *status = fopen("/proc/self/status", "r");
-    char line[256];
-    long kb = 0;
-
-    while (status && fgets(line, sizeof(line), status))
-        if (!strncmp(line, "VmHWM:", 6))
-            kb = strtol(line + 6, NULL, 10);
-    if (status)
-        fclose(status);
-    return kb;
 }
 
 int main(int argc, char **argv)
