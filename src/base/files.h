@@ -4,8 +4,6 @@
 #include <stdio.h>
 #include <sys/types.h>
 
-#include "base/descriptors.h"
-#include "base/output.h"
 #include "base/vec.h"
 
 /* Reads up to size - 1 bytes of a small file, such as those in /proc, as a string. */

@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "cli/avail.h"
 #include "settings/config.h"

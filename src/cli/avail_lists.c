@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "cli/avail.h"
 #include "cli/table.h"
-#include "export/timemory_components.h"
+#include "export/timemory/components.h"
 #include "recorder/counter_list.h"
 #include "recorder/gpu_counting.h"
 #include "recorder/network.h"

@@ -9,7 +9,7 @@
 #include "cli/run_ranks.h"
 #include "export/export.h"
 #include "export/otf2.h"
-#include "export/rocprofv3_json.h"
+#include "export/rocprofv3/json.h"
 #include "export/timeline.h"
 #include "recorder/job.h"
 

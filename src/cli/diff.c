@@ -2,11 +2,11 @@
 #include <math.h>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/options.h"
-#include "export/diff_formats.h"
+#include "export/diff/formats.h"
 
 #define EXIT_REGRESSION 1
 #define FORMAT_NAMES "text json html folded"

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/output.h"
 #include "base/strset.h"
 #include "base/text.h"
 #include "binary/patch/choice_rules.h"

@@ -4,13 +4,14 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/output.h"
 #include "cli/trace_export.h"
 #include "export/experiments.h"
 #include "export/export.h"
 #include "export/otf2.h"
-#include "export/pprof.h"
-#include "export/rocpd.h"
-#include "export/timemory.h"
+#include "export/pprof/pprof.h"
+#include "export/rocpd/rocpd.h"
+#include "export/timemory/timemory.h"
 
 /* Each has one of the three kinds of writer. */
 struct format {

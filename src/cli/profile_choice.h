@@ -1,7 +1,7 @@
 /* What the settings ask of the profile tables. */
 #pragma once
 
-#include "export/timemory.h"
+#include "export/timemory/timemory.h"
 #include "settings/path_keys.h"
 
 /* The options point into it, so it must stay where it is. */

@@ -2,7 +2,7 @@
 
 #include "analysis/team.h"
 #include "base/error.h"
-#include "base/files.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "cli/table.h"
 #include "cli/view.h"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "settings/vocabulary.h"
 

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "analysis/causal_series.h"
-#include "base/files.h"
+#include "base/output.h"
 #include "base/text.h"
 #include "cli/output_paths.h"
 #include "cli/outputs.h"

@@ -1,6 +1,7 @@
 #include "cli/run_ranks.h"
 
 #include "base/files.h"
+#include "base/output.h"
 #include "export/metadata.h"
 #include "recorder/job.h"
 #include "settings/values.h"

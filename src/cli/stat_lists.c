@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "cli/table.h"
 #include "devices/groups/group.h"
-#include "export/json_values.h"
+#include "export/json/values.h"
 #include "recorder/gpu_counting.h"
 
 #define WIDEST_LINE 160

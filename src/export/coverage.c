@@ -3,7 +3,7 @@
 
 #include "base/text.h"
 #include "export/export.h"
-#include "export/json_text.h"
+#include "export/json/text.h"
 
 void export_coverage_text(const struct profile *profile, FILE *out)
 {

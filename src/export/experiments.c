@@ -11,7 +11,7 @@
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/map.h"
-#include "export/json_values.h"
+#include "export/json/values.h"
 
 /* An experiment, and the candidates that it is written for. */
 struct entry {

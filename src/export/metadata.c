@@ -6,7 +6,7 @@
 #include "base/files.h"
 #include "base/secrets.h"
 #include "base/text.h"
-#include "export/timemory.h"
+#include "export/timemory/timemory.h"
 #include "settings/config.h"
 #include "settings/source_file.h"
 

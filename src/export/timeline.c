@@ -6,10 +6,10 @@
 #include <unistd.h>
 
 #include "analysis/cap.h"
-#include "base/files.h"
 #include "base/hash.h"
+#include "base/output.h"
 #include "export/export.h"
-#include "export/pftrace.h"
+#include "export/pftrace/pftrace.h"
 
 /* Generous sizes, after compression. */
 #define BYTES_FOR_AN_EVENT 24

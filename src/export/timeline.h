@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/profile.h"
-#include "export/pftrace_detail.h"
+#include "export/pftrace/detail.h"
 
 #define TIMELINE_FULL_DETAIL "sonde export RUN --from SECONDS --to SECONDS -o FILE"
 

@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/files.h"
+#include "base/descriptors.h"
 
 #define DEATH_PATIENCE_MS 1000
 

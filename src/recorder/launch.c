@@ -8,8 +8,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "recorder/lifeline.h"
 #include "recorder/timebase.h"

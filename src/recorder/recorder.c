@@ -6,8 +6,8 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/descriptors.h"
 #include "base/error.h"
-#include "base/files.h"
 #include "base/text.h"
 #include "format/folding.h"
 #include "recorder/causal/controller.h"

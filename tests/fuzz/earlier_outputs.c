@@ -1,6 +1,6 @@
 /* Outputs that a later run reads again: lists of functions, and profiles to compare with. */
 #include "binary/patch/choice_saved.h"
-#include "export/timemory.h"
+#include "export/timemory/timemory.h"
 #include "fuzz.h"
 
 void fuzz_saved_functions(const uint8_t *data, size_t size)

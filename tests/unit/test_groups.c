@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/output.h"
 #include "devices/groups/formula.h"
 #include "devices/groups/group.h"
 #include "unit.h"

@@ -4,9 +4,9 @@
 #include "export/export.h"
 #include "export/html/page.h"
 #include "export/html/table.h"
-#include "export/json_critical.h"
+#include "export/json/critical.h"
 #include "export/metadata.h"
-#include "export/text_page.h"
+#include "export/text/page.h"
 
 /* "outer" from 0 to 1000, around eight "inner" whose mean is 50 and whose deviation is 20. */
 static void write_nested_regions(struct fixture *fixture)

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
-#include "export/timemory.h"
+#include "export/timemory/timemory.h"
 #include "format/writer.h"
 
 enum { OUTER = 1, INNER, MAIN, LEAF, NAMES };

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/files.h"
+#include "base/output.h"
 #include "binary/patch/rewrite_parts.h"
 #include "format/probe_note.h"
 

@@ -1,6 +1,6 @@
 /* The causal part of the JSON report, with its lists and names cut short. */
+#include "export/json/causal.h"
 #include "export/html/parts.h"
-#include "export/json_causal.h"
 
 #define MOST_POINTS 16
 #define MOST_CANDIDATES 64

@@ -3,7 +3,7 @@
 
 #include "analysis/profile.h"
 #include "export/html/page.h"
-#include "export/json_values.h"
+#include "export/json/values.h"
 
 /* Ranks, threads or GPUs are grouped into at most this many rows of a heat map. */
 #define HTML_HEAT_ROWS 64

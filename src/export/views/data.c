@@ -1,6 +1,6 @@
 /* A view for scripts. CSV has the columns that a row has in JSON; docs/views.md lists them. */
-#include "export/json_run.h"
-#include "export/json_values.h"
+#include "export/json/run.h"
+#include "export/json/values.h"
 #include "export/views/sources.h"
 #include "export/views/views.h"
 

@@ -1,7 +1,7 @@
 /* A view for people. */
 #include <sys/ioctl.h>
 
-#include "export/text_page.h"
+#include "export/text/page.h"
 #include "export/views/sources.h"
 #include "export/views/views.h"
 
