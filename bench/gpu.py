@@ -25,7 +25,7 @@ from harness import (
 )
 
 LAUNCHES = 100_000
-LAUNCH_ROUNDS, TRAINING_ROUNDS = 11, 3
+LAUNCH_ROUNDS, TRAINING_ROUNDS = 11, 7
 
 
 def build_floor() -> Command:

@@ -8,6 +8,7 @@ import sys
 import time
 from pathlib import Path
 
+from gpu import build_floor
 from harness import (
     BUILD,
     HERE,
@@ -109,7 +110,9 @@ def gpu_counters() -> None:
 
 def measure() -> None:
     work = [PROGRAM, f"triad:{LAUNCHES}"]
-    bare, ours = medians(ROUNDS, printed(work), printed(counted(*work)))
+    bare, ours, least = medians(
+        ROUNDS, printed(work), printed(counted(*work)), printed([*build_floor(), *work])
+    )
     show_slowing("a triad under sonde stat", ours / LAUNCHES, bare / LAUNCHES)
     (whole,) = medians(3, elapsed(counted("true")))
     show(
@@ -120,3 +123,4 @@ def measure() -> None:
         whole < 1,
     )
     stream(bare / LAUNCHES)
+    show("  slowing by CUPTI's tracing alone", f"{100 * (least / bare - 1):+.2f}%", "the floor")
