@@ -1,6 +1,9 @@
 /* How a run ended, and the time and memory that it used. */
 #include "analysis/profile_builder.h"
 
+/* Less than this may be missing from the CPU time, as for multiprocessing's resource tracker. */
+#define MISSING_SHARE 0.05
+
 /* mpirun kills the other ranks once one has failed, so the first to fail is the cause. */
 static bool tells_more(const struct launch *a, const struct launch *b)
 {
@@ -52,7 +55,8 @@ void profile_total_usage(struct profile *profile)
 
     /* Neither sees a process that was killed and not waited for, but its samples give it away. */
     if (processes.known < run->processes.count &&
-        profile->sampled_cpu_ns > most.user_ns + most.system_ns + run->sample_period_ns)
+        (double)profile->sampled_cpu_ns * (1 - MISSING_SHARE) >
+            (double)(most.user_ns + most.system_ns + run->sample_period_ns))
         return;
     profile->user_ns = 1 + most.user_ns;
     profile->system_ns = 1 + most.system_ns;

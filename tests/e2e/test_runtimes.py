@@ -74,4 +74,6 @@ def test_python_workers(sonde, scratch, method):
     run = sonde.run_unharmed(sys.executable, "pool.py", method)
 
     assert len(run.report["processes"]) >= 3
-    assert run.total_s("mapstar") > 0.5 * run.report["cpu_s"]
+    # Nobody waits for a fork server, so the run's CPU time may be unknown.
+    sampled_s = sum(row["self_s"] for row in run.report["functions"])
+    assert run.total_s("mapstar") > 0.5 * max(sampled_s, run.report["cpu_s"] or 0)
