@@ -80,7 +80,7 @@ def test_the_messages_in_troubleshooting_are_in_the_source():
     ] == []
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def stage(home, prefix, build, nvidia_driver):
     """What the pages take for granted, and the variables that make it work."""
     folder, tools = home / "manual", home / "manual-tools"
