@@ -10,7 +10,7 @@
 /* Below these, a difference between CPU time and sampled time is only the grain of sampling. */
 #define UNSAMPLED_SHARE 0.10
 #define UNSAMPLED_NS (100 * NS_PER_MS)
-#define UNSAMPLED_FIX "on crowded CPUs, use --cpu=1000; see the limits in docs/sampling.md"
+#define UNSAMPLED_FIX "on crowded CPUs, use --cpu=1000; see docs/sampling.md"
 
 static void note_count(struct run *run, uint64_t count, const char *one, const char *many,
                        const char *why, const char *fix)

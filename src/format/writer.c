@@ -207,8 +207,8 @@ int writer_open(struct writer *writer, const char *path, const struct record *no
     int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 
     if (fd < 0)
-        return error_set(errno, "cannot create %s: %s; choose another folder with -o", path,
-                         strerror(errno));
+        return error_set(errno, "cannot create %s: %s; %s", path, strerror(errno),
+                         errno == EMFILE ? "raise ulimit -n" : "choose another folder with -o");
 
     int code = -writer_start(writer, fd, node);
     if (!code)

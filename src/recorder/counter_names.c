@@ -23,7 +23,7 @@ void counter_obstruct(struct counter_obstacle *obstacle, const char *fix, const 
 
 #define COMPONENT_MARK ":::"
 #define INSTALL_FIX "install PAPI, or add its lib folder to LD_LIBRARY_PATH"
-#define OTHER_EVENT_FIX "choose one that rocprof-sys-avail -H shows as available"
+#define OTHER_EVENT_FIX "choose one that sonde avail -H shows as available"
 
 #define PAPI_FUNCTIONS(X) X(PAPI_library_init) X(PAPI_enum_event) X(PAPI_get_event_info)
 #define PFM_FUNCTIONS(X) \
@@ -143,7 +143,7 @@ static int refuse_name(const char *name)
     }
 
     char *choices = text_join(&names, " ");
-    int status = error_set(ENOENT, "unknown event %s%s; rocprof-sys-avail -H lists them", name,
+    int status = error_set(ENOENT, "unknown event %s%s; sonde avail -H lists them", name,
                            text_suggest(bare, choices));
     free(choices);
     free(bare);

@@ -48,7 +48,7 @@ static void explain(const struct wire_perf_event *event, int error,
                          "in the container",
                          "the kernel refused a perf event: %s", strerror(error));
     else
-        counter_obstruct(obstacle, "choose one that rocprof-sys-avail -H shows as available",
+        counter_obstruct(obstacle, "choose one that sonde avail -H shows as available",
                          "the kernel cannot count it for one thread: %s", strerror(error));
 }
 

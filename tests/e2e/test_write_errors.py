@@ -41,3 +41,14 @@ def test_a_full_device_is_an_error(sonde, run, command):
 
     assert result.returncode > 0
     assert "cannot write /dev/full: No space left on device" in result.stderr
+
+
+@pytest.mark.parametrize("limit", [4, 5])
+def test_a_recording_with_no_descriptor_does_not_blame_the_folder(sonde, limit):
+    result = execute(
+        [sonde.path, "run", "--", "true"],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_NOFILE, (limit, limit)),
+    )
+
+    assert result.returncode == 2
+    assert "Too many open files; raise ulimit -n" in result.stderr
