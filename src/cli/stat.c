@@ -125,6 +125,15 @@ static void follow_run(void *context, const char *folder)
     request->live = stat_live_start(folder, &request->layout, request->output ? stdout : stderr);
 }
 
+/* Those of a job with many nodes are closed, and opened again for each pass. */
+static bool holds_all_files(const struct run *run)
+{
+    vec_each (part, &run->parts)
+        if (part->reader.fd < 0)
+            return false;
+    return true;
+}
+
 static int end_run(void *context, const struct settings *settings, const char *folder)
 {
     struct stat_request *request = context;
@@ -135,12 +144,15 @@ static int end_run(void *context, const struct settings *settings, const char *f
     forget_stale_tmpdir();
 
     int status = run_open(&run, folder);
-    /* The files are open, so an interruption from here on leaves nothing behind. */
-    if (!request->keeps_recording)
+    bool needs_folder = !status && !holds_all_files(&run);
+    /* As early as can be, so that an interruption leaves nothing behind. */
+    if (!request->keeps_recording && !needs_folder)
         folder_remove(folder);
     if (status)
         return status;
     status = write_results(request, settings, &run);
+    if (!request->keeps_recording && needs_folder)
+        folder_remove(folder);
     if (request->keeps_recording && setting_number(settings, SETTING_VERBOSE) >= 0)
         text_print_line(stderr, "sonde: the recording is in %s", folder);
     run_close(&run);

@@ -8,7 +8,7 @@ import socket
 from pathlib import Path
 
 import pytest
-from support import ROOT, execute, finish, start, wait_until
+from support import BUILD, ROOT, execute, finish, need_file, start, succeed, wait_until
 
 WAVES = 4e6  # in a unit of work
 WORK = ["sh", "-c", "printf x >> $STANDIN_WORK; sleep 0.15"]
@@ -283,6 +283,18 @@ def test_ranks_on_a_node_share_one_set_of_tables(stat):
     results = [finish(rank) for rank in ranks]
     assert [result.returncode for result in results] == [0, 0]
     assert sum(result.stderr.count("Region Info") for result in results) == 1
+
+
+def test_many_nodes_are_read_before_their_files_go(stat, scratch):
+    succeed([need_file(BUILD / "tests/unit/write_ranks_run"), "others", 70, 1, 1])
+    # These sort first, so the file with the counts is one that cannot stay open.
+    arrive = "for file in others/*; do mv $file $(echo $TMPDIR/*)/+${file#*/}; done"
+    report = counted(stat, "sh", "-c", f"{arrive}; {WORK[2]}")
+    regions = by_name(report["regions"])
+    assert report["unavailable"] == []
+    assert regions["solve"]["calls"] == 70
+    assert by_name(regions["main"]["events"])["ROCP_SQ_WAVES"]["values"] == [WAVES]
+    assert not list((scratch / "tmp").iterdir())
 
 
 def test_counts_with_no_program(stat):
