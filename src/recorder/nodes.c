@@ -264,10 +264,10 @@ int nodes_join(struct nodes *nodes, const struct run_place *place)
     return status ? cannot_create(place->root, -status) : found_run(nodes, place);
 }
 
-void nodes_mark_done(const struct nodes *nodes, uint32_t launch_count)
+void nodes_mark_done(struct nodes *nodes, uint32_t launch_count)
 {
     if (nodes->notice)
-        mark(nodes, nodes->job.node, launch_count, "done");
+        nodes->is_marked_done = !mark(nodes, nodes->job.node, launch_count, "done");
 }
 
 enum nodes_turn nodes_whose_turn(const struct nodes *nodes)
@@ -284,6 +284,10 @@ enum nodes_turn nodes_whose_turn(const struct nodes *nodes)
         clock_ns(CLOCK_MONOTONIC) - nodes->joined_ns < LATE_NODE_NS)
         return NODES_WAIT;
     close_notice(nodes->notice);
+
     /* By the number of nodes, so that one that slips in just now writes the outputs again. */
-    return mark(nodes, joined.nodes, 0, "written") == -EEXIST ? NODES_OTHER_WRITES : NODES_WE_WRITE;
+    int status = mark(nodes, joined.nodes, 0, "written");
+    /* The one that wrote may have removed the run already, as sonde stat does. */
+    return status == -EEXIST || (status == -ENOENT && nodes->is_marked_done) ? NODES_OTHER_WRITES
+                                                                             : NODES_WE_WRITE;
 }

@@ -20,6 +20,7 @@ struct nodes {
     char *folder;
     char *notice; /* the file that leads other nodes to the folder; NULL if there are none */
     uint64_t joined_ns, beat_ns;
+    bool is_marked_done;
 };
 
 enum nodes_turn { NODES_WAIT, NODES_OTHER_WRITES, NODES_WE_WRITE };
@@ -27,6 +28,6 @@ enum nodes_turn { NODES_WAIT, NODES_OTHER_WRITES, NODES_WE_WRITE };
 /* Finds or creates the folder. `nodes` must last as long as the process. */
 int nodes_join(struct nodes *nodes, const struct run_place *place);
 /* Once this node's recording is closed, or will never be made. */
-void nodes_mark_done(const struct nodes *nodes, uint32_t launch_count);
+void nodes_mark_done(struct nodes *nodes, uint32_t launch_count);
 /* Who writes the outputs. NODES_WAIT is given for 3 s from joining at most. */
 enum nodes_turn nodes_whose_turn(const struct nodes *nodes);

@@ -260,7 +260,7 @@ static void record(struct session *session, struct server *server)
     }
 }
 
-static void finish(struct session *session, struct server *server, const struct nodes *nodes)
+static void finish(struct session *session, struct server *server, struct nodes *nodes)
 {
     enum nodes_turn turn;
 
