@@ -1,7 +1,5 @@
 #include "cli/outputs.h"
 
-#include <signal.h>
-
 #include "base/error.h"
 #include "base/files.h"
 #include "base/output.h"
@@ -133,8 +131,6 @@ int outputs_write(struct run *run, const struct profile *profile, const struct s
 
     if (status || (format->check && (status = format->check(run, profile))))
         return status;
-    /* A limit on file size should give an error, not end us. */
-    signal(SIGXFSZ, SIG_IGN);
     if (format->write_place && (!path || !strcmp(path, "-")))
         return error_set(EINVAL, "%s cannot go to standard output; name a place for it with -o",
                          name);

@@ -1,7 +1,6 @@
 #include "export/timeline.h"
 
 #include <fcntl.h>
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -82,8 +81,6 @@ int timeline_write_trace(struct run *run, const struct selection *selection,
 
     if (status)
         return status;
-    /* A limit on file size should give an error, not end us. */
-    signal(SIGXFSZ, SIG_IGN);
     timeline_put_trace(run, selection, style, output.stream);
     return output_close(&output, 0);
 }

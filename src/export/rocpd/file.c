@@ -1,6 +1,5 @@
 #include "export/rocpd/file.h"
 
-#include <signal.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -146,8 +145,6 @@ int rocpd_file_open(struct rocpd_file *file, const char *path, const char *guid)
     int status = open_output(&file->output, path);
     if (status)
         return status;
-    /* A limit on file size should give an error, not end us. */
-    signal(SIGXFSZ, SIG_IGN);
     file->suffix = must_format("_%s", guid);
     for (char *dash; (dash = strchr(file->suffix, '-'));)
         *dash = '_';
