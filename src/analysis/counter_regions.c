@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/cover.h"
 #include "base/hash.h"
+#include "base/search.h"
 
 #define WHOLE_RUN "main"
 /* With this many intervals in a call, the two that it shares are a few percent of its counts. */
@@ -161,19 +162,12 @@ static void take_range(void *context, const struct slice *range)
 static uint64_t time_inside(const struct cover *cover, struct interval window)
 {
     const struct interval *stretches = cover->recent.items;
-    size_t low = 0, high = cover->recent.count;
+    size_t count = cover->recent.count,
+           at = search_first(i, count, stretches[i].end > window.start);
     uint64_t ns = 0;
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (stretches[middle].end <= window.start)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    for (; low < cover->recent.count && stretches[low].start < window.end; low++)
-        ns += MIN(stretches[low].end, window.end) - MAX(stretches[low].start, window.start);
+    for (; at < count && stretches[at].start < window.end; at++)
+        ns += MIN(stretches[at].end, window.end) - MAX(stretches[at].start, window.start);
     return ns;
 }
 

@@ -1,5 +1,6 @@
 #include "recorder/sites.h"
 
+#include "base/search.h"
 #include "binary/patch/choice.h"
 #include "recorder/session.h"
 #include "settings/embedded.h"
@@ -106,13 +107,9 @@ static struct probed_file *file_of(struct session *session, uint64_t site)
     if (site < WIRE_SITE_FIRST || site >= sites->labels.count)
         return NULL;
 
-    size_t low = 0, high = sites->files.count;
-    while (high - low > 1) {
-        size_t middle = (low + high) / 2;
-
-        *(sites->files.items[middle].planned.first_site <= site ? &low : &high) = middle;
-    }
-    return &sites->files.items[low];
+    /* The last file that starts at or before it. */
+    struct probed_file *files = sites->files.items;
+    return &files[search_first(i, sites->files.count - 1, files[i + 1].planned.first_site > site)];
 }
 
 static struct probe_site site_in(const struct probed_file *file, uint32_t site)

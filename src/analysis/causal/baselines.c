@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "base/search.h"
+
 /* On each side of a trial. */
 #define NEIGHBOURS ((size_t)2)
 #define WINDOW (2 * NEIGHBOURS + 1)
@@ -139,18 +141,12 @@ void baselines_free(struct baselines *baselines)
 
 struct observation baselines_compare(const struct baselines *baselines, const struct trial *trial)
 {
-    size_t low = 0, high = baselines->kept.count, first, end;
+    size_t next =
+        search_first(i, baselines->kept.count, compare_times(baselines->kept.items[i], trial) >= 0);
+    size_t first, end;
     double cost_ns = 0, virtual_ns = 0, units = 0;
 
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-
-        if (compare_times(baselines->kept.items[middle], trial) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    find_window(baselines, low, trial->series, 2 * NEIGHBOURS, &first, &end);
+    find_window(baselines, next, trial->series, 2 * NEIGHBOURS, &first, &end);
     for (size_t i = first; i < end; i++) {
         cost_ns += baselines->kept.items[i]->cost_ns;
         virtual_ns += baselines->kept.items[i]->virtual_ns;

@@ -7,6 +7,7 @@
 #include "analysis/findings/blame.h"
 #include "analysis/findings/cpus.h"
 #include "base/clock.h"
+#include "base/search.h"
 #include "base/text.h"
 
 /* A function with one of these words in its name is taken to lock for its caller. */
@@ -120,18 +121,10 @@ static uint64_t longest_chain_ns(waiter_vec *waiters)
 
     vec_sort(waiters, compare_ends);
     vec_each (waiter, waiters) {
-        size_t before = 0, after = (size_t)(waiter - waiters->items);
-
-        while (before < after) {
-            size_t middle = (before + after) / 2;
-
-            if (waiters->items[middle].life.end <= waiter->life.start)
-                before = middle + 1;
-            else
-                after = middle;
-        }
-
+        size_t before = search_first(i, (size_t)(waiter - waiters->items),
+                                     waiters->items[i].life.end > waiter->life.start);
         uint64_t ns = waiter->ns + (before ? waiters->items[before - 1].chain_ns : 0);
+
         longest = waiter->chain_ns = MAX(longest, ns);
     }
     return longest;

@@ -7,6 +7,7 @@
  */
 #include "analysis/gpu_gaps/builder.h"
 #include "base/hash.h"
+#include "base/search.h"
 
 /* A framework takes up to this long to get from one launch to the next. */
 #define LAUNCH_PACE_NS 100000
@@ -223,18 +224,10 @@ static bool follows_pause(const struct sweep *sweep, const struct gpu_work *work
     const struct run_process *process = &run->processes.items[work->process];
     const struct part *part = &run->parts.items[process->part];
     uint64_t since = MIN(sweep->last_launch.start, sweep->busy_until);
-    size_t low = 0, high = process->pauses.count;
+    const struct pause_ticks *pauses = process->pauses.items;
+    size_t at = search_first(i, process->pauses.count, part_time(part, pauses[i].end) > since);
 
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-
-        if (part_time(part, process->pauses.items[middle].end) <= since)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low < process->pauses.count &&
-           part_time(part, process->pauses.items[low].start) < work->start;
+    return at < process->pauses.count && part_time(part, pauses[at].start) < work->start;
 }
 
 /* Whether work that was lost was launched after the last work, and by `time`. */

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/hash.h"
+#include "base/search.h"
 #include "binary/symbols.h"
 #include "format/layout_id.h"
 #include "format/wire.h"
@@ -140,17 +141,7 @@ static uint32_t candidate_of(struct candidates *candidates, const struct mapped_
 /* The index of the first piece that ends after the frame. */
 static size_t piece_after(const struct candidates *candidates, uint64_t frame)
 {
-    size_t low = 0;
-
-    for (size_t high = candidates->pieces.count; low < high;) {
-        size_t middle = (low + high) / 2;
-
-        if (candidates->pieces.items[middle].range.end <= frame)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return search_first(i, candidates->pieces.count, candidates->pieces.items[i].range.end > frame);
 }
 
 static const struct piece *piece_at(const struct candidates *candidates, uint64_t frame)
