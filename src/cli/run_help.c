@@ -39,6 +39,15 @@ static bool is_about(const struct run_flag *flag, const char *topic)
     return !strcasecmp(topic, flag->topic);
 }
 
+/* By a shortcut of the same name, which the parser finds first. */
+static bool is_hidden(const struct run_flag *flag)
+{
+    for (const struct run_flag *other = run_flags_all()->items; other < flag; other++)
+        if (text_has_word(other->option.flags, flag->option.flags))
+            return true;
+    return false;
+}
+
 static void print_essentials(const struct settings *settings)
 {
     text_vec wanted = text_split(ESSENTIALS, " ");
@@ -88,7 +97,8 @@ int run_help_print(const struct run_request *request, const struct settings *set
             continue;
         printf("%s%s:\n", topic == topics.items ? "" : "\n", *topic);
         vec_each (flag, run_flags_all())
-            if (is_all ? !strcmp(flag->topic, *topic) : is_about(flag, *topic))
+            if ((is_all ? !strcmp(flag->topic, *topic) : is_about(flag, *topic)) &&
+                !is_hidden(flag))
                 print_flag(flag, settings);
     }
     text_vec_free(&topics);

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from support import Sonde, as_ordinary_user, execute
+from support import Sonde, as_ordinary_user, execute, succeed
 
 
 def assert_one_line(result, status, *words):
@@ -145,3 +145,10 @@ def test_an_installation_works_from_a_path_that_ld_preload_cannot_hold(sonde, bu
         moved.run_unharmed("sh", "-c", '"$0" exec_fails', build("children.c")).total_s("work")
         > 0.15
     )
+
+
+def test_help_lists_each_flag_once(sonde):
+    flags = re.findall(r"(?m)^  (?:-\w, )?(--[\w-]+)", succeed([sonde.path, "run", "--help=all"]))
+
+    assert "--flat-profile" in flags
+    assert len(flags) == len(set(flags))
