@@ -231,6 +231,10 @@ def test_slow_work_shows_progress_on_a_terminal_only(sonde, build):
 
     assert execute(slow).stderr == ""
     execute(slow, stderr=theirs)
-    shown = os.read(ours, 4096).decode()
+    # A terminal hands its text over in pieces.
+    os.write(theirs, b"$")
+    shown = ""
+    while not shown.endswith("$"):
+        shown += os.read(ours, 4096).decode()
     assert "writing the trace" in shown
-    assert shown.endswith("\r\x1b[K")
+    assert shown.endswith("\r\x1b[K$")
