@@ -49,7 +49,9 @@ struct wire_chunk *link_chunk(uint32_t index);
 /* Wakes the recorder from a long sleep; with `urgent`, from any. */
 void link_ring(bool urgent);
 
+/* What a child that outlives the run does after its end is no part of it. */
 static inline void link_count_loss(enum wire_loss loss, uint64_t count)
 {
-    atomic_fetch_add_explicit(&recorder.control->lost[loss], count, memory_order_relaxed);
+    if (!recorder.control->closed)
+        atomic_fetch_add_explicit(&recorder.control->lost[loss], count, memory_order_relaxed);
 }

@@ -174,6 +174,7 @@ def test_the_command_returns_when_the_program_does(sonde, build, scratch):
 
     assert run.result.returncode == 0
     assert run.notes("the end of some child processes")
+    assert run.health["events_lost"] == 0
     release.touch()
     wait_until(lambda: not release.exists())  # The orphan lives on, unharmed, and says so.
 
